@@ -1,0 +1,54 @@
+PYTHON ?= python3
+VENV := .venv/bin
+READY := .venv/.ready
+
+.PHONY: setup demo test test-agents soak check verify dist lock example bench-audit bench-guards
+
+setup: $(READY)
+
+$(READY): requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Bifrost needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(VENV)/python -m pip install --quiet --no-deps --requirement requirements.lock
+	$(VENV)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	$(VENV)/python -m compileall -q lib
+	@touch $@
+
+demo: $(READY)
+	@$(VENV)/python tests/demo/demo.py
+
+test: $(READY)
+	$(VENV)/pytest -q -n 4
+
+test-agents: $(READY)
+	$(VENV)/pytest -q tests/agents
+
+soak: $(READY)
+	SOAK_TASKS=1000 $(VENV)/pytest -q -s tests/test_soak.py
+
+check: $(READY)
+	$(VENV)/ruff check
+	$(VENV)/ruff format --check
+	$(VENV)/mypy
+	$(VENV)/lint-imports
+
+verify: $(READY)
+	@bin/bifrost-verify $(if $(TASK),'$(TASK)',--spool --or-example spool.example)
+
+dist: $(READY)
+	rm -rf dist
+	$(VENV)/python -m build --no-isolation
+
+bench-audit: $(READY)
+	PYTHONPATH=tests $(VENV)/python -m bench.audit
+
+bench-guards: $(READY)
+	PYTHONPATH=tests $(VENV)/python -m bench.guards
+
+example: $(READY)
+	PYTHONPATH=tests $(VENV)/python -m demo.example_spool
+
+# Needs uv.
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--group dev pyproject.toml --output-file requirements.lock

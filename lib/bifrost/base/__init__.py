@@ -1,0 +1,1 @@
+"""What every layer needs: errors, the config, schemas, durable files."""

@@ -1,0 +1,42 @@
+"""Failures that a user can mend. Anything else that is raised is a bug."""
+
+from typing import Any
+
+
+class BifrostError(Exception):
+    """What went wrong, and what would work."""
+
+    def __init__(self, message: str, remedy: str = "") -> None:
+        super().__init__(f"{message} {remedy}".strip())
+        self.message = message
+        self.remedy = remedy
+
+    def reply(self) -> dict[str, Any]:
+        return {"error": str(self)}
+
+
+class Blocked(BifrostError):
+    """A guard's refusal. Clients match on `reason`, so reasons never change."""
+
+    def __init__(self, reason: str, message: str, remedy: str, **details: Any) -> None:
+        super().__init__(message, remedy)
+        self.reason = reason
+        self.details = details
+
+    def reply(self) -> dict[str, Any]:
+        return {
+            "blocked": True,
+            "reason": self.reason,
+            "rule_id": self.reason,
+            "error": self.message,
+            "suggestion": self.remedy,
+            **self.details,
+        }
+
+
+class InvalidFile(BifrostError):
+    """A file that is not JSON, or not what its schema describes."""
+
+
+class NotJson(InvalidFile):
+    """A file that does not parse, perhaps because it is still being written."""

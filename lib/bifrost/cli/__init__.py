@@ -1,0 +1,1 @@
+"""The scripts: each module's main(argv) is one command."""

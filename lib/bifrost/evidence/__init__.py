@@ -1,0 +1,1 @@
+"""What a task did, established without asking the agent."""

@@ -1,0 +1,27 @@
+"""What the rules that read a diff take, and what they give."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Result = Literal["pass", "warn", "fail"]
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """One file of a diff, whole. A side is None where the file did not exist."""
+
+    path: str
+    before: str | None
+    after: str | None
+    old_path: str | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that a person can check at one place."""
+
+    rule: str
+    result: Result
+    path: str
+    line: int
+    detail: str

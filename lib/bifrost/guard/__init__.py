@@ -1,0 +1,1 @@
+"""What may be read, run, planned and shown."""

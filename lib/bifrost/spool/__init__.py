@@ -1,0 +1,1 @@
+"""The folders that the scripts share, and the rules for writing in them."""

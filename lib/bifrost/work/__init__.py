@@ -1,0 +1,1 @@
+"""A task's life, from the request to the sealed result."""
