@@ -1,0 +1,1 @@
+"""Benchmarks. They measure; they are not part of `make test`."""

@@ -1,0 +1,18 @@
+"""Programs that a test needs and a developer's machine may lack."""
+
+import os
+import shutil
+
+import pytest
+
+
+def unavailable(what):
+    """Skip the test, except in CI, where a gap must not pass for a success."""
+    if os.environ.get("CI"):
+        pytest.fail(f"{what}, and CI needs it")
+    pytest.skip(what)
+
+
+def require(program):
+    """The program's path."""
+    return shutil.which(program) or unavailable(f"{program} is not installed")
