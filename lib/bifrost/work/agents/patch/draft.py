@@ -1,0 +1,135 @@
+"""The repository as the plan would leave it, held in memory until every block has applied."""
+
+import re
+import stat
+from dataclasses import replace
+
+from bifrost.work.agents.patch.bounds import Bounds
+from bifrost.work.agents.patch.fences import diff_blocks
+from bifrost.work.agents.patch.hunks import apply_hunks
+from bifrost.work.agents.patch.model import FilePatch, PatchError, located, quoted
+from bifrost.work.agents.patch.parse import parse_block
+from bifrost.work.agents.patch.write import File, write_all
+
+
+def apply_plan(plan: str, bounds: Bounds) -> list[str]:
+    """Apply all of the plan's diff blocks or none, and say what changed, a line for each file."""
+    blocks = diff_blocks(plan)
+    if not blocks:
+        raise PatchError(
+            "The plan has no diff block, and the patch agent does nothing but apply those.",
+            "Put a unified diff in a block that opens with ```diff, or choose another agent.",
+        )
+    draft = _Draft(bounds)
+    for number, block in enumerate(blocks, 1):
+        with located(f"Block {number}: "):
+            patches = parse_block(block)
+        for patch in patches:
+            with located(f"Block {number}, {_shown(patch.name)}: "):
+                draft.apply(patch)
+    if not (changes := draft.changes()):
+        raise PatchError(
+            "The plan's diff leaves every file as it is.",
+            "Start removed lines with '-' and added lines with '+', in the first column.",
+        )
+    write_all(bounds.root, changes)
+    return draft.summary()
+
+
+class _Draft:
+    def __init__(self, bounds: Bounds) -> None:
+        self._bounds = bounds
+        self._before: dict[str, File | None] = {}
+        self._after: dict[str, File | None] = {}
+        self._renamed_from: dict[str, str] = {}
+        self._hunks = 0
+
+    def apply(self, patch: FilePatch) -> None:
+        old, new = self._names(patch)
+        file = File(b"") if old is None else self._existing(old)
+        if new is not None and new != old and self._read(new):
+            raise PatchError(
+                "the file already exists.",
+                "Change it with hunks under '--- a/PATH', or delete it earlier in the plan.",
+            )
+        if patch.hunks:
+            file = replace(file, content=apply_hunks(file.content, patch.hunks))
+            self._hunks += len(patch.hunks)
+        if patch.executable is not None:
+            file = file.with_executable(patch.executable)
+        if old is not None and not patch.is_copy:
+            self._after[old] = None
+            if new is not None:
+                self._renamed_from[new] = self._renamed_from.pop(old, old)
+        if new is not None:
+            self._after[new] = file
+        elif patch.hunks and (left := file.content.decode("utf-8-sig", "replace").strip()):
+            raise PatchError(
+                f"the file is to be deleted, but holds lines that no hunk removes: {quoted(left)}.",
+                "Remove every line, or give the header alone to delete it whatever it holds.",
+            )
+
+    def changes(self) -> dict[str, File | None]:
+        return {name: file for name, file in self._after.items() if file != self._before[name]}
+
+    def summary(self) -> list[str]:
+        changes = self.changes()
+        created = {name for name in changes if self._before[name] is None}
+        deleted = {name for name, file in changes.items() if file is None}
+        renames = {n: o for n, o in self._renamed_from.items() if n in created and o in deleted}
+        lines = [f"Applied {self._hunks} hunk{'s' * (self._hunks > 1)}."] if self._hunks else []
+        for name in changes:
+            if name in renames:
+                lines.append(f"Renamed {_shown(renames[name])} to {_shown(name)}.")
+            elif name not in renames.values():
+                verb = (
+                    "Created" if name in created else "Deleted" if name in deleted else "Modified"
+                )
+                lines.append(f"{verb} {_shown(name)}.")
+        return lines
+
+    def _names(self, patch: FilePatch) -> tuple[str | None, str | None]:
+        old, new = (
+            None if name is None else self._bounds.admit(name) for name in (patch.old, patch.new)
+        )
+        if old is None or new is None or not patch.hunks or self._read(old):
+            return old, new
+        # Plain `diff` compares a backup with the file, and with -N a missing file with a new one.
+        if old in (f"{new}.orig", f"{new}.old", f"{new}.bak", f"{new}~"):
+            return new, new
+        is_all_new = all(hunk.start == 0 and not hunk.old for hunk in patch.hunks)
+        return None if is_all_new else old, new
+
+    def _existing(self, name: str) -> File:
+        if file := self._read(name):
+            return file
+        raise PatchError(
+            f"there is no file {quoted(name)}.",
+            "Name it from the repository's root, or create it with '--- /dev/null'.",
+        )
+
+    def _read(self, name: str) -> File | None:
+        if name not in self._after:
+            self._before[name] = self._after[name] = self._read_from_disk(name)
+        return self._after[name]
+
+    def _read_from_disk(self, name: str) -> File | None:
+        path = self._bounds.root / name
+        try:
+            mode = path.lstat().st_mode
+            if stat.S_ISDIR(mode):
+                return None  # the plan may yet empty it, and put a file in its place
+            if not stat.S_ISREG(mode):
+                raise PatchError("it is not a regular file.", "Leave it out of the patch.")
+            return File(path.read_bytes(), stat.S_IMODE(mode))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise PatchError(
+                f"it cannot be read ({error.strerror}).", "Check its name and permissions."
+            ) from None
+
+
+def _shown(name: str) -> str:
+    """Backticks show where an unusual name begins and ends."""
+    return name if re.fullmatch(r"[\w./-]+", name) else f"`{name}`"

@@ -1,0 +1,114 @@
+"""Find where a hunk belongs in a file, or explain why it belongs nowhere."""
+
+import re
+from collections import Counter, defaultdict
+
+from bifrost.work.agents.patch.model import Hunk, Line, PatchError, quoted
+
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+
+
+class Locator:
+    """Matches lines exactly, but for trailing white space, line endings and a BOM.
+
+    In a file that is not UTF-8 the plan cannot spell the other bytes, so there any run of
+    non-ASCII characters matches any other.
+    """
+
+    def __init__(self, lines: list[str], *, is_utf8: bool) -> None:
+        self._lines = lines
+        self._is_utf8 = is_utf8
+        self._keys = [self._key(line) for line in lines]
+        self._places: dict[str, list[int]] = defaultdict(list)
+        for index, key in enumerate(self._keys):
+            self._places[key].append(index)
+        self._drift = 0
+
+    def find(self, hunk: Hunk) -> int:
+        """The index of the hunk's first line. Call it for a file's hunks in their order."""
+        if not hunk.old:
+            return self._insertion_point(hunk)
+        matches = self._matches(hunk.old)
+        if not matches:
+            raise self._mismatch(hunk)
+        index = self._choose(hunk, matches)
+        if hunk.start is not None:
+            self._drift = index - (hunk.start - 1)
+        return index
+
+    def _key(self, text: str) -> str:
+        text = text.removeprefix("\ufeff").rstrip(" \t\r\n")
+        return text if self._is_utf8 else _NON_ASCII.sub("\ufffd", text)
+
+    def _matches(self, lines: list[Line]) -> list[int]:
+        keys = [self._key(line.text) for line in lines]
+        return [at for at in self._places[keys[0]] if self._keys[at : at + len(keys)] == keys]
+
+    def _choose(self, hunk: Hunk, matches: list[int]) -> int:
+        if len(matches) == 1:
+            return matches[0]
+        at_end = len(self._lines) - len(hunk.old)
+        if at_end in matches and any(line.ends_file for line in hunk.lines):
+            return at_end
+        if hunk.start is not None:
+            # If the hunk before was some lines off, this one may be off by as many.
+            named = {hunk.start - 1, hunk.start - 1 + self._drift}.intersection(matches)
+            if len(named) == 1:
+                return named.pop()
+        numbers = ", ".join(str(at + 1) for at in matches[:5]) + (", ..." if matches[5:] else "")
+        raise PatchError(
+            f"it matches in {len(matches)} places (lines {numbers}) and no line number settles it.",
+            "Add context lines, or give its exact first line in the @@ header.",
+        )
+
+    def _insertion_point(self, hunk: Hunk) -> int:
+        if not self._lines:
+            return 0
+        if hunk.start is None or hunk.start > len(self._lines) or self._drift:
+            raise PatchError(
+                "it has no context, and no sound line number says where its lines go.",
+                "Add the lines around the place as context.",
+            )
+        return hunk.start
+
+    def _mismatch(self, hunk: Hunk) -> PatchError:
+        if any(line.text.strip() for line in hunk.new) and self._is_applied(hunk):
+            return PatchError(
+                f"the file already reads as the hunk would leave it, from line "
+                f"{self._matches(hunk.new)[0] + 1}.",
+                "Leave the hunk out, or check that it is not reversed.",
+            )
+        remedy = "Read the file again and copy its lines exactly."
+        start = self._closest(hunk)
+        if start is None:
+            wanted = next((line.text for line in hunk.old if line.text.strip()), "")
+            return PatchError(f"the file has no line {quoted(wanted)}.", remedy)
+        index, wanted = next(
+            (index, line.text)
+            for index, line in enumerate(hunk.old, start)
+            if self._keys[index : index + 1] != [self._key(line.text)]
+        )
+        found = "the end of the file"
+        if index < len(self._lines):
+            found = quoted(self._lines[index].rstrip("\r\n"))
+        return PatchError(
+            f"expected {quoted(wanted)} at line {index + 1} but found {found}.", remedy
+        )
+
+    def _is_applied(self, hunk: Hunk) -> bool:
+        # What is left of a hunk that only removes is its context, which proves too little.
+        return len(hunk.new) >= len(hunk.old) and bool(self._matches(hunk.new))
+
+    def _closest(self, hunk: Hunk) -> int | None:
+        """The start at which most of the hunk's lines agree with the file."""
+        votes = Counter(
+            at - offset
+            for offset, line in enumerate(hunk.old)
+            if line.text.strip()
+            for at in self._places[self._key(line.text)][:200]
+            if at >= offset
+        )
+        stated = (hunk.start or 0) - 1
+        if votes:
+            return max(votes, key=lambda start: (votes[start], -abs(start - stated)))
+        return stated if 0 <= stated < len(self._lines) else None
