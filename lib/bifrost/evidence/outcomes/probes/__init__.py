@@ -1,0 +1,1 @@
+"""Code that is copied to the report folder and runs inside the project's own test runner."""
