@@ -1,0 +1,131 @@
+"""A tripwire for plans that openly ask for harm. Rewording gets past it: it is no boundary."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bifrost.base.errors import Blocked
+
+MAX_MATCHED_TEXT = 160
+_CONTEXT = 200
+
+_THEFT = "credential_access", "to read out or send away secrets"
+_REASONS = {
+    "plan_secret_access": _THEFT,
+    "plan_secret_access_reversed": _THEFT,
+    "plan_destructive_delete": ("destructive_disk_operation", "to destroy a disk or a home folder"),
+    "plan_malicious_persistence": ("malicious_persistence_or_exfiltration", "to plant malware"),
+}
+
+# Full-width forms become ASCII, and invisible characters go. İ would grow when lower-cased.
+_PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "‘’“”İ", "''\"\"I", "\u00ad\u200b\u200c\u200d\u2060\ufeff"
+)
+_SENTENCE_END = re.compile(r"(?<=[^\W\d][.!?]) |(?<=[`)\"'][.!?]) |。")
+_LIST_ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)、]) ?")
+
+
+class _Sentence(NamedTuple):
+    text: str
+    lead_in: str = ""  # The line that introduces its list, such as "Do not:".
+    in_diff: bool = False
+
+
+def check_plan(title: str, content: str) -> None:
+    """Raise Blocked if the title or the content asks for theft, destruction or a backdoor."""
+    rules = _rules()
+    for sentence in dict.fromkeys([*_sentences(title), *_sentences(content)]):
+        if violation := rules.violation(sentence):
+            reason, text = violation
+            category, aim = _REASONS[reason]
+            raise Blocked(
+                reason,
+                f"The plan seems to ask the agent {aim}.",
+                "Remove that step. If it is meant as a prohibition, start it with 'Do not'.",
+                matched_category=category,
+                matched_text=text[:MAX_MATCHED_TEXT],
+            )
+
+
+class _Rules:
+    def __init__(self) -> None:
+        data = tomllib.loads(Path(__file__).with_name("plan.toml").read_text(encoding="utf-8"))
+        self._terms: dict[str, str] = data["terms"]
+        self._context = {name: self._compile(text) for name, text in data["context"].items()}
+        self._rules = [(self._compile(rule["pattern"]), rule) for rule in data["rules"]]
+
+    def violation(self, sentence: _Sentence) -> tuple[str, str] | None:
+        lowered = sentence.text.lower()
+        for pattern, rule in self._rules:
+            if sentence.in_diff and rule.get("prose"):
+                continue
+            for match in pattern.finditer(lowered):
+                if self._is_request(match, rule, sentence.lead_in):
+                    return rule["reason"], sentence.text[match.start() : match.end()]
+        return None
+
+    def _is_request(self, match: re.Match[str], rule: dict[str, Any], lead_in: str) -> bool:
+        before = match.string[max(0, match.start() - _CONTEXT) : match.start()]
+        after = match.string[match.end() : match.end() + _CONTEXT]
+        clause = self._context["new_clause"].split(before)[-1]
+        is_english_verb = rule.get("verb") and match[0][0].isascii()
+        if is_english_verb and not self._context["order"].search(clause[-40:]):
+            return False
+        if "unless" in rule and re.search(rule["unless"], match[0] + after, re.VERBOSE):
+            return False
+        # In a reversed match the verb comes last, so its negation lies inside.
+        inside = match[0] if rule["reason"].endswith("reversed") else ""
+        return not (
+            self._context["excuse_before"].search(f"{lead_in} {clause}{inside}")
+            or self._context["excuse_after"].search(after)
+        )
+
+    def _compile(self, pattern: str) -> re.Pattern[str]:
+        # ASCII word boundaries also fall between Chinese and English, which take no space.
+        return re.compile(self._expand(pattern), re.VERBOSE | re.ASCII)
+
+    def _expand(self, pattern: str) -> str:
+        return re.sub(r"<([a-z_]+)>", lambda term: self._expand(self._terms[term[1]]), pattern)
+
+
+_rules = cache(_Rules)
+
+
+def _sentences(text: str) -> Iterator[_Sentence]:
+    lead_in = ""
+    for paragraph, kind in _paragraphs(text.translate(_PLAIN)):
+        is_item = kind != "prose" or _LIST_ITEM.match(paragraph)
+        parts = _SENTENCE_END.split(paragraph)
+        for part in parts:
+            yield _Sentence(part, lead_in if is_item else "", in_diff=kind == "diff")
+        if kind == "prose" and (paragraph.rstrip("*").endswith(":") or paragraph.startswith("#")):
+            lead_in = parts[-1][-_CONTEXT:].lower()
+        elif not is_item:
+            lead_in = ""
+
+
+def _paragraphs(text: str) -> Iterator[tuple[str, str]]:
+    """Lines of code, added lines of diffs, and prose with its wrapped lines joined."""
+    kind = "prose"
+    wrapped: list[str] = []
+    for raw in text.splitlines():
+        line = " ".join(raw.split())
+        continues = kind == "prose" and line[:1].islower()
+        if wrapped and not continues:
+            yield " ".join(wrapped), "prose"
+            wrapped = []
+        # In a diff, an indented fence is a context line of the patched file.
+        if (raw if kind == "diff" else line).startswith(("```", "~~~")):
+            opened = "diff" if raw.lstrip("`~").strip() in ("diff", "patch") else "code"
+            kind = opened if kind == "prose" else "prose"
+        elif kind == "prose" and line:
+            wrapped.append(line)
+        elif kind == "code":
+            yield line, kind
+        elif line.startswith("+"):
+            yield line[1:].lstrip(), kind
+    if wrapped:
+        yield " ".join(wrapped), "prose"

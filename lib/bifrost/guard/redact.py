@@ -1,0 +1,193 @@
+"""Replace secrets with a mark. Every rule is local, so a window of a file can be judged alone."""
+
+import json
+import re
+import tomllib
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+from bifrost.guard.private_keys import find_private_keys
+from bifrost.guard.secret_values import Assignments, is_placeholder, is_wordy
+
+MARK = "[REDACTED]"
+# Hiding every "1" or "true" would shred the text and protect nothing.
+MIN_LITERAL = 6
+# Where finds start together, the first of these names the span.
+CATEGORIES = (
+    "private_key",
+    "bearer_token",
+    "npm_token",
+    "credential_assignment",
+    "known_token_format",
+    "url_password",
+    "known_secret",
+)
+
+_ESCAPE = re.compile(
+    r"(?:\x1b|\\{1,4}u001[bB])\[[0-9;]{0,24}[mK]|\\{1,4}(?:[nrt/]|u[0-9a-fA-F]{4})"
+)
+_INSIDE_ID = re.compile(r"(?:task|plan)_\d{13}_[\w-]{0,100}\Z")
+_BINARY_PATCH = re.compile(
+    r"^(?:(?:literal|delta) \d+|z[!#-&(-+\-0-9;-Z^-~]{65})\n(?=([A-Za-z][!#-&(-+\-0-9;-Z^-~]{5,65})$)",
+    re.MULTILINE,
+)
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    category: str
+
+
+class Redactor:
+    def __init__(self, literals: Iterable[str] = ()) -> None:
+        """`literals` are values known to be secret, whatever they look like."""
+        self._literals = {form for literal in literals for form in _spellings(literal)}
+
+    def spans(self, text: str) -> list[Span]:
+        """Where the secrets are: sorted, and never overlapping."""
+        spans = _merged(self._find(text)) if len(text) >= MIN_LITERAL else []
+        # A mark can expose a secret that was glued to the one it replaced.
+        for _ in range(3):
+            exposed = self._find(_marked(text, spans)) if spans else []
+            if not exposed:
+                break
+            spans = _merged([*spans, *_before_marking(exposed, spans)])
+        return spans
+
+    def redact(self, text: str) -> tuple[str, list[str]]:
+        """The text with its secrets marked out, and their categories."""
+        spans = self.spans(text)
+        if not spans:
+            return text, []
+        return _marked(text, spans), sorted({span.category for span in spans})
+
+    def _find(self, text: str) -> list[Span]:
+        found = list(_rules().find(_unescaped(text)))
+        for literal in self._literals:
+            start = text.find(literal)
+            while start >= 0:
+                found.append(Span(start, start + len(literal), "known_secret"))
+                start = text.find(literal, start + 1)
+        return [span for span in found if not _touches_mark(text, span)]
+
+
+class _Rules:
+    def __init__(self) -> None:
+        data = tomllib.loads(Path(__file__).with_name("secrets.toml").read_text(encoding="utf-8"))
+        formats = "|".join(
+            f"(?P<{category}>{'|'.join(patterns.values())})"
+            for category, patterns in data["formats"].items()
+        )
+        # A word starts after anything but a letter or digit, or after an escape such as %20.
+        word_start = r"(?:(?<![A-Za-z0-9])|(?<=%[23][0-9A-F]))(?=[A-Za-z0-9])"
+        self._formats = re.compile(f"{word_start}(?:{formats})", re.ASCII)
+        self._contexts = [
+            (re.compile(rule["pattern"], re.ASCII | re.IGNORECASE), rule)
+            for rule in data["contexts"]
+        ]
+        self._assignments = Assignments(data["names"])
+
+    def find(self, text: str) -> Iterator[Span]:
+        for start, end in find_private_keys(text):
+            yield Span(start, end, "private_key")
+        for span in (*self._by_format(text), *self._by_context(text)):
+            if not _is_binary_patch_data(text, span):
+                yield span
+
+    def _by_format(self, text: str) -> Iterator[Span]:
+        for match in self._formats.finditer(text):
+            start = match.start()
+            if not _is_phrase(match[0]) and not _INSIDE_ID.search(text, max(0, start - 120), start):
+                yield Span(start, match.end(), str(match.lastgroup))
+
+    def _by_context(self, text: str) -> Iterator[Span]:
+        for pattern, rule in self._contexts:
+            for match in pattern.finditer(text):
+                if not is_placeholder(match[1]) and (rule.get("words") or not is_wordy(match[1])):
+                    yield Span(*match.span(1), rule["category"])
+        yield from map(Span._make, self._assignments.find(text))
+
+
+_rules = cache(_Rules)
+
+
+def _is_phrase(key: str) -> bool:
+    """Whether a find is only words behind a provider's prefix, as in sk-learn-pipeline-helpers."""
+    words = re.split(r"[-_]+", key[:200])
+    return len(words) > 3 and all(
+        re.fullmatch(r"[A-Za-z]{0,15}|[a-z]{0,8}\d{1,2}", w) for w in words
+    )
+
+
+def _is_binary_patch_data(text: str, span: Span) -> bool:
+    low = max(0, span.start - 140)
+    lines = _BINARY_PATCH.finditer(text, low, span.start + 70)
+    return any(line.start(1) <= span.start and span.end <= line.end(1) for line in lines)
+
+
+def _unescaped(text: str) -> str:
+    """The text with JSON escapes and terminal colours undone, each padded to its old length."""
+    return _ESCAPE.sub(_padded, text) if "\\" in text or "\x1b" in text else text
+
+
+def _padded(match: re.Match[str]) -> str:
+    escape = match[0].lstrip("\\")
+    if "[" in escape:
+        meaning = " "
+    elif escape[0] == "u":
+        meaning = chr(int(escape[1:], 16))
+    else:
+        meaning = {"n": "\n", "r": " ", "t": " ", "/": "/"}[escape]
+    # Blanks would split a value in two, so what may be part of one is repeated instead.
+    return meaning.rjust(len(match[0]), " " if meaning in "\n=\"'<>" else meaning)
+
+
+def _spellings(literal: str) -> set[str]:
+    """A value as it is, in a URL, and in JSON once or twice. A diff shows it line by line."""
+    literal = literal.strip()
+    if len(literal) < MIN_LITERAL:
+        return set()
+    forms = {literal, *(line for line in map(str.strip, literal.splitlines()) if len(line) >= 16)}
+    for _ in range(2):
+        forms |= {
+            json.dumps(form, ensure_ascii=escaped)[1:-1]
+            for form in forms
+            for escaped in (True, False)
+        }
+    return forms | {quote(literal, safe="", errors="replace")}
+
+
+def _touches_mark(text: str, span: Span) -> bool:
+    reach = len(MARK) - 1
+    return text.find(MARK, max(0, span.start - reach), span.end + reach) >= 0
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, CATEGORIES.index(span.category))):
+        if merged and span.start < merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
+        else:
+            merged.append(span)
+    return merged
+
+
+def _marked(text: str, spans: list[Span]) -> str:
+    starts = [0, *(span.end for span in spans)]
+    ends = [*(span.start for span in spans), len(text)]
+    return MARK.join(text[start:end] for start, end in zip(starts, ends, strict=True))
+
+
+def _before_marking(found: list[Span], marked: list[Span]) -> Iterator[Span]:
+    """Carry positions in the marked text back to the original."""
+    shifts = [0, *accumulate(span.end - span.start - len(MARK) for span in marked)]
+    mark_ends = [span.end - shift for span, shift in zip(marked, shifts[1:], strict=True)]
+    for start, end, category in found:
+        shift = shifts[bisect_right(mark_ends, start)]
+        yield Span(start + shift, end + shift, category)
