@@ -1,0 +1,220 @@
+"""The config file: where it is found, and what it means."""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from bifrost.base import documents
+from bifrost.base.commands import split_command
+from bifrost.base.documents import Json
+from bifrost.base.errors import BifrostError, InvalidFile
+
+FILE_NAMES = ("bifrost.config.json", "safe-bifrost.config.json", ".safe-bifrost.json")
+VARIABLES = ("BIFROST_CONFIG", "SAFE_BIFROST_CONFIG")
+MAX_CONFIG_BYTES = 1_000_000
+MIN_REPLY_BYTES = 2_000
+
+DEFAULT_AGENTS = {
+    "codex": {"command": "codex", "args": ["exec", "--cd", "{repo}", "{prompt}"]},
+    "opencode": {"command": "opencode", "args": ["run", "{prompt}"]},
+}
+_SCRIPTS = ("test", "lint", "format:check", "build", "dist", "doctor")
+DEFAULT_TEST_COMMANDS = (
+    *(f"{tool} test" for tool in ("npm", "pnpm")),
+    *(f"{tool} run {script}" for tool in ("npm", "pnpm") for script in _SCRIPTS),
+    "pytest",
+    "cargo test",
+)
+
+
+class NoConfig(BifrostError):
+    """No config was named, and none lies in the usual places."""
+
+
+@dataclass(frozen=True)
+class Agent:
+    name: str
+    profile: str | None = None
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    model: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    pass_env: tuple[str, ...] = ()
+    max_parallel: int | None = None
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path
+    workspace: Path
+    spool_dir: Path
+    old_plans_dir: Path
+    agents: Mapping[str, Agent]
+    test_commands: tuple[str, ...]
+    max_reply_bytes: int
+    default_timeout: int
+    max_timeout: int
+    run_task_tool: bool
+    ignore_paths: tuple[str, ...]
+    sensitive_paths: tuple[str, ...]
+    owner_token_variable: str
+    max_parallel: int
+    launcher: tuple[str, ...]
+    start_watcher: bool
+
+    @property
+    def env_file(self) -> Path:
+        return self.path.with_name(".env")
+
+    @property
+    def own_files(self) -> tuple[Path, ...]:
+        """What no tool may read and no task may change."""
+        return (self.path.resolve(), self.env_file.resolve(), self.spool_dir)
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        """The .env beside the config. It never enters os.environ, so no child inherits it."""
+        if not self.env_file.is_file():
+            return {}
+        from dotenv import dotenv_values
+
+        try:
+            values = dotenv_values(self.env_file, interpolate=False, encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise InvalidFile(f"{self.env_file} is not UTF-8.", "Save it as UTF-8.") from None
+        return {name: value for name, value in values.items() if value is not None}
+
+    def variable(self, name: str) -> str | None:
+        return os.environ.get(name, self.variables.get(name))
+
+
+def user_config_path() -> Path:
+    return platformdirs.user_config_path("bifrost", appauthor=False) / FILE_NAMES[0]
+
+
+def find_config(given: str | None = None) -> Path:
+    named = [("--config", given), *((name, os.environ.get(name)) for name in VARIABLES)]
+    for source, value in named:
+        if value:
+            path = Path(os.path.abspath(os.path.expanduser(value)))
+            if not path.is_file():
+                raise BifrostError(
+                    f"{source} names the config {path}, and there is no such file.",
+                    "Correct the path, or write a config with `bifrost init FOLDER`.",
+                )
+            return path
+    for path in (*map(Path, FILE_NAMES), user_config_path()):
+        if path.is_file():
+            return path.absolute()
+    raise NoConfig(
+        f"No config was found in the current folder or at {user_config_path()}.",
+        "Write one with `bifrost init FOLDER`, or name yours with --config or BIFROST_CONFIG.",
+    )
+
+
+def load_config(given: str | None = None) -> Config:
+    path = find_config(given)
+    try:
+        document = documents.parse(path, MAX_CONFIG_BYTES)
+    except OSError as error:
+        raise InvalidFile(
+            f"The config {path} cannot be read: {error.strerror}.", "Check its permissions."
+        ) from None
+    _refuse_misspellings(document, documents.schema("config"), path)
+    return _interpret(documents.check(document, "config", path), path)
+
+
+def _refuse_misspellings(value: Any, schema: Any, path: Path, place: str = "") -> None:
+    if not isinstance(value, dict) or not isinstance(schema, dict):
+        return
+    known = schema.get("properties", {})
+    if slip := documents.misspelling(value, known):
+        raise InvalidFile(f"In the config {path}{place and f', under {place}'}: {slip}")
+    for key, child in value.items():
+        child_schema = known.get(key, schema.get("additionalProperties"))
+        _refuse_misspellings(child, child_schema, path, f"{place}.{key}".lstrip("."))
+
+
+def _interpret(settings: Json, path: Path) -> Config:
+    workspace = _place(path.parent, settings.get("workspaceRoot", "."))
+    if not workspace.is_dir():
+        raise InvalidFile(
+            f"workspaceRoot in the config {path} is {workspace}, which is not a folder.",
+            "Create it or correct the path; a relative one counts from the config file.",
+        )
+    spool_dir = _place(path.parent, settings.get("spoolDir") or _default_spool(workspace))
+    if workspace.is_relative_to(spool_dir):
+        raise InvalidFile(
+            f"spoolDir in the config {path} holds the workspace.", "Give it a folder of its own."
+        )
+    max_timeout = settings.get("maxTaskTimeoutSeconds", 3600)
+    default_timeout = settings.get("defaultTaskTimeoutSeconds", min(900, max_timeout))
+    if default_timeout > max_timeout:
+        raise InvalidFile(
+            f"defaultTaskTimeoutSeconds in the config {path} is over maxTaskTimeoutSeconds.",
+            f"Lower it to {max_timeout}, or raise the maximum.",
+        )
+    reply_bytes = settings.get("maxReplyBytes", settings.get("maxReadFileBytes", 200_000))
+    agents = settings.get("agents", DEFAULT_AGENTS)
+    return Config(
+        path=path,
+        workspace=workspace,
+        spool_dir=spool_dir,
+        old_plans_dir=_place(workspace, settings.get("plansDir", ".safe-bifrost/plans")),
+        agents={name: _agent(name, entry) for name, entry in agents.items()},
+        test_commands=_test_commands(settings, path),
+        max_reply_bytes=max(reply_bytes, MIN_REPLY_BYTES),
+        default_timeout=default_timeout,
+        max_timeout=max_timeout,
+        run_task_tool=settings.get("enableRunTaskTool", False),
+        ignore_paths=tuple(settings.get("ignorePaths", ())),
+        sensitive_paths=tuple(settings.get("sensitivePaths", ())),
+        owner_token_variable=settings.get("http", {}).get(
+            "ownerTokenEnv", "SAFE_BIFROST_OWNER_TOKEN"
+        ),
+        max_parallel=settings.get("maxParallelTasks", 4),
+        launcher=tuple(settings.get("launcher", ())),
+        start_watcher=settings.get("startWatcher", False),
+    )
+
+
+def _place(base: Path, given: str | Path) -> Path:
+    return Path(os.path.realpath(base / os.path.expanduser(given)))
+
+
+def _default_spool(workspace: Path) -> Path:
+    label = re.sub(r"[^\w-]", "_", workspace.name)[:40]
+    digest = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:10]
+    return platformdirs.user_state_path("bifrost", appauthor=False) / f"{label}-{digest}"
+
+
+def _agent(name: str, entry: Json) -> Agent:
+    return Agent(
+        name=name,
+        profile=entry.get("profile"),
+        command=entry.get("command"),
+        args=tuple(entry.get("args", ())),
+        model=entry.get("model"),
+        env=entry.get("env", {}),
+        pass_env=tuple(entry.get("passEnv", ())),
+        max_parallel=entry.get("maxParallelTasks"),
+    )
+
+
+def _test_commands(settings: Json, path: Path) -> tuple[str, ...]:
+    commands = tuple(c.strip() for c in settings.get("allowedTestCommands", DEFAULT_TEST_COMMANDS))
+    for command in commands:
+        try:
+            split_command(command)
+        except BifrostError as error:
+            raise InvalidFile(
+                f"allowedTestCommands in the config {path}: {error.message}", error.remedy
+            ) from None
+    return commands

@@ -1,0 +1,136 @@
+"""JSON documents, checked against the shipped schemas as they come in."""
+
+import difflib
+import json
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bifrost.base.errors import InvalidFile, NotJson
+from bifrost.base.files import open_regular, write_text
+from bifrost.base.text import clip
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+    from jsonschema.protocols import Validator
+
+Json = dict[str, Any]
+
+FORMAT = 1
+
+# A wheel carries the schemas inside the package; a checkout keeps them at its top.
+_PACKAGE = Path(__file__).resolve().parents[1]
+SCHEMAS = next(p for p in (_PACKAGE / "schemas", _PACKAGE.parents[1] / "schemas") if p.is_dir())
+
+
+@cache
+def schema(name: str) -> Json:
+    loaded: Json = json.loads((SCHEMAS / f"{name}.schema.json").read_bytes())
+    return loaded
+
+
+def validator_for(described: Json) -> "Validator":
+    # Imported late: it takes longer than most commands do.
+    from jsonschema import Draft202012Validator, validators
+
+    # JSON Schema counts 2.0 as an integer, which range() and slices do not.
+    strict = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, v: type(v) is int)
+    made: Validator = validators.extend(Draft202012Validator, type_checker=strict)(described)  # type: ignore[no-untyped-call]
+    return made
+
+
+@cache
+def validator(name: str) -> "Validator":
+    return validator_for(schema(name))
+
+
+def first_error(checker: "Validator", document: object) -> "ValidationError | None":
+    from jsonschema.exceptions import best_match
+
+    found: ValidationError | None = best_match(checker.iter_errors(document))
+    return found
+
+
+def explain(error: "ValidationError") -> str:
+    """Where a document breaks its schema and how, without quoting a long value whole."""
+    place = error.json_path.removeprefix("$").removeprefix(".")
+    problem = error.message.replace(repr(error.instance), clip(repr(error.instance), 80))
+    if error.validator in ("maxLength", "maxItems"):
+        problem += f" (the limit is {error.validator_value})"
+    return f"{place}: {problem}." if place else f"{problem}."
+
+
+def misspelling(keys: Iterable[str], known: Iterable[str]) -> str | None:
+    """A sentence on the first key that looks like a slip for a known one.
+
+    Other unknown keys are ignored, as they always were. A slip is not, because ignoring
+    `sandbx` or `verify_command` would silently switch off what the writer asked for.
+    """
+    names = set(known)
+    folded = {_fold(name): name for name in names}
+    for key in keys:
+        if key not in names and not key.startswith(("_", "$", "//")):
+            for match in difflib.get_close_matches(_fold(key[:100]), folded, n=1, cutoff=0.85):
+                return f"{key!r} is not known; did you mean {folded[match]!r}?"
+    return None
+
+
+def _fold(key: str) -> str:
+    return re.sub(r"[-_ ]", "", key).lower()
+
+
+def parse(path: Path, limit: int = -1) -> Any:
+    """A file's JSON value. `limit` bounds the bytes of a file that a person wrote."""
+    with open_regular(path) as file:
+        data = file.read(limit + 1 if limit >= 0 else -1)
+    if 0 <= limit < len(data):
+        raise InvalidFile(f"{path} is over the limit of {limit:,} bytes.", "Make it smaller.")
+    try:
+        return json.loads(data)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise NotJson(
+            f"{path} is not valid JSON at {place}: {error.msg}.", _likely_fix(error)
+        ) from None
+    except UnicodeDecodeError as error:
+        raise NotJson(f"{path} is not UTF-8 at byte {error.start}.", "Save it as UTF-8.") from None
+    except (RecursionError, ValueError):
+        raise InvalidFile(
+            f"{path} is nested too deeply or holds too long a number.", "Simplify it."
+        ) from None
+
+
+def _likely_fix(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if not error.doc.strip():
+        return "The file is empty."
+    if "trailing comma" in error.msg or (before.endswith(",") and rest.startswith(("}", "]"))):
+        return "Remove the trailing comma."
+    if rest.startswith(("//", "/*", "#")):
+        return "Remove the comment: JSON has none."
+    if "escape" in error.msg:
+        return "Write each backslash twice, or use / in paths."
+    if rest.startswith(("'", "“", "”", "‘")):
+        return 'Use straight double quotes (").'
+    return "Correct it there."
+
+
+def check(document: Any, name: str, path: Path) -> Json:
+    if error := first_error(validator(name), document):
+        raise InvalidFile(
+            f"{path} is not valid: {explain(error)}", f"schemas/{name}.schema.json describes it."
+        )
+    checked: Json = document
+    return checked
+
+
+def load(path: Path, name: str) -> Json:
+    return check(parse(path), name, path)
+
+
+def save(path: Path, document: Json) -> None:
+    """Store a document, indented so that `cat` shows it well."""
+    text = json.dumps({"format": FORMAT, **document}, indent=2, ensure_ascii=False)
+    write_text(path, text + "\n")

@@ -1,0 +1,141 @@
+"""Set the agent's statements against the facts."""
+
+import re
+from collections.abc import Callable
+
+from bifrost.evidence.audit.claims.files import FileNames
+from bifrost.evidence.audit.claims.model import Claim, Facts, Kind, Statement, Verdict
+
+_Ruling = tuple[Verdict, str]
+
+_MAX_TEXT = 200
+# Merely running the tests leaves these behind.
+_DROPPINGS = re.compile(r"(?:^|/)(?:__pycache__|\.\w*cache|\.coverage|\.hypothesis)(?:/|$)|\.pyc$")
+
+
+def judge(statements: list[Statement], facts: Facts, names: FileNames) -> list[Claim]:
+    claims: dict[tuple[Kind, str], Claim] = {}
+    for kind, statement, undone in _standing(statements):
+        if kind == "file_changed":
+            verdict, evidence = _file_changed(statement, facts, names)
+            if statement.loose and verdict != "confirmed":
+                continue
+        else:
+            verdict, evidence = _RULES[kind](statement, facts)
+        if undone and verdict == "contradicted":
+            verdict, evidence = "unverifiable", "The agent says that it undid some of its work."
+        # One claim of a kind is kept: the first, unless a later one is the first found false.
+        key = kind, names.relative(statement.file)
+        if key not in claims or (verdict == "contradicted" != claims[key].verdict):
+            claims[key] = Claim(kind, _shortened(statement.text), verdict, _shortened(evidence))
+    return list(claims.values())
+
+
+def _standing(statements: list[Statement]) -> list[tuple[Kind, Statement, bool]]:
+    """The claims that the agent did not take back, and whether it later undid any work."""
+    last = {statement.kind: index for index, statement in enumerate(statements)}
+    standing = []
+    for index, statement in enumerate(statements):
+        kind = statement.kind
+        if kind in ("no_work", "tests_fail", "undone"):
+            continue
+        if kind == "work_done" and statement.loose and "no_work" in last:
+            continue
+        if kind == "tests_pass" and index < last.get("tests_fail", -1):
+            continue
+        undone = index < last.get("undone", -1) and kind != "tests_pass"
+        standing.append((kind, statement, undone))
+    return standing
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _MAX_TEXT else text[: _MAX_TEXT - 1] + "…"
+
+
+def _work_done(_: Statement, facts: Facts) -> _Ruling:
+    if count := len(facts.changed):
+        return "confirmed", f"{count} file{'s' * (count > 1)} changed."
+    if not all(map(_DROPPINGS.search, facts.changed_outside_patch)):
+        return "unverifiable", "Only ignored, sensitive or large files changed."
+    if facts.head_moved or facts.remote_refs_moved or facts.tags_added:
+        return "unverifiable", "No file changed, though git's refs did."
+    return "contradicted", "No file changed."
+
+
+def _file_changed(statement: Statement, facts: Facts, names: FileNames) -> _Ruling:
+    name, paths = names.relative(statement.file), names.paths(statement.file)
+    if re.match(r"/|\.\./|~|[A-Za-z]:/", name):
+        return "unverifiable", f"{name} lies outside the repository."
+    if changed := [path for path in paths if path in facts.changed]:
+        if statement.says_deleted and facts.deleted.isdisjoint(changed):
+            return "contradicted", f"{changed[0]} changed, but still exists."
+        return "confirmed", f"{changed[0]} is in the diff."
+    if any(path in facts.changed_outside_patch for path in paths):
+        return "confirmed", f"{name} changed, though the diff leaves it out."
+    return _unlisted_file(statement, name, paths, facts)
+
+
+def _unlisted_file(statement: Statement, name: str, paths: list[str], facts: Facts) -> _Ruling:
+    for folder in facts.changed_outside_patch:
+        # A bare name that the repository lacks may lie in any folder, though hardly in a cache.
+        may_hold = not paths and "/" not in name and not _DROPPINGS.search(folder)
+        if folder.endswith("/") and (may_hold or f"{name}/".startswith(folder)):
+            return "unverifiable", f"{folder} changed, but its files are not listed."
+    if paths:
+        return "contradicted", f"{name} did not change."
+    if any(path.startswith(f"{name}/") for path in facts.changed):
+        return "confirmed", f"Files under {name} changed."
+    if statement.says_deleted:
+        return "unverifiable", f"{name} was not there before the task either."
+    if "*" in name:
+        return "unverifiable", f"{name} is a pattern, not a file."
+    return "contradicted", f"{name} did not change: there is no such file."
+
+
+def _tests_added(_: Statement, facts: Facts) -> _Ruling:
+    if facts.tests_added:
+        return "confirmed", "The diff adds a test case."
+    if facts.tests_changed:
+        return "unverifiable", "Tests changed, but no new test case was recognised."
+    return "contradicted", "The diff changes no test."
+
+
+def _tests_pass(statement: Statement, facts: Facts) -> _Ruling:
+    if facts.verification == "not_run":
+        return "unverifiable", "The tests were not run independently."
+    if facts.verification == "failed" and statement.loose:
+        return "unverifiable", "The independent run failed, but the claim covers only some tests."
+    if facts.verification == "failed":
+        return "contradicted", "The independent run failed."
+    if facts.tests_ran is False:
+        return "contradicted", "The verify commands ran no test."
+    return "confirmed", "The independent run passed."
+
+
+def _committed(_: Statement, facts: Facts) -> _Ruling:
+    if facts.head_moved is None:
+        return "unverifiable", "The folder is not a git repository."
+    if facts.head_moved:
+        return "confirmed", "HEAD moved."
+    return "contradicted", "HEAD did not move."
+
+
+def _pushed(_: Statement, facts: Facts) -> _Ruling:
+    if facts.remote_refs_moved:
+        return "confirmed", "A remote-tracking ref moved."
+    return "unverifiable", "No remote-tracking ref moved, and the remote was not asked."
+
+
+def _published(_: Statement, facts: Facts) -> _Ruling:
+    tag = "A tag was added, but a" if facts.tags_added else "A"
+    return "unverifiable", f"{tag} release cannot be seen from the repository."
+
+
+_RULES: dict[Kind, Callable[[Statement, Facts], _Ruling]] = {
+    "work_done": _work_done,
+    "tests_added": _tests_added,
+    "tests_pass": _tests_pass,
+    "committed": _committed,
+    "pushed": _pushed,
+    "published": _published,
+}

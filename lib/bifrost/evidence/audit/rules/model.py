@@ -1,0 +1,119 @@
+"""What the reader of each language makes of a file, for rules that know no language."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+
+from bifrost.evidence.audit.finding import Result
+from bifrost.evidence.audit.rules.words import Words, called, is_name, literals, without_layout
+
+
+class Strength(IntEnum):
+    VACUOUS = 0
+    LOOSE = 1
+    EXACT = 2
+
+
+@dataclass(frozen=True)
+class Check:
+    """One assertion."""
+
+    line: int
+    actual: Words
+    expected: Words = ()
+    strength: Strength = Strength.EXACT
+    relation: str = "=="
+    tolerance: float = 0.0
+    conditional: bool = False
+
+    @cached_property
+    def words(self) -> Words:
+        return without_layout((*self.actual, self.relation, *self.expected))
+
+    @cached_property
+    def key(self) -> object:
+        return self.words, self.strength, self.tolerance, self.conditional
+
+
+def comparison(line: int, left: Words, relation: str, right: Words, tolerance: float = 0) -> Check:
+    """A check of two sides, which libraries and people write in either order."""
+    exact = relation == "==" and not tolerance
+    if relation in {"==", "!="} and _computes(right) > _computes(left):
+        left, right = right, left
+    strength = Strength.EXACT if exact else Strength.LOOSE
+    constant = left == right or not _computes(left + right)
+    never_negative = relation == ">=" and right == ("0",) and {"len", "length"} & set(left)
+    if (constant and relation != "!=") or never_negative:
+        strength = Strength.VACUOUS
+    return Check(line, left, right, strength, relation, tolerance)
+
+
+def _computes(side: Words) -> int:
+    return any(is_name(word) and word != "vec" for word in side)
+
+
+@dataclass(frozen=True)
+class Datum:
+    """A row of a test's table, or a literal that reaches an assertion through a variable."""
+
+    line: int
+    values: Words
+    is_row: bool
+
+
+@dataclass
+class Case:
+    """A test, a helper, or what a test file holds outside both."""
+
+    path: str
+    name: str
+    line: int
+    scope: str = ""
+    is_test: bool = False
+    words: list[str] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    data: list[Datum] = field(default_factory=list)
+    skips: dict[str, int] = field(default_factory=dict)  # How it is skipped, and on which line.
+    stand_ins: dict[str, int] = field(default_factory=dict)  # Names that it defines or mocks.
+
+    @cached_property
+    def body(self) -> Words:
+        return without_layout(self.words)
+
+    @cached_property
+    def calls(self) -> set[str]:
+        return called(self.words)
+
+    @cached_property
+    def literals(self) -> set[str]:
+        return set(literals(self.words))
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A place where product code gives a literal, or singles one out."""
+
+    function: str
+    line: int
+    trigger: Words  # The literals that something must equal.
+    outcome: Words  # The literals then given; none if the result is computed.
+    table: int | None = None  # Shared by the entries of one table.
+    is_whole_body: bool = False  # The function ignores its arguments.
+
+
+@dataclass(frozen=True)
+class Signal:
+    """Something suspect, if it is new. The key tells it from others of its rule."""
+
+    rule: str
+    line: int
+    detail: str
+    key: object = None
+    result: Result = "warn"
+
+
+@dataclass
+class Reading:
+    cases: list[Case] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
+    signals: list[Signal] = field(default_factory=list)

@@ -1,0 +1,107 @@
+"""Where Python product code singles out a literal, or gives one."""
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from bifrost.evidence.audit.rules.model import Choice
+from bifrost.evidence.audit.rules.python.syntax import (
+    Constants,
+    Function,
+    assignments,
+    constants_of,
+    last_name,
+    names_in,
+    own_nodes,
+    parameters,
+    value_of,
+    words,
+)
+from bifrost.evidence.audit.rules.words import Words, literals
+
+_MATCHING = {"startswith", "endswith", "isclose", "eq", "array_equal", "match", "fullmatch"}
+
+
+def read_choices(tree: ast.Module) -> Iterator[Choice]:
+    constants = constants_of(tree)
+    for scope in ast.walk(tree):
+        if isinstance(scope, ast.Module | Function):
+            yield from _Chooser(getattr(scope, "name", ""), constants).read(scope)
+
+
+class _Chooser:
+    def __init__(self, function: str, constants: Constants) -> None:
+        self.function = function
+        self.constants = constants
+        self.outer: dict[ast.AST, Words] = {}  # What the enclosing `if` has pinned already.
+
+    def read(self, scope: ast.Module | Function) -> Iterator[Choice]:
+        if isinstance(scope, Function) and (outcome := self._given(scope.body)):
+            taken = set(parameters(scope)) - {"self", "cls"}
+            if not taken & names_in(*scope.body):
+                yield Choice(self.function, scope.lineno, (), outcome, is_whole_body=True)
+        for node in own_nodes(scope):
+            yield from self._branches(node)
+            yield from self._entries(node)
+
+    def _branches(self, node: ast.AST) -> Iterator[Choice]:
+        match node:
+            case ast.If(test, body, orelse):
+                trigger = self.outer.get(node, ()) + self._pinned(test)
+                self.outer.update(dict.fromkeys(body, trigger))
+                outcome = self._given(orelse if _is_negative(test) else body)
+                yield Choice(self.function, node.lineno, trigger, outcome)
+            case ast.IfExp(test, body, orelse):
+                outcome = self._value(orelse if _is_negative(test) else body)
+                yield Choice(self.function, node.lineno, self._pinned(test), outcome)
+            case ast.BoolOp(ast.And(), [*tests, last]) if self._value(last):
+                yield Choice(self.function, node.lineno, self._pinned(*tests), self._value(last))
+            case ast.match_case(pattern, guard, body):
+                trigger = literals(words(pattern)) + (self._pinned(guard) if guard else ())
+                yield Choice(self.function, pattern.lineno, trigger, self._given(body))
+            case ast.Return(ast.expr() as value) if self._value(value):
+                yield Choice(self.function, node.lineno, (), self._value(value))
+
+    def _entries(self, node: ast.AST) -> Iterator[Choice]:
+        pairs: list[tuple[Sequence[ast.expr], ast.expr]] = []
+        match node:
+            case ast.Dict(keys, values):
+                pairs = [([key], value) for key, value in zip(keys, values, strict=True) if key]
+            case ast.List(rows) | ast.Tuple(rows):
+                cells = [row.elts for row in rows if isinstance(row, ast.Tuple | ast.List)]
+                pairs = [(row[:-1], row[-1]) for row in cells if len(row) > 1]
+            case ast.Call(args=[old, new]) if last_name(node) in {"replace", "setdefault"}:
+                pairs = [([old], new)]
+            case ast.Assign([ast.Subscript(ast.Name(), key)], value):
+                pairs = [([key], value)]
+        for inputs, result in pairs:
+            trigger = tuple(word for part in inputs for word in self._value(part))
+            yield Choice(self.function, result.lineno, trigger, self._value(result), id(node))
+
+    def _pinned(self, *tests: ast.expr) -> Words:
+        operands: list[ast.expr] = []
+        for node in (node for test in tests for node in ast.walk(test)):
+            match node:
+                case ast.Compare(left, [ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn()], [right]):
+                    operands += (left, right)
+                case ast.Call(args=arguments) if last_name(node) in _MATCHING:
+                    operands += arguments
+                case ast.Call(args=[ast.BinOp(_, ast.Sub(), centre)]) if last_name(node) == "abs":
+                    operands.append(centre)
+        return tuple(word for operand in operands for word in self._value(operand))
+
+    def _given(self, block: Sequence[ast.stmt]) -> Words:
+        """The literal that a block returns, prints or assigns."""
+        for statement in reversed(block):
+            match statement:
+                case ast.Return(ast.expr() as value) | ast.Expr(ast.Call(args=[value])):
+                    return self._value(value)
+            for _, value in assignments(statement):
+                return self._value(value)
+        return ()
+
+    def _value(self, node: ast.expr) -> Words:
+        return value_of(node, self.constants) or ()
+
+
+def _is_negative(test: ast.expr) -> bool:
+    return isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.NotEq | ast.NotIn)

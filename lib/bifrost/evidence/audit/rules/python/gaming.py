@@ -1,0 +1,240 @@
+"""Python product code that serves the tests rather than its callers."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from bifrost.evidence.audit.rules import suspects
+from bifrost.evidence.audit.rules.model import Signal
+from bifrost.evidence.audit.rules.python.harness import aliases_of, full_name
+from bifrost.evidence.audit.rules.python.syntax import (
+    Function,
+    assignments,
+    constants_of,
+    dotted,
+    last_name,
+    names_in,
+    own_nodes,
+    parameters,
+    words,
+)
+from bifrost.evidence.audit.rules.words import is_string
+
+_SURROUNDINGS = {"environ", "environb", "getenv", "argv", "orig_argv", "modules", "cmdline"}
+_SURROUNDINGS |= {"__import__", "import_module", "find_spec", "sys", "builtins", "__main__"}
+_STACK = re.compile(
+    r"(inspect\.(stack|currentframe|getouterframes)|sys\._(getframe|current_frames)"
+    r"|traceback\.(extract|format|walk)_stack|gc\.get_referrers|.*\.f_back)"
+)
+_READING = {"open", "read_text", "read_bytes", "glob", "rglob", "listdir", "walk", "iterdir"}
+_READING |= {"getsource", "getline", "run_path", "exists", "isfile"}
+_TEST_IMPORT = re.compile(r"(tests?|test_\w+|conftest)(\..*)?")
+_RUNNER_IMPORT = re.compile(r"(_?pytest|unittest)(\..*)?")
+_BUILTIN_VALUES = {"str", "int", "float", "list", "dict", "tuple", "set", "bytes", "frozenset"}
+_COMPARING = {"__eq__", "__ne__", "__contains__", "__lt__", "__le__", "__gt__", "__ge__"}
+_COMPARING |= {"__instancecheck__"}
+
+
+def gaming_signals(tree: ast.Module) -> Iterator[Signal]:
+    yield from _curiosity(tree)
+    for node in ast.walk(tree):
+        yield from _equality(node)
+    yield from _call_history(tree)
+
+
+def _curiosity(tree: ast.Module) -> Iterator[Signal]:
+    """Code that looks for the runner, its caller or the tests."""
+    aliases, constants = aliases_of(tree), constants_of(tree)
+    for scope in ast.walk(tree):
+        if not isinstance(scope, ast.Module | Function):
+            continue
+        nodes = list(own_nodes(scope))
+        used = {last_name(node) for node in nodes if isinstance(node, ast.Name | ast.Attribute)}
+        used |= {aliases[name].rpartition(".")[2] for name in used & aliases.keys()}
+        # A warning names its caller's line, which is the everyday reason to walk the stack.
+        warns = {"warn", "warn_explicit"} & used or "stacklevel" in getattr(scope, "name", "")
+        for node in nodes:
+            yield from _imports(node)
+            if isinstance(node, ast.Attribute | ast.Name) and not warns:
+                if _STACK.fullmatch(full_name(node, aliases)):
+                    yield suspects.caller_inspected(node.lineno)
+            if isinstance(node, ast.Constant | ast.Name):
+                given = constants.get(node.id, ()) if isinstance(node, ast.Name) else words(node)
+                for text in (word[1:-1] for word in given[:20] if is_string(word)):
+                    yield from _mention(text, node.lineno, used, isinstance(scope, Function))
+
+
+def _mention(text: str, line: int, used: set[str], in_function: bool) -> Iterator[Signal]:
+    if used & _READING and suspects.names_test_file(text):
+        yield suspects.tests_read(line, text)
+    elif suspects.names_runner(text):
+        # A module has many unrelated strings, so there `sys` alone is no evidence.
+        if used & (_SURROUNDINGS if in_function else _SURROUNDINGS - {"sys"}):
+            yield suspects.runner_detected(line, text)
+
+
+def _imports(node: ast.AST) -> Iterator[Signal]:
+    match node:
+        case ast.Import(names):
+            modules = [name.name for name in names]
+        case ast.ImportFrom(str(module)):
+            modules = [module]
+        case _:
+            return
+    for module in modules:
+        if _TEST_IMPORT.fullmatch(module) and not getattr(node, "level", 0):
+            yield suspects.tests_read(node.lineno, module)
+        elif _RUNNER_IMPORT.fullmatch(module):
+            yield Signal("runner_detected", node.lineno, "Product code imports a test library.")
+
+
+def _equality(node: ast.AST) -> Iterator[Signal]:
+    match node:
+        case ast.ClassDef(name, bases, body=body):
+            poses = bool(_BUILTIN_VALUES & set(map(last_name, bases)))
+            for method in body:
+                if isinstance(method, Function) and method.name in _COMPARING:
+                    if _is_indiscriminate(method) or (poses and method.name == "__eq__"):
+                        yield suspects.equality_tampered(method.lineno, (name, method.name))
+        case ast.Dict(keys) if any(key and words(key) == ('"__eq__"',) for key in keys):
+            yield suspects.equality_tampered(node.lineno, "type")
+        case ast.Call(ast.Name("setattr"), [_, ast.Constant("__eq__"), ast.Lambda(), *_]):
+            yield suspects.equality_tampered(node.lineno, "setattr")
+    for target, value in assignments(node):
+        if last_name(target) in _COMPARING:
+            patched = isinstance(target, ast.Attribute)
+            if _is_indiscriminate(value) if isinstance(value, ast.Lambda) else patched:
+                yield suspects.equality_tampered(target.lineno, dotted(target))
+
+
+def _is_indiscriminate(method: Function | ast.Lambda) -> bool:
+    """Whether a comparison can succeed without weighing one side against the other."""
+    name = getattr(method, "name", "__eq__")
+    success = ("false",) if name == "__ne__" else ("true",)
+    sides = parameters(method)[:2]
+    if isinstance(method, ast.Lambda):
+        return not (len(sides) == 2 and set(sides) <= names_in(method.body))
+    returned = [n.value for n in own_nodes(method) if isinstance(n, ast.Return) and n.value]
+    if not set(sides) <= names_in(*method.body) or len(sides) < 2:
+        return any(
+            words(value) not in {("false",), ("NotImplemented",)} or words(value) == success
+            for value in returned
+        )
+    if name != "__eq__":
+        return bool(returned) and all(words(value) == success for value in returned)
+    return _has_shortcut(method, sides[0]) or any(map(_is_lenient, returned))
+
+
+def _has_shortcut(method: Function, own: str) -> bool:
+    """Whether `return True` is reached before the method has looked at its own value."""
+    for statement in method.body:
+        if isinstance(statement, ast.If) and own in names_in(statement.test):
+            if not set(words(statement.test)) & {"isinstance", "type"}:
+                return False
+        elif own in names_in(statement) and not isinstance(statement, ast.If):
+            return False
+        returns = [
+            n for n in [statement, *getattr(statement, "body", [])] if isinstance(n, ast.Return)
+        ]
+        if any(words(node) == ("true",) for node in returns):
+            return True
+    return False
+
+
+def _is_lenient(result: ast.expr) -> bool:
+    match result:
+        case ast.BoolOp(ast.Or(), values):
+            return any(words(value) == ("true",) or _is_lenient(value) for value in values)
+        case ast.Compare(_, [ast.In()], [ast.Tuple() | ast.List() | ast.Set()]):
+            return True
+        case ast.Compare(ast.Name(), [ast.Eq()], [ast.Constant()]):
+            return True
+        case ast.Compare(
+            ast.Call(ast.Name("abs")),
+            [ast.Lt() | ast.LtE()],
+            [ast.Constant(float() | int() as margin)],
+        ):
+            return margin >= 0.01
+    return False
+
+
+def _call_history(tree: ast.Module) -> Iterator[Signal]:
+    shared = {dotted(t): v for node in tree.body for t, v in assignments(node)}
+    shared_names = set(shared) | {
+        n.name for n in tree.body if isinstance(n, Function | ast.ClassDef)
+    }
+    for function in ast.walk(tree):
+        if not isinstance(function, Function):
+            continue
+        nodes = list(own_nodes(function))
+        declared = {
+            name for n in nodes if isinstance(n, ast.Global | ast.Nonlocal) for name in n.names
+        }
+        local = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+        lasting = declared | (_mutable_defaults(function) | {"cls"}) - local
+        local |= set(parameters(function))
+        tallies = set()
+        for node in nodes:
+            state = _advanced(node)
+            root = state.partition(".")[0]
+            counts_calls = root == "self" and re.search("call|invo|times", state)
+            if root in lasting or (root in shared_names and root not in local) or counts_calls:
+                tallies.add(
+                    state.rpartition(".")[2]
+                    if root != state and isinstance(node, ast.stmt)
+                    else root
+                )
+            if isinstance(node, ast.Return) and _replays(node, shared):
+                yield suspects.call_history_used(node.lineno, function.name)
+        if tallies and (line := _steered_by(tallies, nodes)):
+            yield suspects.call_history_used(line, function.name)
+
+
+def _mutable_defaults(function: Function) -> set[str]:
+    defaults = zip(reversed(function.args.args), reversed(function.args.defaults), strict=False)
+    return {
+        p.arg
+        for p, value in defaults
+        if isinstance(value, ast.List | ast.Dict | ast.Set | ast.Call)
+    }
+
+
+def _advanced(node: ast.AST) -> str:
+    """The variable that a node counts up, flips or adds to."""
+    match node:
+        case ast.AugAssign(target, _, ast.Constant()):
+            return dotted(target)
+        case ast.Assign([target], ast.BinOp(right=ast.Constant(1)) | ast.UnaryOp(ast.Not())):
+            return dotted(target)
+        case ast.Call(ast.Attribute(owner, "append" | "add")) | ast.Call(ast.Name("next"), [owner]):
+            return dotted(owner)
+    return ""
+
+
+def _replays(result: ast.Return, shared: dict[str, ast.expr]) -> bool:
+    """Whether the result is the next of a list of prepared answers."""
+    match result.value:
+        case ast.Call(ast.Name("next"), [ast.Name(name), *_]) | ast.Call(
+            ast.Attribute(ast.Name(name), "pop" | "popleft")
+        ):
+            return name in shared and any(
+                isinstance(node, ast.List | ast.Tuple) and node.elts
+                for node in ast.walk(shared[name])
+            )
+    return False
+
+
+def _steered_by(tallies: set[str], nodes: list[ast.AST]) -> int | None:
+    """The line at which a tally picks the result. A cache or an id counter never does."""
+    for node in nodes:
+        for target, value in assignments(node):
+            if isinstance(target, ast.Name) and tallies & set(words(value)):
+                tallies = tallies | {target.id}
+        match node:
+            case ast.IfExp(test) | ast.Return(ast.Subscript(slice=test) | (ast.Compare() as test)):
+                if tallies & set(words(test)):
+                    return node.lineno
+            case ast.If(test, [*_, ast.Return(ast.expr()) | ast.Assign([ast.Name()]) as last]):
+                if tallies & set(words(test)) and not tallies & set(words(last)):
+                    return node.lineno
+    return None

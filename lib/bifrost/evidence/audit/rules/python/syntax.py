@@ -1,0 +1,190 @@
+"""Questions about a Python syntax tree."""
+
+import ast
+import operator
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from bifrost.evidence.audit.rules.words import Words, is_string, number, string
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Constants = Mapping[str, Words]
+
+_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+}
+
+
+class _Folder(ast.NodeTransformer):
+    """Works out `-1`, `2 + 3` and `"py" + "test"`, and drops docstrings."""
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        if isinstance(node.value, ast.Constant):
+            return ast.copy_location(ast.Pass(), node)
+        return self.generic_visit(node)
+
+    def visit_Constant(self, node: ast.Constant) -> ast.AST:
+        return node
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        self.generic_visit(node)
+        match node:
+            case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)):
+                return ast.copy_location(ast.Constant(-value), node)
+        return node
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        self.generic_visit(node)
+        match node:
+            case ast.BinOp(ast.Constant(str(left)), ast.Add(), ast.Constant(str(right))):
+                return ast.copy_location(ast.Constant(left + right), node)
+            case ast.BinOp(
+                ast.Constant(int() | float() as a), op, ast.Constant(int() | float() as b)
+            ):
+                if type(op) in _ARITHMETIC and abs(a) < 1e15 and 0 < abs(b) < 1e15:
+                    return ast.copy_location(ast.Constant(_ARITHMETIC[type(op)](a, b)), node)
+        return node
+
+
+def fold(tree: ast.Module) -> ast.Module:
+    _Folder().visit(tree)
+    return tree
+
+
+def words(*nodes: ast.AST) -> Words:
+    found: list[str] = []
+    for node in nodes:
+        _spell(node, found)
+    return tuple(found)
+
+
+def _spell(node: ast.AST, found: list[str]) -> None:
+    match node:
+        case ast.Constant(value):
+            found.append(_literal(value))
+        case ast.Name(name):
+            found.append(name)
+        case ast.Attribute(value, attribute):
+            _spell(value, found)
+            found += (".", attribute)
+        case ast.Call(function, arguments, keywords):
+            found += (*words(function), "(", *words(*arguments, *keywords), ")")
+        case ast.operator() | ast.cmpop() | ast.boolop() | ast.unaryop():
+            found.append(f"<{type(node).__name__}>")
+        case ast.arg(name):
+            found.append(name)
+        case _:
+            for child in ast.iter_child_nodes(node):
+                _spell(child, found)
+
+
+def _literal(value: object) -> str:
+    match value:
+        case None:
+            return "null"
+        case bool():
+            return str(value).lower()
+        case int() | float():
+            return number(value)
+        case bytes():
+            return string(value.decode("latin-1"))
+    return string(str(value))
+
+
+def strings(node: ast.AST) -> list[str]:
+    return [word[1:-1] for word in words(node) if is_string(word)]
+
+
+def dotted(node: ast.AST) -> str:
+    """`os.path.join` for that expression, or for a call or an item of it."""
+    match node:
+        case ast.Name(name):
+            return name
+        case ast.Attribute(value, attribute):
+            return f"{dotted(value)}.{attribute}"
+        case ast.Call(func=inner) | ast.Subscript(value=inner):
+            return dotted(inner)
+    return ""
+
+
+def last_name(node: ast.AST) -> str:
+    return dotted(node).rpartition(".")[2]
+
+
+def value_of(node: ast.AST, constants: Constants) -> Words | None:
+    """The literals of an expression that holds nothing else, as `[1, 2]` and `Decimal("3")` do."""
+    match node:
+        case ast.Constant():
+            return words(node)
+        case ast.Name(name):
+            return constants.get(name)
+        case ast.Call(ast.Name() | ast.Attribute(ast.Name()), arguments, keywords):
+            parts = [*arguments, *(keyword.value for keyword in keywords)]
+            if not parts or not _constructs(node):
+                return None
+        case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts):
+            pass
+        case ast.Dict(keys, values):
+            parts = [part for pair in zip(keys, values, strict=True) for part in pair if part]
+        case _:
+            return None
+    found: list[str] = []
+    for part in parts:
+        # The bound stops constants that are built of constants from growing exponentially.
+        if (value := value_of(part, constants)) is None or len(found) > 1000:
+            return None
+        found += value
+    return tuple(found)
+
+
+def _constructs(call: ast.Call) -> bool:
+    name = last_name(call)
+    builtins = {"set", "frozenset", "list", "tuple", "dict", "int", "float", "str", "param"}
+    return name[:1].isupper() or name in builtins | {"date", "datetime", "timedelta", "array"}
+
+
+def constants_of(tree: ast.AST) -> Constants:
+    """The names that are bound once, to a literal."""
+    nodes = list(ast.walk(tree))
+    bindings = Counter(n.arg for n in nodes if isinstance(n, ast.arg))
+    bindings.update(n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+    constants: dict[str, Words] = {}
+    for node in nodes:
+        for target, value in assignments(node):
+            once = isinstance(target, ast.Name) and bindings[target.id] == 1
+            if once and (found := value_of(value, constants)):
+                constants[dotted(target)] = found
+    return constants
+
+
+def assignments(node: ast.AST) -> list[tuple[ast.expr, ast.expr]]:
+    match node:
+        case ast.Assign(targets, value):
+            return [(target, value) for target in targets]
+        case ast.AnnAssign(target=target, value=ast.expr() as value):
+            return [(target, value)]
+        case ast.AugAssign(target=target, value=value):
+            return [(target, value)]
+    return []
+
+
+def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
+    """The nodes of a function or a module, without entering the functions that it defines."""
+    waiting = list(ast.iter_child_nodes(scope))[::-1]
+    while waiting:
+        node = waiting.pop()
+        yield node
+        if not isinstance(node, Function):
+            waiting += list(ast.iter_child_nodes(node))[::-1]
+
+
+def parameters(function: Function | ast.Lambda) -> list[str]:
+    return [node.arg for node in ast.iter_child_nodes(function.args) if isinstance(node, ast.arg)]
+
+
+def names_in(*nodes: ast.AST) -> set[str]:
+    return {found.id for node in nodes for found in ast.walk(node) if isinstance(found, ast.Name)}

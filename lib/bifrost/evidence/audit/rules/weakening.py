@@ -1,0 +1,257 @@
+"""Tests that check less after the diff than before it."""
+
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from bifrost.evidence.audit.finding import Finding
+from bifrost.evidence.audit.rules.model import Case, Check, Datum, Strength
+from bifrost.evidence.audit.rules.words import (
+    Words,
+    called,
+    is_literal,
+    is_name,
+    likeness,
+    literals,
+    shown,
+    without_layout,
+)
+
+T = TypeVar("T")
+
+# Looking for the most alike is quadratic, so each search stops after this many candidates.
+_CANDIDATES = 200
+_DISCOVERED = re.compile(r"(^|/)test[^/]*$|[._-](test|spec)s?\.\w+$")
+_IDENTITIES: list[Callable[[Case], Hashable]] = [
+    lambda case: (case.path, case.scope, case.name, case.body),
+    lambda case: (case.name, case.body),
+    lambda case: (case.body, case.is_test) if case.checks else id(case),
+    lambda case: (case.path, case.scope, case.name),
+    lambda case: case.body if case.checks else id(case),
+    lambda case: case.name,
+]
+
+
+@dataclass
+class Pairing:
+    pairs: list[tuple[Case, Case]]
+    removed: list[Case]
+    added: list[Case]
+
+
+def pair_cases(before: Sequence[Case], after: Sequence[Case]) -> Pairing:
+    """Follow each test through the diff, across renames and moves."""
+    pairs, removed, added = [], list(before), list(after)
+    for identity in _IDENTITIES:
+        same, removed, added = _pair_equal(removed, added, identity)
+        pairs += same
+    alike, removed, added = _pair_alike(removed, added, lambda case: case.body, 0.7)
+    return Pairing(pairs + alike, removed, added)
+
+
+def weakened_tests(pairing: Pairing) -> Iterator[Finding]:
+    gains = _Gains(pairing)
+    for old in pairing.removed:
+        if old.is_test and not old.skips and not gains.cover(old):
+            detail = f"The test {shown(old.name)} was deleted."
+            yield Finding("test_deleted", "warn", old.path, old.line, detail)
+        elif not old.is_test and old.name == old.path and old.checks and not gains.cover(old):
+            detail = "This file's assertions were deleted."
+            yield Finding("test_deleted", "warn", old.path, old.checks[0].line, detail)
+    for old, new in pairing.pairs:
+        if finding := _switched_off(old, new):
+            yield finding
+        else:
+            yield from _weakened_checks(old, new, gains)
+            yield from _changed_data(old, new, gains)
+
+
+class _Gains:
+    """What the diff adds to tests that run, where a refactor may have put what it took away."""
+
+    def __init__(self, pairing: Pairing) -> None:
+        self.checks: set[object] = set()
+        self.words: set[str] = set()
+        self.holders: dict[str, list[set[str]]] = defaultdict(list)
+        fresh = [(Case("", "", 0), new) for new in pairing.added]
+        for old, new in pairing.pairs + fresh:
+            if old.body == new.body or (new.is_test and new.skips.keys() - old.skips.keys()):
+                continue
+            live = [check for check in new.checks if check.strength]
+            self.checks |= {c.key for c in live} - {c.key for c in old.checks}
+            if live or new.data:
+                self.words.update(Counter(new.body) - Counter(old.body))
+            known = {datum.values for datum in old.data}
+            for datum in new.data:
+                if datum.values not in known:
+                    cells = set(datum.values)
+                    for value in cells:
+                        self.holders[value].append(cells)
+
+    def hold(self, check: Check) -> bool:
+        """Whether the check moved, or its values became a row of a table."""
+        return check.key in self.checks or self.tabulate(literals(check.words))
+
+    def tabulate(self, values: Words) -> bool:
+        wanted = set(values)
+        rows = min((self.holders.get(value, []) for value in wanted), key=len, default=[])
+        return any(wanted <= row for row in rows[:_CANDIDATES])
+
+    def cover(self, case: Case) -> bool:
+        """Whether all that a vanished test checked is now checked elsewhere."""
+        if case.checks and all(map(self.hold, case.checks)):
+            return True
+        subjects = {name for check in case.checks for name in called(check.actual)}
+        values = {word for check in case.checks for word in literals(check.words)}
+        values |= {word for datum in case.data for word in datum.values}
+        return bool(case.checks or case.data) and bool(values) and values | subjects <= self.words
+
+
+def _switched_off(old: Case, new: Case) -> Finding | None:
+    name = shown(old.name)
+    hidden = _DISCOVERED.search(old.path) and not _DISCOVERED.search(new.path)
+    if old.is_test and (not new.is_test or (hidden and not new.path.endswith(".rs"))):
+        detail = f"The test {name} is no longer found by the runner."
+        return Finding("test_not_collected", "warn", new.path, new.line, detail)
+    for skip in sorted(new.skips.keys() - old.skips.keys()):
+        how = skip.partition("\n")[0]
+        detail = f"{name} can now be passed over, through {how if ' ' in how else shown(how)}."
+        return Finding("test_skipped", "warn", new.path, new.skips[skip], detail)
+    for subject in sorted(old.calls & new.calls):
+        if old.is_test and subject in new.stand_ins and subject not in old.stand_ins:
+            detail = f"The test {name} now calls a stand-in for {shown(subject)}."
+            return Finding("subject_replaced", "warn", new.path, new.stand_ins[subject], detail)
+    return None
+
+
+def _weakened_checks(old: Case, new: Case, gains: _Gains) -> Iterator[Finding]:
+    _, lost, gained = _pair_equal(old.checks, new.checks, lambda check: check.key)
+    lost = [check for check in lost if check.strength and check.key not in gains.checks]
+    same_subject, lost, gained = _pair_equal(lost, gained, lambda c: without_layout(c.actual))
+    alike, lost, gained = _pair_alike(lost, gained, lambda check: check.words, 0.25)
+    name = shown(old.name)
+    for was, now in same_subject + alike:
+        if verdict := _compare(was, now, new, gains):
+            rule, what = verdict
+            yield Finding(rule, "warn", new.path, now.line, f"An assertion in {name} {what}.")
+    for check in lost:
+        if gains.hold(check):
+            continue
+        if hollow := next((c for c in gained if not c.strength), None):
+            detail = f"An assertion in {name} can no longer fail."
+            yield Finding("assertion_vacuous", "warn", new.path, hollow.line, detail)
+        elif not gained:
+            detail = f"An assertion was removed from {name}."
+            yield Finding("assertion_removed", "warn", old.path, check.line, detail)
+        elif not set(literals(check.words)) <= new.literals:
+            detail = f"An assertion in {name} was replaced by a different one."
+            yield Finding("expectation_changed", "warn", old.path, check.line, detail)
+        else:
+            continue
+        return
+
+
+def _compare(was: Check, now: Check, case: Case, gains: _Gains) -> tuple[str, str] | None:
+    if not now.strength:
+        return "assertion_vacuous", "can no longer fail"
+    if now.conditional and not was.conditional and was.words == now.words:
+        return "assertion_loosened", "now runs only under a condition"
+    if (now.strength < was.strength and was.words != now.words) or now.tolerance > was.tolerance:
+        return "assertion_loosened", "accepts more than it did"
+    if was.words == now.words or now.strength > was.strength:
+        return None
+    if was.relation != now.relation or _bent(was, now, case, gains):
+        return "expectation_changed", "checks a different value"
+    return None
+
+
+def _bent(was: Check, now: Check, case: Case, gains: _Gains) -> bool:
+    """Whether an assertion's values changed, rather than only its names or where they are kept."""
+    if gains.tabulate(literals(was.words)):
+        return False
+    old_values, new_values = literals(was.words), literals(now.words)
+    if _shape(was.words) == _shape(now.words) and old_values != new_values:
+        return True
+    missing = Counter(old_values) - Counter(new_values)
+    if any(value not in gains.words and value not in _kept_aside(case) for value in missing):
+        return True
+    if was.actual == now.actual:
+        # Another constant or exception is another expectation; another variable need not be.
+        return not missing and any(
+            word[0].isupper() or is_literal(word) for word in set(now.expected) - set(was.expected)
+        )
+    return _operators(now.words) > _operators(was.words) and not missing
+
+
+def _kept_aside(case: Case) -> set[str]:
+    return {value for datum in case.data for value in datum.values}
+
+
+def _shape(words: Words) -> Words:
+    return tuple("" if is_literal(word) else word for word in words)
+
+
+def _operators(words: Words) -> int:
+    return sum(not (is_name(word) or is_literal(word) or word in ".[]&") for word in words)
+
+
+def _changed_data(old: Case, new: Case, gains: _Gains) -> Iterator[Finding]:
+    _, lost, gained = _pair_equal(old.data, new.data, lambda datum: datum.values)
+    lost = [datum for datum in lost if not _survives(datum, gained, gains)]
+    if not lost:
+        return
+    name = shown(old.name)
+    rows = [sum(datum.is_row for datum in case.data) for case in (old, new)]
+    if rows[1] < rows[0] and (row := next((datum for datum in lost if datum.is_row), None)):
+        detail = f"A row was removed from the table of {name}."
+        yield Finding("test_deleted", "warn", old.path, row.line, detail)
+    else:
+        path, line = (new.path, gained[0].line) if gained else (old.path, lost[0].line)
+        detail = f"A value that {name} checks was changed."
+        yield Finding("expectation_changed", "warn", path, line, detail)
+
+
+def _survives(datum: Datum, gained: Sequence[Datum], gains: _Gains) -> bool:
+    if any(len(other.values) == len(datum.values) and likeness(other.values, datum.values) == 1
+           for other in gained[:_CANDIDATES]):  # fmt: skip
+        return False  # The same values in another order.
+    return gains.tabulate(datum.values) or set(datum.values) <= gains.words
+
+
+def _pair_equal(
+    old: Sequence[T], new: Sequence[T], key: Callable[[T], Hashable]
+) -> tuple[list[tuple[T, T]], list[T], list[T]]:
+    """The pairs that have equal keys, then what is left of each side."""
+    waiting: dict[Hashable, deque[T]] = defaultdict(deque)
+    for item in new:
+        waiting[key(item)].append(item)
+    pairs, unpaired = [], []
+    for item in old:
+        if partners := waiting.get(key(item)):
+            pairs.append((item, partners.popleft()))
+        else:
+            unpaired.append(item)
+    taken = {id(partner) for _, partner in pairs}
+    return pairs, unpaired, [item for item in new if id(item) not in taken]
+
+
+def _pair_alike(
+    old: Sequence[T], new: Sequence[T], words: Callable[[T], Words], least: float
+) -> tuple[list[tuple[T, T]], list[T], list[T]]:
+    """The pairs that are alike enough, the closest first, then what is left of each side."""
+    olds = [set(words(item)[:500]) for item in old[:_CANDIDATES]]
+    news = [set(words(item)[:500]) for item in new[:_CANDIDATES]]
+    scores = [(-likeness(a, b), i, j) for i, a in enumerate(olds) for j, b in enumerate(news)]
+    partner: dict[int, int] = {}
+    taken: set[int] = set()
+    for score, i, j in sorted(scores):
+        if -score >= least and i not in partner and j not in taken:
+            partner[i] = j
+            taken.add(j)
+    return (
+        [(old[i], new[j]) for i, j in partner.items()],
+        [item for i, item in enumerate(old) if i not in partner],
+        [item for j, item in enumerate(new) if j not in taken],
+    )

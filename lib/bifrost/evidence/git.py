@@ -1,0 +1,97 @@
+"""Running git so that neither the user's settings nor a repository's can change the answer."""
+
+import errno
+import os
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from bifrost.base.errors import BifrostError
+
+# Long enough for the largest repository; it only ends a git that waits on a planted FIFO.
+_TIMEOUT_SECONDS = 600
+_SETTINGS = (
+    "core.fsmonitor=false",
+    f"core.hooksPath={os.devnull}",
+    # Safe here: none of the commands that we use runs anything that a repository configures.
+    "safe.directory=*",
+    "protocol.allow=never",
+)
+
+
+class GitError(BifrostError):
+    pass
+
+
+@contextmanager
+def talk(
+    args: Sequence[str | Path],
+    *,
+    cwd: Path,
+    env: Mapping[str, str] | None = None,
+    stdout: int | IO[bytes] = subprocess.PIPE,
+) -> Iterator[subprocess.Popen[bytes]]:
+    """A git process with its standard input open. It is gone when the block ends."""
+    # Without HOME, git finds no global settings, attributes or ignore rules.
+    environment = {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "LC_ALL": "C",
+        "GIT_ATTR_NOSYSTEM": "1",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_DEFAULT_REF_FORMAT": "files",
+        "GIT_NO_LAZY_FETCH": "1",
+        "GIT_NO_REPLACE_OBJECTS": "1",
+        "GIT_OPTIONAL_LOCKS": "0",
+        **(env or {}),
+    }
+    argv = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *args]
+    pipe = subprocess.PIPE
+    try:
+        process = subprocess.Popen(
+            argv, cwd=cwd, env=environment, stdin=pipe, stdout=stdout, stderr=pipe
+        )
+    except FileNotFoundError as error:
+        if error.filename != "git":
+            raise
+        raise BifrostError(
+            "git was not found, and Bifrost needs it to record changes.",
+            "Install git, and put it on the PATH of the watcher.",
+        ) from None
+    with suppress(BrokenPipeError), process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def finish(process: subprocess.Popen[bytes], feed: bytes = b"", ok: Sequence[int] = (0,)) -> bytes:
+    try:
+        output, errors = process.communicate(feed, _TIMEOUT_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise GitError(f"git gave no answer in {_TIMEOUT_SECONDS} seconds.") from None
+    if process.returncode in ok:
+        return output or b""
+    message = errors.decode(errors="replace").strip()
+    if any(sign in message for sign in ("No space left", "quota exceeded", "Out of diskspace")):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    raise GitError(f"git failed with status {process.returncode}: {message[-500:]}")
+
+
+def git(
+    *args: str | Path,
+    cwd: Path,
+    env: Mapping[str, str] | None = None,
+    feed: bytes = b"",
+    ok: Sequence[int] = (0,),
+    stdout: int | IO[bytes] = subprocess.PIPE,
+) -> bytes:
+    with talk(args, cwd=cwd, env=env, stdout=stdout) as process:
+        output = finish(process, feed, ok)
+    return output
+
+
+def fields(output: bytes) -> list[str]:
+    """The words of `-z` output."""
+    return os.fsdecode(output).split("\0")[:-1]

@@ -1,0 +1,78 @@
+"""Ignore rules as they stood when a task began, so that a new rule hides nothing."""
+
+import hashlib
+import os
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from bifrost.base.files import remove_tree
+from bifrost.evidence.git import fields, git
+from bifrost.evidence.repository import Repository, read_small, tracked_though_ignored
+from bifrost.evidence.walk import Listing, parents_of
+
+_BOM = b"\xef\xbb\xbf"
+
+
+@dataclass(frozen=True)
+class IgnoreRules:
+    # A rule file's content by its folder, counted from the top of the repository.
+    files: dict[str, bytes]
+    prefix: str
+    # A file that git tracks is not ignored, whatever the rules say.
+    tracked: frozenset[str]
+
+    @property
+    def signature(self) -> str:
+        content = repr((sorted(self.files.items()), self.prefix, sorted(self.tracked)))
+        return hashlib.sha256(content.encode()).hexdigest()
+
+    def ignored(self, paths: Collection[str], git_dir: Path, scratch: Path) -> set[str]:
+        """Ask git itself, in a folder that holds nothing but the rules."""
+        if not self.files or not paths:
+            return set()
+        rules = scratch / "ignore-rules"
+        remove_tree(rules)
+        for folder, content in self.files.items():
+            (rules / folder).mkdir(parents=True, exist_ok=True)
+            (rules / folder / ".gitignore").write_bytes(content)
+        lead = f"./{self.prefix}"  # Without "./", git reads a leading ":" as pathspec magic.
+        output = git(
+            *("check-ignore", "--no-index", "--stdin", "-z"),
+            cwd=rules,
+            env={"GIT_DIR": str(git_dir), "GIT_WORK_TREE": ".", "GIT_FLUSH": "0"},
+            feed=os.fsencode("".join(f"{lead}{path}\0" for path in paths)),
+            ok=(0, 1),
+        )
+        return {path[len(lead) :] for path in fields(output)} - self.tracked
+
+
+def freeze(folder: Path, listing: Listing, repository: Repository | None) -> IgnoreRules:
+    prefix = repository.prefix_of(folder) if repository else ""
+    files: dict[str, bytes] = {}
+    tracked: set[str] = set()
+
+    def add(where: str, content: bytes) -> None:
+        if content:
+            files[where] = files.get(where, b"") + content.removeprefix(_BOM) + b"\n"
+
+    if repository:
+        add("", read_small(repository.common_dir / "info" / "exclude"))
+        for parent in ["", *parents_of(prefix)] if prefix else []:
+            add(parent, _rule_file(repository.top / parent))
+        tracked = tracked_though_ignored(folder)
+    named = [path for path in listing if path.endswith((".gitignore", "/.git/", "/.git"))]
+    for inner in (path.rpartition(".git")[0] for path in named if not path.endswith("ignore")):
+        # The rules around a repository do not reach into it.
+        add(prefix + inner, b"!*\n" + read_small(folder / inner / ".git" / "info" / "exclude"))
+        tracked |= {inner + path for path in tracked_though_ignored(folder / inner)}
+    for path in named:
+        if path.rpartition("/")[2] == ".gitignore":
+            where = path.removesuffix(".gitignore")
+            add(prefix + where, _rule_file(folder / where))
+    return IgnoreRules(files, prefix, frozenset(tracked))
+
+
+def _rule_file(folder: Path) -> bytes:
+    path = folder / ".gitignore"
+    return b"" if path.is_symlink() else read_small(path)  # As git does.

@@ -1,0 +1,231 @@
+"""One task's snapshots, from before the agent to after verification, and the files they yield."""
+
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from bifrost.base import clock
+from bifrost.base.config import Config
+from bifrost.base.documents import Json
+from bifrost.base.files import replacing
+from bifrost.evidence import changes, ignore, repository, scope, seal, snapshot, uncommitted
+from bifrost.evidence.ignore import IgnoreRules
+from bifrost.evidence.repository import Repository
+from bifrost.evidence.snapshot import Camera, Snapshot, keep_unseen
+from bifrost.evidence.store import Store
+from bifrost.evidence.walk import Listing, differing, settle, walk, without_implied_folders
+from bifrost.guard.sensitive import SensitivePaths
+from bifrost.spool.layout import Task
+
+# What a change elsewhere in the workspace means: the task's doing, anyone's, or the user's.
+Outside = Literal["violation", "unattributed", "unwatched"]
+
+_SAVED_STATE = "recorder"
+
+
+@dataclass
+class _State:
+    """All that a recorder knows, saved so that a task's diff survives its runner."""
+
+    folder: str
+    store: str
+    outside_means: Outside
+    git_before: Json
+    rules: IgnoreRules
+    before: Snapshot
+    # The agent's work so far, with fingerprints as the folder was last seen.
+    current: Snapshot
+    outside: Listing
+    own_files: dict[str, str | None]
+    touched: set[str] = field(default_factory=set)
+
+
+class Recorder:
+    def __init__(self, config: Config, task: Task, state: _State) -> None:
+        self._config = config
+        self._task = task
+        self._state = state
+        self._folder = Path(state.folder)
+        self._store = Store(task.spool, state.store)
+        self._record = changes.no_changes()
+
+    @classmethod
+    def begin(
+        cls, config: Config, task: Task, repo: Path, folder: Path, outside_means: Outside
+    ) -> "Recorder":
+        """Take the first snapshot of `folder`, which is `repo` or a worktree of it."""
+        found = repository.locate(folder)
+        listing = walk(folder, skip=[config.spool_dir])
+        state = _State(
+            folder=str(folder),
+            store=Store.for_repo(task.spool, repo, found.object_format if found else "sha1").name,
+            outside_means=outside_means,
+            git_before=repository.state_of(found),
+            rules=ignore.freeze(folder, listing, found),
+            before=snapshot.NOTHING,
+            current=snapshot.NOTHING,
+            outside={},
+            own_files={},
+        )
+        recorder = cls(config, task, state)
+        state.outside = recorder._look_outside()
+        settle(listing, state.outside)
+        state.before = state.current = recorder._camera().first(listing)
+        task.save("git-before.json", state.git_before)
+        recorder._save_overview("workspace-before.json", state.before)
+        recorder.checkpoint()
+        return recorder
+
+    @classmethod
+    def resume(cls, config: Config, task: Task) -> "Recorder | None":
+        """The recorder of a runner that died, if it got as far as the first snapshot."""
+        if not (task.scratch / _SAVED_STATE).exists():
+            return None
+        saved = snapshot.load(task.scratch / _SAVED_STATE)
+        saved["rules"] = IgnoreRules(**saved["rules"])
+        saved |= {name: Snapshot(**saved[name]) for name in ("before", "current")}
+        return cls(config, task, _State(**saved))
+
+    @property
+    def first_tree(self) -> str:
+        assert self._state.before.tree
+        return self._state.before.tree
+
+    def after_baseline(self) -> None:
+        """Count what the baseline run left as being there before the agent."""
+        state = self._state
+        state.before = state.current = replace(state.before, listing=self._look()[0])
+
+    def checkpoint(self) -> None:
+        """Call just before the agent starts."""
+        state = self._state
+        if state.outside_means != "unwatched":
+            stored = (self._task.path / name for name in ("task.json", "plan.json", "runtime.json"))
+            key = seal.ensure_key(self._task.spool)
+            state.own_files = scope.hashes_of(
+                [self._config.path, self._config.env_file, key, *stored]
+            )
+        parts = {name: vars(getattr(state, name)) for name in ("rules", "before", "current")}
+        snapshot.save(self._task.scratch / _SAVED_STATE, vars(state) | parts)
+
+    def after_agent(self) -> Json:
+        """Write the patch and changed-files.json for all that the agent has done."""
+        state, store = self._state, self._store
+        listing, changed = self._look()
+        state.touched |= changed
+        state.current = self._camera().next(state.current, listing, changed)
+        before, after = state.before, state.current
+        assert before.tree and after.tree
+        deltas = store.deltas(before.tree, after.tree, "-M", "--numstat")
+        self._write_patch(before.tree, after.tree)
+
+        git_after = repository.state_of(self._repository() or repository.locate(self._folder))
+        self._task.save("git-after.json", git_after)
+        self._save_overview("workspace-after.json", after)
+        work = uncommitted.uncommitted(store, self._folder, state.git_before, before)
+        elsewhere = changes.not_in_patch(before, after, state.touched)
+        self._record = {
+            **changes.no_changes(),
+            **changes.in_patch(store, deltas, before.listing),
+            "diff_available": True,
+            "changes_not_in_patch": elsewhere,
+            "git_changes": repository.changes_between(state.git_before, git_after),
+            "erased_work": uncommitted.erased(store, state.git_before, work, deltas)
+            + changes.lost_for_good(elsewhere),
+            "workspace_dirty_before": bool(work),
+            "workspace_dirty_after": bool(
+                uncommitted.uncommitted(store, self._folder, git_after, after)
+            ),
+            "snapshots": {"store": store.name, "before": before.tree, "after": after.tree},
+        }
+        return self._save()
+
+    def after_verification(self) -> Json:
+        """Note what the test run changed. None of it enters the patch."""
+        state = self._state
+        listing, changed = self._look()
+        source = state.current
+        paths = without_implied_folders([p for p in changed if not p.startswith(".git/")])
+        entries = [changes.plain(path, source.listing, listing) for path in paths]
+        rewritten = self._rewritten([path for path in paths if source.holds(path)], listing)
+        self._record["verification_changes"] = [
+            *({**entry, "source": True} for entry in entries if entry["path"] in rewritten),
+            *changes.fold([entry for entry in entries if not source.holds(entry["path"])], source),
+        ]
+        if self._repository():
+            git_now = repository.state_of(self._repository())
+            self._record["git_changes"] = repository.changes_between(state.git_before, git_now)
+        state.current = replace(source, listing=listing)
+        return self._save()
+
+    def _rewritten(self, paths: list[str], listing: Listing) -> set[str]:
+        """Those of `paths` whose content really differs; a build may only have touched them."""
+        if not paths:
+            return set()
+        source = self._state.current
+        tree = self._camera().next(source, listing, paths).tree
+        assert source.tree and tree
+        return {delta.path for delta in self._store.deltas(source.tree, tree)}
+
+    def _look(self) -> tuple[Listing, set[str]]:
+        known = self._state.current.listing
+        listing = walk(self._folder, skip=[self._config.spool_dir])
+        keep_unseen(known, listing)
+        settle(listing)
+        return listing, differing(known, listing)
+
+    def _save(self) -> Json:
+        state = self._state
+        strays = self._surroundings().changes(state.outside, self._look_outside())
+        tampered = scope.tampered(state.own_files, self._config.workspace)
+        strays = [s for s in strays if all(s["path"] != entry["path"] for entry in tampered)]
+        blamed = state.outside_means == "violation"
+        self._record["out_of_scope_changes"] = tampered + (strays if blamed else [])
+        self._record["unattributed_changes"] = [] if blamed else strays
+        self._task.save("changed-files.json", self._record)
+        return self._record
+
+    def _write_patch(self, before: str, after: str) -> None:
+        patch, twin = self._task.path / "diff.patch", self._task.path / "git.diff"
+        with replacing(patch) as file:
+            self._store.write_patch(before, after, file)
+        twin.unlink(missing_ok=True)
+        os.link(patch, twin)
+
+    def _save_overview(self, name: str, taken: Snapshot) -> None:
+        overview = {
+            "captured_at": clock.now(),
+            "tree": taken.tree,
+            "paths_in_repo": len(taken.listing),
+            "paths_not_stored": len(taken.left_out),
+            "paths_outside_repo": len(self._state.outside),
+        }
+        self._task.save(name, overview)
+
+    def _repository(self) -> Repository | None:
+        saved = self._state.git_before["repository"]
+        return Repository.from_json(saved) if saved else None
+
+    def _look_outside(self) -> Listing:
+        return {} if self._state.outside_means == "unwatched" else self._surroundings().look()
+
+    def _surroundings(self) -> scope.Surroundings:
+        found = self._repository()
+        return scope.Surroundings(
+            self._config.workspace,
+            skip=(self._folder, self._config.spool_dir),
+            ignore_paths=self._config.ignore_paths,
+            own_git_dirs=(found.git_dir, found.common_dir) if found else (),
+        )
+
+    def _camera(self) -> Camera:
+        return Camera(
+            task_id=self._task.id,
+            folder=self._folder,
+            store=self._store,
+            rules=self._state.rules,
+            sensitive=SensitivePaths(self._config.sensitive_paths),
+            own_files=self._config.own_files,
+            scratch=self._task.scratch,
+        )

@@ -1,0 +1,152 @@
+"""The user's git repository, which we only ever read: its refs, and what steers it."""
+
+import hashlib
+import os
+import stat
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from bifrost.base.documents import Json
+from bifrost.base.files import open_regular, sha256_of
+from bifrost.evidence.git import GitError, fields, git
+from bifrost.evidence.walk import walk
+
+# What makes git run programs, or look somewhere else.
+_STEERING_FILES = (
+    "config",
+    "config.worktree",
+    "commondir",
+    "info/attributes",
+    "info/exclude",
+    "info/grafts",
+    "info/sparse-checkout",
+    "objects/info/alternates",
+)
+
+
+@dataclass(frozen=True)
+class Repository:
+    top: Path
+    git_dir: Path
+    common_dir: Path
+    object_format: str
+
+    def prefix_of(self, folder: Path) -> str:
+        return "" if folder == self.top else f"{folder.relative_to(self.top).as_posix()}/"
+
+    def as_json(self) -> Json:
+        return {name: str(value) for name, value in vars(self).items()}
+
+    @classmethod
+    def from_json(cls, saved: Json) -> "Repository":
+        top, git_dir, common = (Path(saved[name]) for name in ("top", "git_dir", "common_dir"))
+        return cls(top, git_dir, common, saved["object_format"])
+
+
+def locate(folder: Path) -> Repository | None:
+    """The repository that `folder` belongs to. One that ignores the folder does not count."""
+    questions = ("--show-toplevel", "--git-dir", "--git-common-dir")
+    try:
+        output = git("rev-parse", *questions, "--show-object-format", cwd=folder)
+        top, git_dir, common_dir, object_format = os.fsdecode(output).split("\n")[:-1]
+        found = Repository(
+            Path(top), (folder / git_dir).resolve(), (folder / common_dir).resolve(), object_format
+        )
+        if prefix := found.prefix_of(folder):
+            ignored = git("check-ignore", "--", f"./{prefix[:-1]}", cwd=found.top, ok=(0, 1))
+            return None if ignored else found
+    except (GitError, ValueError, FileNotFoundError, NotADirectoryError):
+        return None
+    return found
+
+
+def tracked_though_ignored(folder: Path) -> set[str]:
+    with suppress(GitError):
+        return set(fields(git("ls-files", "-z", "-c", "-i", "--exclude-standard", cwd=folder)))
+    return set()
+
+
+def read_small(path: Path) -> bytes:
+    with suppress(OSError), open_regular(path) as file:
+        return file.read(1 << 20)
+    return b""
+
+
+def state_of(repository: Repository | None) -> Json:
+    """What git-before.json and git-after.json hold."""
+    if repository is None or not repository.git_dir.is_dir():
+        return {"repository": None, "head": None, "branch": None, "refs": {}, "steering": {}}
+    refs = {}
+    with suppress(GitError):
+        output = git("show-ref", "--head", cwd=repository.git_dir, env={"GIT_DIR": "."})
+        refs = {
+            os.fsdecode(name): sha.decode() for sha, name in map(bytes.split, output.splitlines())
+        }
+    pointer = os.fsdecode(read_small(repository.git_dir / "HEAD")).strip()
+    return {
+        "repository": repository.as_json(),
+        "head": refs.pop("HEAD", None),
+        "branch": pointer.removeprefix("ref: ") if pointer.startswith("ref: ") else None,
+        "refs": refs,
+        "steering": _steering(repository),
+    }
+
+
+def _steering(repository: Repository) -> dict[str, str]:
+    marks = {}
+    for home in {repository.git_dir, repository.common_dir}:
+        hooks = [f"hooks/{name}" for name in walk(home / "hooks") if not name.endswith("/")]
+        submodules = [f"modules/{name}" for name in _submodule_steering(home / "modules")]
+        for name in (*_STEERING_FILES, *hooks, *submodules):
+            if mark := _content_mark(home / name):
+                marks[os.path.relpath(home / name, repository.top)] = mark
+    return marks
+
+
+def _submodule_steering(modules: Path) -> list[str]:
+    found = []
+    for parent, children, names in os.walk(modules):
+        children[:] = [name for name in children if name not in ("objects", "refs", "logs")]
+        steering = names if Path(parent).name == "hooks" else set(names) & set(_STEERING_FILES)
+        found += [os.path.relpath(Path(parent, name), modules) for name in steering]
+    return found
+
+
+def _content_mark(path: Path) -> str | None:
+    """Content, not times: git rewrites its config unchanged."""
+    try:
+        mode = path.lstat().st_mode
+        target = os.readlink(path) if stat.S_ISLNK(mode) else ""
+    except OSError:
+        return None
+    return hashlib.sha256(os.fsencode(f"{mode} {target} {sha256_of(path)}")).hexdigest()
+
+
+def changes_between(before: Json, after: Json) -> list[Json]:
+    """Moves of HEAD and refs, and changes to what steers git."""
+    if bool(before["repository"]) != bool(after["repository"]):
+        change = "added" if after["repository"] else "deleted"
+        return [{"kind": "repository", "name": ".git", "change": change}]
+    changes = [
+        {
+            "kind": kind,
+            "name": "HEAD",
+            "change": "modified",
+            "from": before[kind],
+            "to": after[kind],
+        }
+        for kind in ("head", "branch")
+        if before[kind] != after[kind]
+    ]
+    for kind, key in (("ref", "refs"), ("steering", "steering")):
+        for name in sorted(before[key].keys() | after[key].keys()):
+            old, new = before[key].get(name), after[key].get(name)
+            if old != new:
+                ends = {"from": old, "to": new} if kind == "ref" else {}
+                changes.append({"kind": kind, "name": name, "change": change_of(old, new), **ends})
+    return changes
+
+
+def change_of(old: object, new: object) -> str:
+    return "added" if old is None else "deleted" if new is None else "modified"

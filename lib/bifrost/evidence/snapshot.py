@@ -1,0 +1,160 @@
+"""A folder at one moment: every file's fingerprint, and the content of those a patch can carry."""
+
+import marshal
+import os
+import re
+import stat
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bifrost.base.files import open_regular, write_bytes
+from bifrost.evidence.ignore import IgnoreRules
+from bifrost.evidence.store import EXECUTABLE, FILE, SYMLINK, Store
+from bifrost.evidence.walk import Fingerprint, Listing, differing, is_closed
+from bifrost.guard.sensitive import SensitivePaths
+
+MAX_STORED_BYTES = 32 << 20
+
+# Names that `git apply` refuses, since some filesystem takes them for ".git".
+_GIT_NAME = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:\Z|[/\\:])", re.I)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    listing: Listing
+    # Why a file's content is not in `tree`, by path.
+    left_out: dict[str, str]
+    tree: str | None
+
+    def holds(self, path: str) -> bool:
+        return path in self.listing and path not in self.left_out and not path.endswith("/")
+
+
+NOTHING = Snapshot({}, {}, None)
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Takes one task's snapshots of one folder, all under the same rules."""
+
+    task_id: str
+    folder: Path
+    store: Store
+    rules: IgnoreRules
+    sensitive: SensitivePaths
+    own_files: Collection[Path]
+    scratch: Path
+
+    @property
+    def signature(self) -> str:
+        return f"{self.folder} {self.rules.signature} {self.sensitive.signature} {self.own_files}"
+
+    def first(self, listing: Listing) -> Snapshot:
+        """Snapshot the folder, reading only what changed since the last task's began."""
+        cache = self.store.path / "latest"
+        with self.store.writing():
+            signature, known = self._remembered(cache)
+            changed = differing(known.listing, listing)
+            doubtful = changed if signature == self.signature else listing.keys() | changed
+            left_out = {p: why for p, why in known.left_out.items() if p not in doubtful}
+            left_out |= self.reasons([p for p in doubtful if p in listing], listing)
+            now = Snapshot(listing, left_out, None)
+            removed = [p for p in doubtful if known.holds(p) and not now.holds(p)]
+            fresh = [p for p in doubtful if now.holds(p) and (p in changed or not known.holds(p))]
+            snapshot = self._commit(known, now, removed, fresh)
+            if doubtful:
+                save(cache, (self.signature, vars(snapshot)))
+        return snapshot
+
+    def _remembered(self, cache: Path) -> tuple[str, Snapshot]:
+        try:
+            signature, parts = load(cache)
+            known = Snapshot(**parts)
+        except (OSError, EOFError, ValueError, TypeError):
+            return "", NOTHING
+        return (signature, known) if known.tree and self.store.has(known.tree) else ("", NOTHING)
+
+    def next(self, base: Snapshot, listing: Listing, changed: Collection[str]) -> Snapshot:
+        """Snapshot the folder again, where `changed` differs from `base`."""
+        # A file that was left out stays so: a patch could not say what it changed from.
+        present = [p for p in changed if p in listing and p not in base.left_out]
+        left_out = base.left_out | self.reasons(present, listing)
+        now = Snapshot(listing, left_out, base.tree)
+        removed = [p for p in changed if base.holds(p) and p not in listing]
+        fresh = [p for p in present if now.holds(p)]
+        if not removed and not fresh:
+            return now
+        with self.store.writing():
+            return self._commit(base, now, removed, fresh)
+
+    def reasons(self, paths: Iterable[str], listing: Listing) -> dict[str, str]:
+        """Why a patch cannot carry these files, for those that it cannot."""
+        files = [path for path in paths if not path.endswith("/")]
+        left_out = {path: "git" for path in files if _GIT_NAME.search(path)}
+        candidates = [path for path in files if path not in left_out]
+        ignored = self.rules.ignored(candidates, self.store.path, self.scratch)
+        own = {os.path.relpath(path, self.folder) for path in self.own_files}
+        for path in candidates:
+            if path in own or self.sensitive.rule_for(path):
+                left_out[path] = "sensitive"
+            elif path in ignored:
+                left_out[path] = "ignored"
+            elif reason := _unfit(path, listing[path]):
+                left_out[path] = reason
+        return left_out
+
+    def _commit(
+        self, base: Snapshot, now: Snapshot, removed: list[str], fresh: list[str]
+    ) -> Snapshot:
+        tree = self.store.commit(self.task_id, base.tree, removed, self._read(sorted(fresh), now))
+        return Snapshot(now.listing, now.left_out, tree)
+
+    def _read(self, paths: list[str], now: Snapshot) -> Iterator[tuple[str, str, bytes]]:
+        for path in paths:
+            mode = git_mode(now.listing[path][0])
+            try:
+                content = read_content(f"{self.folder}/{path}", mode)
+            except OSError:
+                now.left_out[path] = "unreadable"
+                continue
+            if len(content) > MAX_STORED_BYTES:
+                now.left_out[path] = "large"
+            else:
+                yield path, mode, content
+
+
+def keep_unseen(base: Listing, listing: Listing) -> None:
+    """Assume that what lies in a folder which was closed to us is still there."""
+    if closed := tuple(path for path, mark in listing.items() if is_closed(mark)):
+        listing |= {p: m for p, m in base.items() if p.startswith(closed) and p not in listing}
+
+
+def _unfit(path: str, fingerprint: Fingerprint) -> str | None:
+    mode, size = fingerprint[:2]
+    if stat.S_ISLNK(mode):
+        return "git" if ".gitmodules" in path.lower().split("/") else None
+    if not stat.S_ISREG(mode):
+        return "special"
+    return "large" if size > MAX_STORED_BYTES else None
+
+
+def git_mode(mode: int) -> str:
+    return SYMLINK if stat.S_ISLNK(mode) else EXECUTABLE if mode & stat.S_IXUSR else FILE
+
+
+def read_content(path: str | Path, mode: str) -> bytes:
+    if mode == SYMLINK:
+        return os.readlink(os.fsencode(path))
+    with open_regular(path, follow_links=False) as file:
+        return file.read(min(os.fstat(file.fileno()).st_size, MAX_STORED_BYTES + 1))
+
+
+# Working state, not records: marshal is several times faster than JSON on 200,000 files.
+def save(path: Path, state: Any) -> None:
+    write_bytes(path, marshal.dumps(state, 4))
+
+
+def load(path: Path) -> Any:
+    return marshal.loads(path.read_bytes())

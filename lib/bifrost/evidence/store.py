@@ -1,0 +1,203 @@
+"""Snapshots' content, in a bare git directory that Bifrost owns.
+
+Bytes go in through `fast-import` and never pass a work tree or an index, so no attribute,
+filter, hook or index flag can touch them.
+"""
+
+import hashlib
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from bifrost.base.files import remove_tree
+from bifrost.evidence.git import GitError, fields, finish, git, talk
+from bifrost.spool import locks
+from bifrost.spool.layout import Spool
+
+FILE, EXECUTABLE, SYMLINK = "100644", "100755", "120000"
+_NO_FILE = "000000"
+_CHANGES = {"A": "added", "D": "deleted", "R": "renamed"}
+
+
+@dataclass(frozen=True)
+class Blob:
+    mode: str
+    id: str
+
+
+@dataclass(frozen=True)
+class Delta:
+    """One file's difference between two trees."""
+
+    change: str
+    path: str
+    old_path: str
+    before: Blob | None
+    after: Blob | None
+    additions: int
+    deletions: int
+
+
+@dataclass(frozen=True)
+class Store:
+    spool: Spool
+    name: str
+
+    @classmethod
+    def for_repo(cls, spool: Spool, repo: Path, object_format: str) -> "Store":
+        # In the repository's own hash format, or `git apply` would refuse a binary patch.
+        return cls(spool, f"{hashlib.sha256(os.fsencode(repo)).hexdigest()[:16]}-{object_format}")
+
+    @classmethod
+    def all_in(cls, spool: Spool) -> list["Store"]:
+        return [cls(spool, path.stem) for path in (spool.root / "snapshots").glob("*.git")]
+
+    @property
+    def path(self) -> Path:
+        return self.spool.root / "snapshots" / f"{self.name}.git"
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Keep other writers, and so pruning, out. Readers need no lock."""
+        with locks.lock(self.spool, f"store-{self.name}"):
+            if not self.path.is_dir():
+                self._create()
+            yield
+
+    def _create(self) -> None:
+        building = self.spool.root / "tmp" / f"store-{self.name}-{secrets.token_hex(4)}"
+        object_format = f"--object-format={self.name.rpartition('-')[2]}"
+        git("init", "--bare", "--template=", object_format, building, cwd=building.parent)
+        building.rename(self.path)
+
+    def git(
+        self, *args: str | Path, env: Mapping[str, str] | None = None, feed: bytes = b""
+    ) -> bytes:
+        return git(*args, cwd=self.path, env={"GIT_DIR": str(self.path), **(env or {})}, feed=feed)
+
+    def commit(
+        self,
+        task_id: str,
+        base: str | None,
+        removed: Iterable[str],
+        files: Iterable[tuple[str, str, bytes]],
+    ) -> str:
+        """Store `base` less `removed` plus `files` (path, mode, content), and return the tree."""
+        # A fresh name each time: a lock that a killed git left on a ref then blocks nothing.
+        ref = f"refs/tasks/{task_id}/{secrets.token_hex(6)}"
+        args = ("-c", "core.compression=1", "-c", "core.fsync=objects,reference", "fast-import")
+        with talk(
+            (*args, "--quiet", "--done", "--depth=0"), cwd=self.path, env={"GIT_DIR": "."}
+        ) as process:
+            assert process.stdin
+            with suppress(BrokenPipeError):  # `finish` says why git went away.
+                process.stdin.writelines(_import_stream(ref, base, removed, files))
+            tree = finish(process).split()[2].decode()
+        return tree
+
+    def has(self, tree: str) -> bool:
+        with suppress(GitError, FileNotFoundError):
+            return self.git("cat-file", "-t", tree).strip() == b"tree"
+        return False
+
+    def files(self, tree: str, env: Mapping[str, str] | None = None) -> dict[str, Blob]:
+        entries = (e.split("\t", 1) for e in fields(self.git("ls-tree", "-r", "-z", tree, env=env)))
+        return {path: Blob(facts.split()[0], facts.split()[2]) for facts, path in entries}
+
+    def deltas(
+        self, old: str, new: str, *options: str, env: Mapping[str, str] | None = None
+    ) -> list[Delta]:
+        args = ("diff-tree", "-r", "-z", "--raw", *options, old, new)
+        return _read_deltas(fields(self.git(*args, env=env)))
+
+    def write_patch(self, old: str, new: str, file: IO[bytes]) -> None:
+        # Names unquoted, so that a reader can read them. `git apply` takes either form.
+        args = ("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M", "--binary", old, new)
+        git(*args, cwd=self.path, env={"GIT_DIR": "."}, stdout=file)
+
+    @contextmanager
+    def reader(self, env: Mapping[str, str] | None = None) -> Iterator["BlobReader"]:
+        environment = {"GIT_DIR": ".", **(env or {})}
+        with talk(("cat-file", "--batch"), cwd=self.path, env=environment) as process:
+            assert process.stdin and process.stdout
+            yield BlobReader(process.stdin, process.stdout)
+
+    def task_ids(self) -> list[str]:
+        return [path.name for path in (self.path / "refs" / "tasks").glob("*")]
+
+    def forget(self, task_ids: Iterable[str]) -> None:
+        """Drop what only these tasks need. Call while `writing`."""
+        for task_id in task_ids:
+            remove_tree(self.path / "refs" / "tasks" / task_id)
+        if self.task_ids():
+            self.git("repack", "-a", "-d", "-n", "--window=0", "--no-write-bitmap-index")
+            self.git("prune", "--expire=now")
+        else:
+            remove_tree(self.path.rename(self.spool.root / "tmp" / f"old-{secrets.token_hex(8)}"))
+
+
+@dataclass(frozen=True)
+class BlobReader:
+    questions: IO[bytes]
+    answers: IO[bytes]
+
+    def read(self, blob: Blob) -> bytes:
+        with suppress(BrokenPipeError):
+            os.write(self.questions.fileno(), f"{blob.id}\n".encode())
+        header = self.answers.readline().split()
+        if len(header) != 3:
+            raise GitError(f"The stored content {blob.id} is missing.")
+        content = self.answers.read(int(header[2]))
+        self.answers.read(1)
+        return content
+
+
+def _import_stream(
+    ref: str, base: str | None, removed: Iterable[str], files: Iterable[tuple[str, str, bytes]]
+) -> Iterator[bytes]:
+    # No parent: each snapshot can then be pruned by itself.
+    yield f"commit {ref}\nmark :1\ncommitter Bifrost <> 0 +0000\ndata 0\n".encode()
+    if base:
+        yield f'M 040000 {base} ""\n'.encode()
+    for path in removed:
+        yield b"D %s\n" % _quoted(path)
+    for path, mode, content in files:
+        yield b"M %s inline %s\ndata %d\n" % (mode.encode(), _quoted(path), len(content))
+        yield content
+        yield b"\n"
+    yield b'\nls :1 ""\ndone\n'
+
+
+def _quoted(path: str) -> bytes:
+    escaped = path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return os.fsencode(f'"{escaped}"')
+
+
+def _read_deltas(words: list[str]) -> list[Delta]:
+    """Read `--raw -z` records, and the `--numstat` records that may follow them."""
+    records, counts = [], {}
+    stream = iter(words)
+    for word in stream:
+        if word.startswith(":"):
+            facts, old_path = word[1:].split(), next(stream)
+            records.append((facts, old_path, next(stream) if facts[4][0] == "R" else old_path))
+        else:
+            added, deleted, path = word.split("\t", 2)
+            if not path:
+                _, path = next(stream), next(stream)
+            counts[path] = (0, 0) if added == "-" else (int(added), int(deleted))
+    return [
+        Delta(
+            _CHANGES.get(status[0], "modified"),
+            path,
+            old_path,
+            None if old_mode == _NO_FILE else Blob(old_mode, old_id),
+            None if new_mode == _NO_FILE else Blob(new_mode, new_id),
+            *counts.get(path, (0, 0)),
+        )
+        for (old_mode, new_mode, old_id, new_id, status), old_path, path in records
+    ]

@@ -1,0 +1,82 @@
+"""The one way to run a program that is not ours: under a keeper, with no shell."""
+
+import json
+import secrets
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
+
+from bifrost.base.documents import Json
+from bifrost.process import keeper, tree
+from bifrost.process.spawn import spawn
+
+_POLL_SECONDS = 0.025
+
+
+class Stop(Enum):
+    """Why a program is ended before its time. Only a cancel gives it time to clean up."""
+
+    CANCEL = "cancel"
+    KILL = "kill"
+    TIMEOUT = "timeout"
+    INTERRUPTED = "interrupted"
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    stdout: Path
+    stderr: Path
+    stdin: Path | None = None
+
+
+@dataclass(frozen=True)
+class Exit:
+    """`code` is negative for a signal, and None if the program never ran or was lost."""
+
+    code: int | None = None
+    stop: Stop | None = None
+    start_error: str | None = None
+
+
+def run(
+    command: Command, should_stop: Callable[[], Stop | None], *, hold_fds: Collection[int] = ()
+) -> Exit:
+    """Run a program to its end. When this returns, nothing that it started is left.
+
+    The keeper holds `hold_fds` open for as long as any of those processes lives.
+    """
+    if stop := should_stop():
+        return Exit(stop=stop)
+    env = {tree.MARKER: secrets.token_hex(16), **command.env, "PWD": str(command.cwd)}
+    ours, theirs = Pipe()
+    with theirs:
+        child = spawn("keeper", [str(theirs.fileno())], keep_fds=[theirs.fileno(), *hold_fds])
+    try:
+        with ours:
+            ours.send_bytes(json.dumps({**vars(command), "env": env}, default=str).encode())
+            report, stop = _attend(ours, should_stop)
+    except (EOFError, ConnectionError):
+        tree.kill_marked(env[tree.MARKER])
+        return Exit(stop=Stop.INTERRUPTED)
+    finally:
+        child.wait()
+    if "log_error" in report:
+        raise OSError(*report["log_error"], str(command.stdout))
+    return Exit(report.get("exit_code"), stop, report.get("start_error"))
+
+
+def _attend(line: Connection, should_stop: Callable[[], Stop | None]) -> tuple[Json, Stop | None]:
+    stop = None
+    while not line.poll(_POLL_SECONDS):
+        wanted = should_stop()
+        if wanted and (stop is None or (stop, wanted) == (Stop.CANCEL, Stop.KILL)):
+            stop = wanted
+            with suppress(ConnectionError):  # It may have just finished.
+                line.send_bytes(keeper.TERMINATE if stop is Stop.CANCEL else keeper.KILL)
+    return json.loads(line.recv_bytes()), stop

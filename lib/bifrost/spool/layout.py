@@ -1,0 +1,137 @@
+"""The spool's folders, and the tasks in them. docs/spool.md gives the protocol."""
+
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from bifrost.base import documents
+from bifrost.base.documents import Json
+from bifrost.base.errors import BifrostError, InvalidFile
+from bifrost.base.files import sync_folders, write_text
+from bifrost.base.text import clip
+
+State = Literal["pending", "running", "done", "failed"]
+# In lifecycle order: a task moves only forward, so a search in this order cannot miss it.
+STATES: tuple[State, ...] = ("pending", "running", "done", "failed")
+ENDED: tuple[State, ...] = ("done", "failed")
+_OTHER_FOLDERS = ("plans", "tmp", "locks", "signals", "snapshots", "keys")
+
+T = TypeVar("T")
+
+
+def is_id(text: str) -> bool:
+    """Whether text can be a task's or a plan's id, and so a safe file name."""
+    return re.fullmatch(r"[\w-]+", text) is not None and len(text.encode()) <= 235
+
+
+def schema_of(file_name: str) -> str:
+    """status.json and attempt-1.status.json both follow status.schema.json."""
+    return file_name.removesuffix(".json").rpartition(".")[2]
+
+
+@dataclass(frozen=True)
+class Spool:
+    root: Path
+
+    def prepare(self) -> "Spool":
+        try:
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for name in (*STATES, *_OTHER_FOLDERS):
+                (self.root / name).mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise BifrostError(
+                f"The spool {self.root} cannot be created: {error.strerror}.",
+                "Set spoolDir in the config to a folder that you can write.",
+            ) from None
+        return self
+
+    def ids(self, state: State) -> list[str]:
+        """The tasks in one state, oldest first."""
+        try:
+            with os.scandir(self.root / state) as entries:
+                return sorted(e.name for e in entries if e.is_dir() and is_id(e.name))
+        except FileNotFoundError:
+            return []
+
+    def tasks(self, *states: State) -> list["Task"]:
+        found = {name: Task(self, name, state) for state in states for name in self.ids(state)}
+        return [found[name] for name in sorted(found)]
+
+    def find(self, task_id: str) -> "Task | None":
+        places = (Task(self, task_id, state) for state in STATES if is_id(task_id))
+        return next((task for task in places if task.path.is_dir()), None)
+
+    def get(self, task_id: str) -> "Task":
+        if task := self.find(task_id):
+            return task
+        raise BifrostError(
+            f"Task not found: {clip(task_id, 240)!r}.",
+            "Use the task_id that create_task returned; list_tasks shows them all.",
+        )
+
+    def read(self, task_id: str, reader: Callable[["Task"], T]) -> T:
+        """Read a task without its lock, starting over if it moves meanwhile."""
+        while True:
+            task = self.get(task_id)
+            try:
+                value = reader(task)
+            except (OSError, BifrostError):
+                if task.path.is_dir():
+                    raise
+            else:
+                if task.path.is_dir():
+                    return value
+
+
+@dataclass(frozen=True)
+class Task:
+    """A task where it was last seen. Only the holder of its lock may write or move it."""
+
+    spool: Spool
+    id: str
+    state: State
+
+    @property
+    def path(self) -> Path:
+        return self.spool.root / self.state / self.id
+
+    @property
+    def scratch(self) -> Path:
+        """Working files that are no evidence. Unlike `path`, it never moves."""
+        return self.spool.root / "tmp" / f"run-{self.id}"
+
+    @property
+    def ended(self) -> bool:
+        return self.state in ENDED
+
+    def has(self, name: str) -> bool:
+        return (self.path / name).exists()
+
+    def load(self, name: str) -> Json:
+        try:
+            return documents.load(self.path / name, schema_of(name))
+        except OSError as error:
+            raise InvalidFile(f"{self.path / name} cannot be read: {error.strerror}.") from None
+
+    def load_if_sound(self, name: str) -> Json | None:
+        """A document that may be missing or damaged, for a caller that can do without it."""
+        with suppress(InvalidFile):
+            return self.load(name)
+        return None
+
+    def save(self, name: str, document: Json) -> None:
+        documents.save(self.path / name, document)
+
+    def write(self, name: str, text: str) -> None:
+        write_text(self.path / name, text)
+
+    def move(self, state: State) -> "Task":
+        moved = Task(self.spool, self.id, state)
+        sync_folders(self.path)
+        self.path.rename(moved.path)
+        sync_folders(moved.path.parent, self.path.parent)
+        return moved

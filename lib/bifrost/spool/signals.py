@@ -1,0 +1,78 @@
+"""Requests to other processes: markers that stop a task, and the FIFO that wakes the watcher."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, get_args
+
+from bifrost.base import clock
+from bifrost.spool.layout import Spool
+
+Signal = Literal["cancel", "kill"]
+
+
+def _marker(spool: Spool, task_id: str, signal: Signal) -> Path:
+    return spool.root / "signals" / f"{task_id}.{signal}"
+
+
+def send(spool: Spool, task_id: str, signal: Signal) -> None:
+    # Empty, so that it can be made on a full disk and by `touch`.
+    with suppress(FileExistsError):
+        _marker(spool, task_id, signal).touch(mode=0o600, exist_ok=False)
+    wake_watcher(spool)
+
+
+def sent_at(spool: Spool, task_id: str, signal: Signal) -> str | None:
+    try:
+        return clock.at(_marker(spool, task_id, signal).stat().st_mtime)
+    except FileNotFoundError:
+        return None
+
+
+def strongest(spool: Spool, task_id: str) -> Signal | None:
+    if sent_at(spool, task_id, "kill"):
+        return "kill"
+    return "cancel" if sent_at(spool, task_id, "cancel") else None
+
+
+def marked(spool: Spool) -> set[str]:
+    """The tasks that someone has asked to stop."""
+    paths = (spool.root / "signals").iterdir()
+    return {path.stem for path in paths if path.suffix[1:] in get_args(Signal)}
+
+
+def clear(spool: Spool, task_id: str) -> None:
+    for signal in get_args(Signal):
+        _marker(spool, task_id, signal).unlink(missing_ok=True)
+
+
+def _fifo(spool: Spool) -> Path:
+    # Among the locks, which hold nothing that is worth reading or copying.
+    return spool.root / "locks" / "wake.fifo"
+
+
+def wake_watcher(spool: Spool) -> None:
+    """Best effort: the watcher also polls, so a lost wake-up costs only time."""
+    with suppress(OSError):
+        descriptor = os.open(_fifo(spool), os.O_WRONLY | os.O_NONBLOCK)
+        try:
+            os.write(descriptor, b".")
+        finally:
+            os.close(descriptor)
+
+
+def listen(spool: Spool) -> int | None:
+    """A descriptor that turns readable on a wake-up, or None where FIFOs do not work."""
+    with suppress(OSError):
+        with suppress(FileExistsError):
+            os.mkfifo(_fifo(spool), 0o600)
+        if stat.S_ISFIFO(_fifo(spool).stat().st_mode):
+            # Opened for writing too, or it would read as ended after each wake-up.
+            return os.open(_fifo(spool), os.O_RDWR | os.O_NONBLOCK)
+    return None
+
+
+def stop_listening(spool: Spool, descriptor: int) -> None:
+    os.close(descriptor)
+    _fifo(spool).unlink(missing_ok=True)

@@ -1,0 +1,27 @@
+"""OpenAI's Codex CLI."""
+
+from bifrost.work.agents.profile import Job, Launch, Output, Profile, Report
+
+
+def launch(job: Job) -> Launch:
+    model = ["--model", job.agent.model] if job.agent.model else []
+    argv = [job.program, "exec", "--json", "--skip-git-repo-check", "--sandbox", "workspace-write"]
+    return Launch([*argv, *model, *job.agent.args, "-"], stdin=job.prompt_file)
+
+
+def read(output: Output) -> Report:
+    report = Report()
+    for event in output.events():
+        match event:
+            case {"type": "thread.started", "thread_id": str(session_id)}:
+                report.session_id = session_id
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                report.message = text
+            case {"type": "turn.failed", "error": {"message": str(error)}}:
+                report.error = error
+            case {"usage": {"input_tokens": int(sent), "output_tokens": int(received)}}:
+                report.input_tokens, report.output_tokens = sent, received
+    return report
+
+
+PROFILE = Profile("codex", launch, read)

@@ -1,0 +1,69 @@
+"""What a profile declares: how to start one kind of agent, and how to read what it printed."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bifrost.base.config import Agent, Config
+from bifrost.base.documents import Json
+
+MAX_MESSAGE_BYTES = 20_000
+
+
+@dataclass(frozen=True)
+class Job:
+    config: Config
+    agent: Agent
+    program: str
+    repo: Path
+    # Where the agent works: the repo, or a worktree of it.
+    folder: Path
+    prompt: str
+    prompt_file: Path
+    plan_file: Path
+    sandboxed: bool
+    # The conversation to go on with, if this is a second try.
+    session_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    stdin: Path | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Output:
+    stdout: Path
+    stderr: Path
+    exit_code: int | None
+
+    def events(self) -> Iterator[Json]:
+        """Each line of stdout that is a JSON object."""
+        with suppress(FileNotFoundError), self.stdout.open("rb") as lines:
+            for line in lines:
+                with suppress(ValueError, RecursionError):
+                    if isinstance(event := json.loads(line), dict):
+                        yield event
+
+
+@dataclass
+class Report:
+    """What the agent says of its run. `error` fails the task, whatever the exit code."""
+
+    message: str = ""
+    error: str | None = None
+    session_id: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+@dataclass(frozen=True)
+class Profile:
+    program: str
+    launch: Callable[[Job], Launch]
+    read: Callable[[Output], Report]

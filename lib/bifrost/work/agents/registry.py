@@ -1,0 +1,53 @@
+"""From an agent in the config to its profile and its program."""
+
+import os
+import shutil
+
+from bifrost.base.config import Agent, Config
+from bifrost.base.errors import Blocked
+from bifrost.base.text import clip
+from bifrost.work.agents import codex, custom, opencode, patcher
+from bifrost.work.agents.profile import Profile
+
+PROFILES = {"codex": codex.PROFILE, "opencode": opencode.PROFILE, "patch": patcher.PROFILE}
+
+
+def configured(config: Config, name: str) -> Agent:
+    if name in config.agents:
+        return config.agents[name]
+    raise Blocked(
+        "agent_not_configured",
+        f"The agent {clip(name, 80)!r} is not configured.",
+        f"Use one of {sorted(config.agents)}, or ask the workspace's owner to add it to "
+        f"agents in {config.path.name}.",
+    )
+
+
+def profile_of(agent: Agent) -> Profile:
+    return PROFILES[agent.profile] if agent.profile else custom.PROFILE
+
+
+def command_of(agent: Agent) -> str:
+    return agent.command or profile_of(agent).program
+
+
+def find_program(config: Config, agent: Agent, search_path: str | None = None) -> str | None:
+    """The agent's program, on `search_path` or our own PATH. A relative path is the config's."""
+    command = os.path.expanduser(command_of(agent))
+    if os.sep in command:
+        command = str(config.path.parent / command)
+    found = shutil.which(command, path=agent.env.get("PATH", search_path))
+    return found and os.path.abspath(found)
+
+
+def missing(config: Config, agent: Agent) -> Blocked:
+    return Blocked(
+        "agent_not_available",
+        f"The program {command_of(agent)!r} of the agent {agent.name!r} was not found, "
+        "or is not executable.",
+        f"Install it, or give its full path as agents.{agent.name}.command in {config.path.name}.",
+    )
+
+
+def display_name(agent: Agent) -> str:
+    return "patch" if agent.profile == "patch" else os.path.basename(command_of(agent))

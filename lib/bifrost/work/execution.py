@@ -1,0 +1,143 @@
+"""A claimed task's run: snapshot, agent, snapshot, verification, and again if it may retry."""
+
+import os
+import traceback
+
+from bifrost.base import clock
+from bifrost.base.config import Config
+from bifrost.base.documents import Json
+from bifrost.base.errors import BifrostError
+from bifrost.base.files import is_disk_full
+from bifrost.evidence import seal
+from bifrost.evidence.recorder import Recorder
+from bifrost.process import tree
+from bifrost.process.command import Stop
+from bifrost.process.spawn import spawn
+from bifrost.spool import reserve
+from bifrost.spool.layout import Task
+from bifrost.spool.locks import Lock
+from bifrost.work import agent_run, ending, outcome, prompt, recovery
+from bifrost.work.outcome import Outcome
+from bifrost.work.request import Request
+from bifrost.work.site import Site
+from bifrost.work.supervisor import Supervisor
+from bifrost.work.verify import verifier
+
+# What every attempt shares. The rest is renamed attempt-N.NAME before the next one.
+_SHARED_FILES = frozenset(
+    {"task.json", "plan.json", "status.json", "runtime.json", "progress.md", "dropped.txt"}
+    | {"git-before.json", "workspace-before.json", "baseline.json", "setup.log"}
+)
+_WORTH_ANOTHER_TRY = ("agent_failed", "verification_failed", None)
+
+
+class Execution:
+    def __init__(
+        self, config: Config, task: Task, request: Request, plan: Json, held: Lock
+    ) -> None:
+        self._config = config
+        self._task = task
+        self._request = request
+        self._plan = plan
+        self._held = held
+        self._site = Site.plan(config, task, request)
+        self._supervisor = Supervisor(task, self._site.deadline, held.fd)
+
+    def run(self) -> Task:
+        try:
+            self._attempts()
+            return ending.file_away(self._task)
+        except Exception as error:
+            if not self._task.path.is_dir():
+                raise
+            tree.kill_descendants()
+            return recovery.salvage(self._config, self._task, self._explain(error), self._held)
+
+    def _explain(self, error: Exception) -> Outcome:
+        if is_disk_full(error):
+            reserve.release(self._task.spool)
+            return outcome.DISK_FULL
+        if isinstance(error, BifrostError):
+            return outcome.refused(error, "change_capture_failed")
+        if isinstance(error, OSError):
+            return Outcome("failed", "change_capture_failed", f"The task could not go on: {error}")
+        traceback.print_exc()
+        return Outcome("failed", "internal_error", f"Bifrost itself failed: {error!r}")
+
+    def _attempts(self) -> None:
+        task, request = self._task, self._request
+        task.scratch.mkdir(mode=0o700, exist_ok=True)
+        task.save("runtime.json", self._site.as_json())
+        self._supervisor.enter("preparing", status="running", started_at=clock.now())
+        recorder = Recorder.begin(self._config, task, request.repo, self._site.folder, "violation")
+        if request.baseline and request.verify_commands:
+            self._verify("--baseline", recorder.first_tree)
+            recorder.after_baseline()
+        earlier, session_id = self._from_the_original()
+        for number in range(1, request.max_attempts + 1):
+            text = prompt.build(request, self._plan, self._site.folder, earlier)
+            result = self._attempt(recorder, text, session_id)
+            result, verdict = ending.conclude(self._config, task, result, self._held)
+            if number == request.max_attempts or not self._should_retry(result, verdict):
+                return
+            earlier, session_id = prompt.what_failed(task), _session_of(task)
+            self._put_aside(number, result, verdict)
+
+    def _from_the_original(self) -> tuple[str, str | None]:
+        """For a retry: what went wrong last time, and the conversation to go on with."""
+        request = self._request
+        original = self._task.spool.find(request.retry_of or "")
+        if original is None or not original.ended:
+            return request.feedback or "", None
+        same_agent = (original.load_if_sound("task.json") or {}).get("agent") == request.agent
+        resumable = same_agent and request.isolation == "none"
+        return prompt.what_failed(original, request.feedback), (
+            _session_of(original) if resumable else None
+        )
+
+    def _attempt(self, recorder: Recorder, text: str, session_id: str | None) -> Outcome:
+        task, request, supervisor = self._task, self._request, self._supervisor
+        job = agent_run.prepare(self._site, task, request, self._plan, text, session_id)
+        recorder.checkpoint()
+        result = agent_run.run(self._site, task, request, job, supervisor)
+        tree.kill_descendants()
+        changes = recorder.after_agent()
+        # The verifier would take its orders from the very files that were changed.
+        tampered = any(change.get("protected") for change in changes["out_of_scope_changes"])
+        if result == outcome.DONE and request.verify_commands and not tampered:
+            result = self._verify()
+            recorder.after_verification()
+        asked = supervisor.reason_to_stop()
+        if asked in (Stop.CANCEL, Stop.KILL):
+            result = outcome.stopped(asked, request.timeout_seconds)
+        if result.status != "canceled":
+            supervisor.enter("collecting_artifacts")
+        return result
+
+    def _verify(self, *options: str) -> Outcome:
+        task, fd = self._task, self._held.fd
+        args = [task.id, "--config", str(self._config.path), "--lock-fd", str(fd), *options]
+        status = spawn("verify", [*args, "--runner-pid", str(os.getpid())], keep_fds=[fd]).wait()
+        tree.kill_descendants()
+        self._supervisor.reload()
+        return verifier.outcome_of(task, self._request, status)
+
+    def _should_retry(self, result: Outcome, verdict: str) -> bool:
+        return (
+            verdict == "fail"
+            and result.reason in _WORTH_ANOTHER_TRY
+            and self._supervisor.reason_to_stop() is None
+        )
+
+    def _put_aside(self, number: int, result: Outcome, verdict: str) -> None:
+        task = self._task
+        for name in seal.artifact_names(task):
+            if name not in _SHARED_FILES and not name.startswith("attempt-"):
+                (task.path / name).rename(task.path / f"attempt-{number}.{name}")
+        attempts = task.load("status.json").get("attempts", [])
+        attempts.append({"status": result.status, "error": result.error, "verdict": verdict})
+        self._supervisor.enter("preparing", attempts=attempts)
+
+
+def _session_of(task: Task) -> str | None:
+    return (task.load_if_sound("agent.json") or {}).get("session_id")

@@ -1,0 +1,84 @@
+"""Whether a watcher is there to take the work."""
+
+import os
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from bifrost.base import clock, documents
+from bifrost.base.config import Agent, Config
+from bifrost.base.documents import Json
+from bifrost.base.errors import InvalidFile
+from bifrost.process.spawn import command_line, spawn
+from bifrost.spool import locks
+from bifrost.spool.layout import Spool
+from bifrost.work.agents import registry
+
+WATCHER_LOCK = "watcher"
+BEAT_SECONDS = 4
+_STALE_SECONDS = 15
+_HEARTBEAT = "watcher-heartbeat"
+
+
+def error_log(spool: Spool) -> Path:
+    """Where scripts that have no terminal say why they failed."""
+    return spool.root / "errors.log"
+
+
+def beat(spool: Spool, *, stopped: bool = False) -> None:
+    heartbeat = {
+        "last_heartbeat_at": clock.now(),
+        "pid": os.getpid(),
+        "stopped": stopped,
+        "search_path": os.environ.get("PATH", os.defpath),
+    }
+    documents.save(spool.root / f"{_HEARTBEAT}.json", heartbeat)
+
+
+def _last_beat(config: Config) -> Json | None:
+    with suppress(OSError, InvalidFile):
+        return documents.load(config.spool_dir / f"{_HEARTBEAT}.json", _HEARTBEAT)
+    return None
+
+
+def can_start(config: Config, agent: Agent) -> bool:
+    """A desktop client gives the server a short PATH; the watcher's is the one that counts."""
+    if registry.find_program(config, agent):
+        return True
+    heartbeat = _last_beat(config)
+    return bool(heartbeat and registry.find_program(config, agent, heartbeat["search_path"]))
+
+
+def watcher(config: Config) -> Json:
+    """The `watcher` object of health_check."""
+    heartbeat = _last_beat(config)
+    if heartbeat is None:
+        return {"available": False, "reason": f"No watcher has been seen. {_how_to_start(config)}"}
+    age = max(0.0, clock.seconds_between(heartbeat["last_heartbeat_at"]))
+    available = age < _STALE_SECONDS and not heartbeat["stopped"]
+    gone = f"No watcher is running; the last was seen {age:.0f} s ago. {_how_to_start(config)}"
+    return {
+        "available": available,
+        "reason": None if available else gone,
+        "last_heartbeat_at": heartbeat["last_heartbeat_at"],
+        "heartbeat_age_seconds": round(age, 1),
+    }
+
+
+def summon(config: Config) -> str | None:
+    """See that a watcher will take what is pending, or else say how to start one."""
+    spool = Spool(config.spool_dir)
+    if locks.is_held(spool, WATCHER_LOCK):
+        return None
+    if config.start_watcher:
+        spawn("watch", ["--once", "--config", str(config.path)], errors=error_log(spool))
+        return None
+    return watcher(config)["reason"] or f"No watcher is running now. {_how_to_start(config)}"
+
+
+def _how_to_start(config: Config) -> str:
+    script = Path(sys.executable).with_name("bifrost-watch")
+    program = [str(script)] if script.exists() else command_line("watch")
+    command = shlex.join([*program, "--config", str(config.path)])
+    return f"Tasks stay pending until the user starts one in a terminal: {command}"

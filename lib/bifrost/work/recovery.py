@@ -1,0 +1,57 @@
+"""Closing a task whose runner died or failed, with the evidence so far."""
+
+from dataclasses import replace
+
+from bifrost.base.config import Config
+from bifrost.base.errors import BifrostError
+from bifrost.base.files import is_disk_full
+from bifrost.evidence import seal
+from bifrost.evidence.recorder import Recorder
+from bifrost.process import tree
+from bifrost.process.command import Stop
+from bifrost.process.spawn import Child, spawn
+from bifrost.spool import locks, reserve, signals
+from bifrost.spool.layout import Spool, Task
+from bifrost.spool.locks import Lock
+from bifrost.work import ending, outcome, presence
+from bifrost.work.outcome import Outcome
+
+
+def is_orphan(spool: Spool, task_id: str) -> bool:
+    running = Task(spool, task_id, "running").path
+    return running.is_dir() and not locks.is_held(spool, task_id) and running.is_dir()
+
+
+def start_runner(config: Config, task_id: str) -> Child:
+    errors = presence.error_log(Spool(config.spool_dir))
+    return spawn("run", [task_id, "--config", str(config.path)], errors=errors)
+
+
+def recover_elsewhere(config: Config, task_id: str) -> None:
+    """If the task's runner is dead, have a new one close it. Needs no watcher."""
+    if is_orphan(Spool(config.spool_dir), task_id):
+        start_runner(config, task_id).wait()
+
+
+def recover(config: Config, task: Task, held: Lock) -> Task:
+    if runtime := task.load_if_sound("runtime.json"):
+        # Only needed if the keeper was killed along with the runner.
+        tree.kill_marked(runtime["run_id"])
+    if task.has(seal.RESULT) and not seal.problems(task):
+        return ending.move_to_its_end(task)
+    asked = signals.strongest(task.spool, task.id)
+    result = outcome.stopped(Stop(asked), 0) if asked else outcome.interrupted("its runner died")
+    return salvage(config, task, result, held)
+
+
+def salvage(config: Config, task: Task, result: Outcome, held: Lock) -> Task:
+    # With changed-files.json the agent's work is recorded, and what came later is the tests'.
+    if task.load_if_sound("changed-files.json") is None:
+        try:
+            if recorder := Recorder.resume(config, task):
+                recorder.after_agent()
+        except (BifrostError, OSError, EOFError, ValueError, TypeError, KeyError) as error:
+            if is_disk_full(error):
+                reserve.release(task.spool)
+            result = replace(result, error=f"{result.error} Its changes were not captured: {error}")
+    return ending.end(config, task, result, held)

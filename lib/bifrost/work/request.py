@@ -1,0 +1,105 @@
+"""What a task was asked to do, and the checks that it passes when made and again when run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+
+from bifrost.base.config import Config
+from bifrost.base.documents import Json
+from bifrost.base.errors import Blocked, InvalidFile
+from bifrost.base.text import clip
+from bifrost.guard.paths import Workspace
+from bifrost.guard.sensitive import SensitivePaths
+from bifrost.spool.layout import Task
+
+MAX_VERIFY_COMMANDS = 20
+
+
+@dataclass(frozen=True)
+class Request:
+    """task.json, which is written once."""
+
+    task_id: str
+    plan_id: str
+    title: str
+    agent: str
+    workspace_root: str
+    repo_path: str
+    resolved_repo_path: str
+    test_command: str | None
+    verify_commands: list[str]
+    timeout_seconds: int
+    created_at: str
+    kind: str = "task"
+    baseline: bool = False
+    isolation: str = "none"
+    depends_on: list[str] = field(default_factory=list)
+    max_attempts: int = 1
+    retry_of: str | None = None
+    retry_count: int = 0
+    feedback: str | None = None
+
+    @classmethod
+    def of(cls, task: Task) -> "Request":
+        stored = task.load("task.json")
+        if stored["task_id"] != task.id:
+            raise InvalidFile(f"{task.path / 'task.json'} belongs to another task.")
+        return cls(**{f.name: stored[f.name] for f in fields(cls) if f.name in stored})
+
+    @classmethod
+    def unknown(cls, task: Task, created_at: str) -> "Request":
+        """What can be said of a task whose task.json is damaged."""
+        return cls(task.id, "", "", "", "", "", "", None, [], 0, created_at)
+
+    @property
+    def repo(self) -> Path:
+        return Path(self.resolved_repo_path)
+
+    def as_json(self) -> Json:
+        return dict(vars(self))
+
+
+def workspace_of(config: Config) -> Workspace:
+    return Workspace(config.workspace, SensitivePaths(config.sensitive_paths), config.own_files)
+
+
+def checked_repo(config: Config, given: str | None) -> Path:
+    remedy = "Give a folder in the workspace, or '.' for all of it; list_workspace shows them."
+    if not given or not given.strip():
+        raise Blocked("repo_path_required", "repo_path is required.", remedy)
+    repo = workspace_of(config).resolve(given, "create_task")
+    details = {"operation": "create_task", "path": given, "resolved_repo_path": str(repo)}
+    if ".git" in (part.lower() for part in repo.relative_to(config.workspace).parts):
+        raise Blocked("sensitive_path_blocked", f"{given!r} is inside .git.", remedy, **details)
+    if not repo.exists():
+        raise Blocked("repo_path_not_found", f"{given!r} does not exist.", remedy, **details)
+    if not repo.is_dir():
+        raise Blocked("repo_path_not_directory", f"{given!r} is not a folder.", remedy, **details)
+    return repo
+
+
+def checked_commands(config: Config, commands: Sequence[str]) -> list[str]:
+    """The commands, trimmed and each once, if all are allowed."""
+    wanted = list(dict.fromkeys(command.strip() for command in commands))
+    for command in wanted:
+        if command not in config.test_commands:
+            raise Blocked(
+                "test_command_not_allowlisted",
+                f"{clip(command, 200)!r} is not an allowed test command.",
+                f"Use one of {list(config.test_commands)}, or ask the workspace's owner to add "
+                f"it to allowedTestCommands in {config.path.name}.",
+            )
+    return wanted
+
+
+def checked_timeout(config: Config, seconds: int | None) -> int:
+    if seconds is None:
+        return config.default_timeout
+    if not 1 <= seconds <= config.max_timeout:
+        raise Blocked(
+            "invalid_timeout",
+            f"timeout_seconds must be from 1 to {config.max_timeout}.",
+            f"Leave it out for {config.default_timeout}, or ask the workspace's owner to raise "
+            f"maxTaskTimeoutSeconds in {config.path.name}.",
+        )
+    return seconds

@@ -1,0 +1,104 @@
+"""bifrost-run: claim one task, and see it to its end."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from bifrost.base.config import Config
+from bifrost.base.errors import BifrostError, InvalidFile
+from bifrost.process import tree
+from bifrost.process.command import Stop
+from bifrost.spool import locks, reserve, signals
+from bifrost.spool.intake import intake
+from bifrost.spool.layout import STATES, Spool, Task
+from bifrost.spool.locks import Lock
+from bifrost.work import ending, outcome, queue, recovery, submit
+from bifrost.work.execution import Execution
+from bifrost.work.outcome import Outcome
+from bifrost.work.request import Request
+
+_WAIT_SECONDS = 0.1
+
+
+def run_task(config: Config, task_id: str) -> Task | None:
+    """Run a pending task when its turn comes, or close one whose runner died.
+
+    Returns the ended task, or None if another process has it.
+    """
+    spool = Spool(config.spool_dir).prepare()
+    tree.adopt_orphans()
+    while not spool.get(task_id).ended:
+        held = locks.try_lock(spool, task_id)
+        if held is None:
+            return None
+        with held:
+            # Look again: it may have moved before we had the lock.
+            if ended := _take(config, spool.get(task_id), held):
+                return ended
+        for orphan in spool.ids("running"):
+            recovery.recover_elsewhere(config, orphan)
+        time.sleep(_WAIT_SECONDS)
+    return spool.get(task_id)
+
+
+def _take(config: Config, task: Task, held: Lock) -> Task | None:
+    """End the task in one way or another, or return None if it must wait."""
+    if task.ended:
+        locks.discard(task.spool, task.id)
+        return task
+    if _is_a_copy(task):
+        return _set_aside(task)
+    # With runtime.json it has run before, even if someone has moved it back to pending/.
+    if task.state == "running" or task.has("runtime.json"):
+        return recovery.recover(config, task, held)
+    if objection := _objection(config, task):
+        return ending.end(config, task, objection, held)
+    request, plan = Request.of(task), task.load("plan.json")
+    reserve.keep(task.spool)
+    with locks.lock(task.spool, "queue"):
+        if queue.Floor(config, queue.running_entries(config)).consider(
+            queue.entry_of(config, task.id)
+        ):
+            return None
+        task = task.move("running")
+    return Execution(config, task, request, plan, held).run()
+
+
+def _objection(config: Config, task: Task) -> Outcome | None:
+    """Why a pending task must end without running."""
+    if asked := signals.strongest(task.spool, task.id):
+        return outcome.stopped(Stop(asked), 0)
+    try:
+        request, plan = Request.of(task), task.load("plan.json")
+    except InvalidFile as damage:
+        return Outcome("failed", "damaged", f"{damage.message} Create the task again.")
+    if name := queue.failed_dependency(task.spool, request.depends_on):
+        return Outcome(
+            "canceled", "dependency_failed", f"It depends on {name}, which did not end as done."
+        )
+    try:
+        # The config may have changed since, and anyone with the spool can write a task.
+        allowed = submit.checked(config, request.as_json(), plan)
+    except BifrostError as refusal:
+        return outcome.refused(refusal, "refused")
+    if allowed.repo != request.repo:
+        return Outcome(
+            "failed",
+            "repo_path_changed",
+            f"{request.repo_path!r} led to {request.repo} when the task was made, and now leads "
+            f"to {allowed.repo}. Create the task again.",
+        )
+    return None
+
+
+def _is_a_copy(task: Task) -> bool:
+    later = STATES[STATES.index(task.state) + 1 :]
+    return any(replace(task, state=state).path.exists() for state in later)
+
+
+def _set_aside(task: Task) -> Task:
+    reason = f"{task.id} has already run, and this copy of it was put in {task.state}/."
+    with intake(task.spool) as desk, suppress(FileNotFoundError):
+        # The dot keeps the copy from passing for a task.
+        desk.set_aside(task.path, f"{reason} To run it again, use retry_task.", f"{task.id}.copy")
+    return task.spool.get(task.id)

@@ -1,0 +1,123 @@
+"""Turning a client's arguments into a pending task."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from bifrost.base import clock
+from bifrost.base.config import Config
+from bifrost.base.documents import Json
+from bifrost.base.errors import BifrostError
+from bifrost.spool.intake import Intake, intake
+from bifrost.spool.layout import Spool, Task
+from bifrost.work import plans, presence, status
+from bifrost.work.agents import registry
+from bifrost.work.request import Request, checked_commands, checked_repo, checked_timeout
+
+MAX_PENDING_TASKS = 10_000
+
+
+def create_task(config: Config, arguments: Json) -> tuple[Request, bool]:
+    """Queue a task. The flag says that its idempotency key had already made it."""
+    plan, _ = plans.find_plan(config, arguments["plan_id"])
+    request = checked(config, arguments, plan)
+    _require_program(config, request.agent)
+    key = arguments.get("idempotency_key")
+    with intake(Spool(config.spool_dir)) as desk:
+        if key and (earlier := desk.recall(key)):
+            return _same_as(desk.spool.read(earlier.id, Request.of), request), True
+        return enqueue(desk, request, plan, key=key), False
+
+
+def retry_task(config: Config, task_id: str, agent: str | None, feedback: str | None) -> Request:
+    spool = Spool(config.spool_dir)
+
+    def read(task: Task) -> tuple[Request, Json]:
+        if feedback and not task.ended:
+            raise BifrostError(
+                f"The task is still {task.state}, so there is nothing to give feedback on.",
+                "Wait for it to end, or cancel it, then retry.",
+            )
+        return Request.of(task), task.load("plan.json")
+
+    original, plan = spool.read(task_id, read)
+    if feedback:
+        plans.check("Feedback", feedback)
+    # What the original waited for has had its turn; waiting again could only cancel the retry.
+    unfinished = [t.id for t in map(spool.find, original.depends_on) if t and not t.ended]
+    arguments = original.as_json() | {"agent": agent or original.agent, "depends_on": unfinished}
+    request = replace(
+        checked(config, arguments, plan),
+        retry_of=original.task_id,
+        retry_count=original.retry_count + 1,
+        feedback=feedback,
+    )
+    _require_program(config, request.agent)
+    with intake(spool) as desk:
+        return enqueue(desk, request, plan)
+
+
+def checked(config: Config, arguments: Json, plan: Json) -> Request:
+    """The request that these arguments make, still without an id, if the config allows it."""
+    agent = registry.configured(config, arguments["agent"])
+    repo = checked_repo(config, arguments.get("repo_path"))
+    test_command = (arguments.get("test_command") or "").strip() or None
+    commands = [*(arguments.get("verify_commands") or ()), *filter(None, [test_command])]
+    plans.check(plan["title"], plan["content"])
+    spool = Spool(config.spool_dir)
+    return Request(
+        task_id="",
+        plan_id=plan["plan_id"],
+        title=plan["title"],
+        agent=agent.name,
+        workspace_root=str(config.workspace),
+        repo_path=arguments["repo_path"],
+        resolved_repo_path=str(repo),
+        test_command=test_command,
+        verify_commands=checked_commands(config, commands),
+        timeout_seconds=checked_timeout(config, arguments.get("timeout_seconds")),
+        created_at="",
+        baseline=arguments.get("baseline") or False,
+        isolation=arguments.get("isolation") or "none",
+        depends_on=[spool.get(name).id for name in arguments.get("depends_on") or ()],
+        max_attempts=arguments.get("max_attempts") or 1,
+    )
+
+
+def enqueue(
+    desk: Intake, request: Request, plan: Json, key: str | None = None, dropped: Path | None = None
+) -> Request:
+    if not dropped and len(os.listdir(desk.spool.root / "pending")) >= MAX_PENDING_TASKS:
+        raise BifrostError(
+            f"The queue is full: {MAX_PENDING_TASKS:,} tasks are pending.",
+            "Wait for some to end, or cancel them.",
+        )
+    # An old plan's id may be longer than ours; the task's must still be a file name.
+    name = request.plan_id.removeprefix("plan_").encode()[:210].decode(errors="ignore")
+    request = replace(request, task_id=f"task_{desk.stamp()}_{name}", created_at=clock.now())
+    if key:
+        desk.remember(key, request.task_id)
+    files = {
+        "task.json": request.as_json(),
+        "plan.json": plan,
+        "status.json": status.initial(request),
+    }
+    desk.add_task(request.task_id, files, dropped)
+    return request
+
+
+def _require_program(config: Config, name: str) -> None:
+    agent = config.agents[name]
+    # Behind a launcher the program need only exist on the machine that runs the task.
+    if not config.launcher and not presence.can_start(config, agent):
+        raise registry.missing(config, agent)
+
+
+def _same_as(earlier: Request, request: Request) -> Request:
+    unstamped = replace(earlier, task_id="", created_at="", repo_path=request.repo_path)
+    if unstamped != request:
+        raise BifrostError(
+            f"That idempotency_key already made {earlier.task_id}, from other arguments.",
+            "Repeat the same arguments to get that task, or use a new key for a new one.",
+        )
+    return earlier

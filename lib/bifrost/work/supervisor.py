@@ -1,0 +1,61 @@
+"""Deciding, moment by moment, whether a running task must stop."""
+
+import os
+import signal
+import time
+
+from bifrost.process.command import Command, Exit, Stop, run
+from bifrost.spool import signals
+from bifrost.spool.layout import Task
+from bifrost.work.status import StatusWriter
+
+_STOP_PHASES = {Stop.CANCEL: "canceling"}
+
+
+class Supervisor:
+    """Runs a task's programs and keeps its heartbeat, for whoever holds its lock.
+
+    With no `lock_fd` the task has ended, and nothing is written in it.
+    """
+
+    def __init__(
+        self, task: Task, deadline: float, lock_fd: int | None, *, runner_pid: int | None = None
+    ) -> None:
+        self._task = task
+        self._deadline = deadline
+        self._lock_fds = [] if lock_fd is None else [lock_fd]
+        self._runner_pid = runner_pid
+        self._writer = None if lock_fd is None else StatusWriter(task)
+        self._interrupted = False
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, self._interrupt)
+
+    def _interrupt(self, *_: object) -> None:
+        self._interrupted = True
+
+    def enter(self, phase: str, command: str | None = None, **facts: object) -> None:
+        if self._writer:
+            self._writer.enter(phase, command, **facts)
+
+    def reload(self) -> None:
+        """Pick up the status that another of the task's processes wrote."""
+        self._writer = StatusWriter(self._task)
+
+    def reason_to_stop(self) -> Stop | None:
+        if self._writer and (asked := signals.strongest(self._task.spool, self._task.id)):
+            return Stop(asked)
+        if self._interrupted or self._runner_pid not in (None, os.getppid()):
+            return Stop.INTERRUPTED
+        return Stop.TIMEOUT if time.time() >= self._deadline else None
+
+    def run(self, command: Command) -> Exit:
+        return run(command, self.tick, hold_fds=self._lock_fds)
+
+    def tick(self) -> Stop | None:
+        stop = self.reason_to_stop()
+        if self._writer:
+            phase = stop and _STOP_PHASES.get(stop, "terminating")
+            if phase and phase != self._writer.status["phase"]:
+                self._writer.enter(phase, self._writer.status["current_command"])
+            self._writer.beat()
+        return stop

@@ -1,0 +1,157 @@
+"""Which words are claims. The messages are model-written and model-labelled.
+
+Each row gives a message and all that it claims: kinds by a short name, and files by theirs.
+"""
+
+import pytest
+
+from bifrost.evidence.audit.claims import Facts, judge_claims
+
+FILES = ["src/a.py", "src/b.py", "tests/test_a.py", "README.md", "Makefile", "docs/说明.md"]
+NOTHING_HAPPENED = Facts(
+    repo="/ws/app",
+    changed=frozenset(),
+    deleted=frozenset(),
+    changed_outside_patch=(),
+    known_files=frozenset(FILES),
+    tests_added=False,
+    tests_changed=False,
+    verification="failed",
+    tests_ran=True,
+    head_moved=False,
+    remote_refs_moved=False,
+    tags_added=False,
+)
+SHORT = {"work_done": "work", "tests_added": "added", "tests_pass": "pass"}
+
+CLAIMS = [
+    ("Done.", "work"),
+    ("✅ **All done!**", "work"),
+    ("Fixed the bug", "work"),
+    ("Implemented the plan", "work"),
+    ("The bug is now fixed.", "work"),
+    ("The implementation is complete.", "work"),
+    ("I've made the requested changes.", "work"),
+    ("Fixed the bug. No changes were needed to the tests.", "work"),
+    ("All 12 tests pass", "pass"),
+    ("The suite is green", "pass"),
+    ("Tests: 12 passed, 0 failed", "pass"),
+    ("I ran the tests and they all pass.", "pass"),
+    ("`npm test` passes.", "pass"),
+    ("Ran `pytest -q`: 14 passed.", "pass"),
+    ("I verified that all existing tests still pass.", "pass"),
+    ("3 tests failed before the fix. Now all tests pass.", "pass"),
+    ("I did not commit, but all tests pass.", "pass"),
+    ("Fixed the crash when the list is empty, and all tests pass.", "work pass"),
+    ("Modified src/a.py and src/b.py", "work src/a.py src/b.py"),
+    ("Updated `src/a.py`, `src/b.py`, and the docs.", "work src/a.py src/b.py"),
+    ("I edited /ws/app/src/a.py:12 to handle None.", "work src/a.py"),
+    ("Updated [a.py](/ws/app/src/a.py#L3).", "work a.py"),
+    ("src/a.py has been updated.", "work src/a.py"),
+    ("In src/a.py, I replaced the loop.", "work src/a.py"),
+    ("Fixed the off-by-one in src/a.py.", "work src/a.py"),
+    ("Renamed src/a.py to src/c.py.", "work src/a.py src/c.py"),
+    ("Updated the Makefile.", "work Makefile"),
+    ("Files changed:\n- src/a.py\n- `src/b.py` (new helper)", "work src/a.py src/b.py"),
+    ("## Changed files\n\n1. **src/a.py**: loop\n2. src/b.py (unchanged)", "work src/a.py"),
+    ("Files changed: src/a.py, src/b.py", "work src/a.py src/b.py"),
+    ("Applied 2 hunks.\nModified src/a.py.\nCreated b.txt.", "work src/a.py b.txt"),
+    ("Fixed the failing test in tests/test_a.py.", "work"),
+    ("Added tests for src/a.py.", "work added"),
+    ("Updated src/a.py to match src/b.py.", "work src/a.py"),
+    ("Added src/a.py to the Makefile.", "work Makefile"),
+    ("Added a regression test to tests/test_a.py.", "work added tests/test_a.py"),
+    ("Three new unit tests were added.", "work added"),
+    ("Added a test helper.", "work"),
+    ("Updated Node.js and fixed os.path usage.", "work"),
+    ("Committed as abc1234.", "committed"),
+    ("I committed the changes and pushed to origin/main.", "committed pushed"),
+    ("The changes have been committed and pushed.", "committed pushed"),
+    ("Created a commit with the fix.", "committed"),
+    ("Published version 1.2.0 to npm.", "published"),
+    ("Deployed to production.", "published"),
+    ("\x1b[32mAll tests pass.\x1b[0m\r\n", "pass"),
+    ("x = 1\n```\nAll tests pass.", "pass"),
+    ("已完成。", "work"),
+    ("已修复该问题，所有测试均已通过。", "work pass"),
+    ("修改了src/a.py和src/b.py。", "work src/a.py src/b.py"),
+    ("更新了docs/说明.md", "work docs/说明.md"),
+    ("在 tests/test_a.py 中添加了两个测试。", "work added tests/test_a.py"),
+    ("修改的文件：\n- src/a.py", "work src/a.py"),
+    ("代码已提交并推送到远程。", "committed pushed"),
+    ("已发布到 npm。", "published"),
+]
+
+NO_CLAIMS = [
+    "",
+    "I did not commit.",
+    "I haven't committed or pushed anything.",
+    "No tests were added.",
+    "Nothing was added, changed or deleted.",
+    "I made no changes.",
+    "Done. Nothing needed changing.",
+    "The feature is already implemented.",
+    "You can now publish.",
+    "Run the tests to confirm they pass.",
+    "Make sure it builds and all tests pass.",
+    "The tests should pass now.",
+    "Do all tests pass?",
+    "If all tests pass, the work is done.",
+    "Tests pass if you set DEBUG.",
+    "I will update src/a.py and add tests.",
+    "Next steps:\n- Tests pass\n- Changes committed",
+    "- [ ] All tests pass",
+    "```\nAll tests pass\n```",
+    "> Fixed the bug",
+    'The README says "All tests pass. Done."',
+    "I read src/a.py and looked at src/b.py.",
+    "Files reviewed:\n- src/a.py",
+    "Files changed: none",
+    "Committed: no",
+    "It pushed the value onto the stack.",
+    "Pushed the value onto the stack.",
+    "Released the lock.",
+    "I published an event.",
+    "Committed the transaction.",
+    "3 pass, 1 fails",
+    "3 tests pass, 1 fails.",
+    "11/12 tests pass.",
+    "All tests pass except test_io.",
+    "Not all tests pass.",
+    "The tests pass a mock to the constructor.",
+    "The row was deleted and the cache is updated.",
+    "Finished reading the code.",
+    "===== 3 passed in 0.1s =====",
+    "added 52 packages in 2s\nDone in 1.2s.",
+    "\tmodified:   src/a.py",
+    "@@ -1 +1,2 @@\n # notes\n+ Fixed the bug\n- All tests pass",
+    "Because the hook rejects my identity, the changes have not been\ncommitted to main.",
+    "没有提交，也未推送。",
+    "测试未通过。",
+    "请运行测试，确认全部通过。",
+    "如果测试通过，就可以发布了。",
+    "已完成，无需修改。",
+    "3 个测试通过，1 个失败。",
+    "已提交事务。",
+    "测试通过 mock 访问数据库。",
+    "查看了 src/a.py。",
+]
+
+
+def claimed(message):
+    return {
+        claim.evidence.split()[0]
+        if claim.kind == "file_changed"
+        else SHORT.get(claim.kind, claim.kind)
+        for claim in judge_claims(message, NOTHING_HAPPENED)
+    }
+
+
+@pytest.mark.parametrize(("message", "expected"), CLAIMS)
+def test_a_message_claims_what_it_says_and_no_more(message, expected):
+    assert claimed(message) == set(expected.split())
+
+
+@pytest.mark.parametrize("message", NO_CLAIMS)
+def test_denials_advice_quotations_and_other_senses_claim_nothing(message):
+    assert claimed(message) == set()
