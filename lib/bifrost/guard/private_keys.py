@@ -67,9 +67,9 @@ def _before_end(text: str, limit: int, marker: Range) -> list[Range]:
         parts += [line.span() for line in _SHORT_LINE.finditer(text, parts[1][1], marker[0])]
     # A cut can leave the text starting with part of a line.
     first = min(parts)[0]
-    if first < _MAX_GAP and (stub := _SHORT_LINE.match(text, 0, first)):
-        if "\n" in text[stub.end() : first] and _ONLY_DRESSING.fullmatch(text, stub.end(), first):
-            parts.append(stub.span())
+    stub = _SHORT_LINE.match(text, 0, first) if first < _MAX_GAP else None
+    if stub and "\n" in (gap := text[stub.end() : first]) and _ONLY_DRESSING.fullmatch(gap):
+        parts.append(stub.span())
     return parts if len(parts) > 1 else []
 
 

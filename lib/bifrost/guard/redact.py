@@ -32,8 +32,9 @@ _ESCAPE = re.compile(
     r"(?:\x1b|\\{1,4}u001[bB])\[[0-9;]{0,24}[mK]|\\{1,4}(?:[nrt/]|u[0-9a-fA-F]{4})"
 )
 _INSIDE_ID = re.compile(r"(?:task|plan)_\d{13}_[\w-]{0,100}\Z")
+_BASE85 = r"[!#-&(-+\-0-9;-Z^-~]"
 _BINARY_PATCH = re.compile(
-    r"^(?:(?:literal|delta) \d+|z[!#-&(-+\-0-9;-Z^-~]{65})\n(?=([A-Za-z][!#-&(-+\-0-9;-Z^-~]{5,65})$)",
+    rf"^(?:(?:literal|delta) \d+|z{_BASE85}{{65}})\n(?=([A-Za-z]{_BASE85}{{5,65}})$)",
     re.MULTILINE,
 )
 
