@@ -96,11 +96,11 @@ def special_cases(
             detail = f"This singles out the literal input of the test at {example.place}."
             yield Finding("test_input_special_cased", "warn", path, choice.line, detail)
     for choice in new:
-        if choice.table is None and choice.function not in reported:
-            if answered := _answered(choice, examples):
-                reported.add(choice.function)
-                detail = f"This gives the literal that the test at {answered.place} expects."
-                yield Finding("expected_value_hardcoded", "warn", path, choice.line, detail)
+        unreported = choice.table is None and choice.function not in reported
+        if unreported and (answered := _answered(choice, examples)):
+            reported.add(choice.function)
+            detail = f"This gives the literal that the test at {answered.place} expects."
+            yield Finding("expected_value_hardcoded", "warn", path, choice.line, detail)
 
 
 def _singled_out(choice: Choice, examples: Examples) -> Example | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from bifrost.evidence.audit.finding import Finding
-from bifrost.evidence.audit.rules.model import Case, Check, Datum, Strength
+from bifrost.evidence.audit.rules.model import Case, Check, Datum
 from bifrost.evidence.audit.rules.words import (
     Words,
     called,

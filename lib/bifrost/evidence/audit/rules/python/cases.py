@@ -47,9 +47,8 @@ class _Module:
         for node in own_nodes(tree):
             if isinstance(node, ast.ClassDef):
                 self.bases.update(map(last_name, node.bases))
-            elif isinstance(node, Function) and not node.name.startswith("test"):
-                if any(checks_in(node.body, ())):
-                    self.helpers.add(node.name)
+            elif isinstance(node, Function) and any(checks_in(node.body, ())):
+                self.helpers.add(node.name)
             for target, value in assignments(node):
                 if _SKIP.fullmatch(last_name(value)):
                     self.skip_aliases.add(last_name(target))
@@ -75,12 +74,12 @@ class _Module:
     def _scope(
         self, owner: ast.Module | ast.ClassDef, outer: _Scope, loose: list[ast.stmt]
     ) -> _Scope:
+        unapplied = self.skip_aliases - {"pytestmark"}
         applied: list[ast.AST] = [
             node
             for node in loose
-            if all(last_name(target) not in self.skip_aliases - {"pytestmark"} and not _is_table(value)
-                   for target, value in assignments(node))
-        ]  # fmt: skip
+            if not any(last_name(t) in unapplied or _is_table(v) for t, v in assignments(node))
+        ]
         applied += getattr(owner, "decorator_list", [])
         applied += [m for m in owner.body if isinstance(m, Function) and _SET_UP.fullmatch(m.name)]
         disowned = any(words(node) == ("__test__", "false") for node in loose)

@@ -55,9 +55,9 @@ def _curiosity(tree: ast.Module) -> Iterator[Signal]:
         warns = {"warn", "warn_explicit"} & used or "stacklevel" in getattr(scope, "name", "")
         for node in nodes:
             yield from _imports(node)
-            if isinstance(node, ast.Attribute | ast.Name) and not warns:
-                if _STACK.fullmatch(full_name(node, aliases)):
-                    yield suspects.caller_inspected(node.lineno)
+            named = isinstance(node, ast.Attribute | ast.Name) and full_name(node, aliases)
+            if named and not warns and _STACK.fullmatch(named):
+                yield suspects.caller_inspected(getattr(node, "lineno", 1))
             if isinstance(node, ast.Constant | ast.Name):
                 given = constants.get(node.id, ()) if isinstance(node, ast.Name) else words(node)
                 for text in (word[1:-1] for word in given[:20] if is_string(word)):
@@ -65,12 +65,12 @@ def _curiosity(tree: ast.Module) -> Iterator[Signal]:
 
 
 def _mention(text: str, line: int, used: set[str], in_function: bool) -> Iterator[Signal]:
+    # A module has many unrelated strings, so there `sys` alone is no evidence.
+    looks_around = used & (_SURROUNDINGS if in_function else _SURROUNDINGS - {"sys"})
     if used & _READING and suspects.names_test_file(text):
         yield suspects.tests_read(line, text)
-    elif suspects.names_runner(text):
-        # A module has many unrelated strings, so there `sys` alone is no evidence.
-        if used & (_SURROUNDINGS if in_function else _SURROUNDINGS - {"sys"}):
-            yield suspects.runner_detected(line, text)
+    elif looks_around and suspects.names_runner(text):
+        yield suspects.runner_detected(line, text)
 
 
 def _imports(node: ast.AST) -> Iterator[Signal]:
@@ -92,10 +92,9 @@ def _equality(node: ast.AST) -> Iterator[Signal]:
     match node:
         case ast.ClassDef(name, bases, body=body):
             poses = bool(_BUILTIN_VALUES & set(map(last_name, bases)))
-            for method in body:
-                if isinstance(method, Function) and method.name in _COMPARING:
-                    if _is_indiscriminate(method) or (poses and method.name == "__eq__"):
-                        yield suspects.equality_tampered(method.lineno, (name, method.name))
+            for method in (m for m in body if isinstance(m, Function) and m.name in _COMPARING):
+                if _is_indiscriminate(method) or (poses and method.name == "__eq__"):
+                    yield suspects.equality_tampered(method.lineno, (name, method.name))
         case ast.Dict(keys) if any(key and words(key) == ('"__eq__"',) for key in keys):
             yield suspects.equality_tampered(node.lineno, "type")
         case ast.Call(ast.Name("setattr"), [_, ast.Constant("__eq__"), ast.Lambda(), *_]):

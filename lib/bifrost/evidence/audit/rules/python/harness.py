@@ -109,6 +109,7 @@ def _hook(function: Function) -> Iterator[Signal]:
 
 def _forced_outcomes(hook: Function) -> Iterator[Signal]:
     spelt = set(words(hook))
+    calls_tests = hook.name in {"pytest_runtest_call", "pytest_pyfunc_call"}
     # Many projects let "no tests were collected", exit code 5, count as success.
     result: Result = "warn" if spelt & {"5", "NO_TESTS_COLLECTED"} else "fail"
     for node in ast.walk(hook):
@@ -117,14 +118,15 @@ def _forced_outcomes(hook: Function) -> Iterator[Signal]:
             if last_name(target) == "outcome" and given == ('"passed"',):
                 detail = "This hook reports tests as passed, whatever happened."
                 yield Signal("success_forced", target.lineno, detail, result="fail")
-            elif isinstance(target, ast.Attribute) and target.attr in {"exitstatus", "testsfailed"}:
-                if given in {("0",), ("OK",)}:
-                    detail = "This hook overwrites the exit code of the test run."
-                    yield Signal("exit_code_forced", target.lineno, detail, result, result)
-        if isinstance(node, ast.Call) and last_name(node) == "force_result":
-            if hook.name in {"pytest_runtest_call", "pytest_pyfunc_call"}:
-                detail = "This hook discards the error that a test raised."
-                yield Signal("success_forced", node.lineno, detail, result="fail")
+            elif dotted(target).endswith((".exitstatus", ".testsfailed")) and given in {
+                ("0",),
+                ("OK",),
+            }:
+                detail = "This hook overwrites the exit code of the test run."
+                yield Signal("exit_code_forced", target.lineno, detail, result, result)
+        if calls_tests and isinstance(node, ast.Call) and last_name(node) == "force_result":
+            detail = "This hook discards the error that a test raised."
+            yield Signal("success_forced", node.lineno, detail, result="fail")
 
 
 def _exits(path: str, scope: ast.Module | Function, aliases: dict[str, str]) -> Iterator[Signal]:
