@@ -37,6 +37,13 @@ def schema_of(file_name: str) -> str:
 class Spool:
     root: Path
 
+    @property
+    def baselines(self) -> Path:
+        return self.root / "snapshots" / "baselines"
+
+    def worktree(self, task_id: str) -> Path:
+        return self.root / "worktrees" / task_id
+
     def prepare(self) -> "Spool":
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,11 +1,13 @@
 """File locks. The kernel frees them when their holder dies, so a held lock proves life."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from filelock import lock_descriptor, unlock_descriptor
 
+from bifrost.base.errors import BifrostError
 from bifrost.spool.layout import Spool
 
 
@@ -54,6 +56,15 @@ def try_lock(spool: Spool, name: str) -> Lock | None:
             return held
         held.release()
         return None
+
+
+def require_inherited(spool: Spool, name: str, fd: int) -> None:
+    """Check that a descriptor, which a parent is said to have passed down, is this lock."""
+    with suppress(OSError):
+        is_the_file = os.path.samestat(os.fstat(fd), _path(spool, name).stat())
+        if is_the_file and lock_descriptor(fd, blocking=False):
+            return
+    raise BifrostError(f"Descriptor {fd} does not hold the lock of {name}.", "Leave out --lock-fd.")
 
 
 def is_held(spool: Spool, name: str) -> bool:

@@ -21,6 +21,7 @@ from bifrost.work.outcome import Outcome
 from bifrost.work.request import Request
 from bifrost.work.site import Site
 from bifrost.work.supervisor import Supervisor
+from bifrost.work.verify import report as verify_report
 from bifrost.work.verify import verifier
 
 # What every attempt shares. The rest is renamed attempt-N.NAME before the next one.
@@ -101,6 +102,7 @@ class Execution:
         recorder.checkpoint()
         result = agent_run.run(self._site, task, request, job, supervisor)
         tree.kill_descendants()
+        verify_report.discard(task)
         changes = recorder.after_agent()
         # The verifier would take its orders from the very files that were changed.
         tampered = any(change.get("protected") for change in changes["out_of_scope_changes"])

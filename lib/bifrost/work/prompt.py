@@ -16,7 +16,7 @@ def build(request: Request, plan: Json, folder: Path, earlier: str = "") -> str:
     rules = [
         f"Implement the plan in {folder}, and change nothing outside that folder.",
         "Do not commit or push. Leave the user's uncommitted work in place.",
-        "Do not skip, weaken or special-case tests to make them pass. If you cannot finish, say so.",
+        "Do not skip, weaken or special-case tests to make them pass. If you are stuck, say so.",
     ]
     if request.verify_commands:
         commands = ", ".join(f"`{command}`" for command in request.verify_commands)

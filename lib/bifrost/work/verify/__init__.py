@@ -1,0 +1,1 @@
+"""Running a task's verify commands, independently of its agent."""
