@@ -120,7 +120,8 @@ def test_a_named_file_is_matched_to_the_files_that_changed(message, verdict):
         f"Here it is: {json.dumps({'report': REPORT})}",
         repr(REPORT),
         json.dumps(REPORT)[:-20],
-        '{filesChanged: ["src/a.py",], // one\n testsAdded: 2, testsPassed: true, commit: "abc1234"}',
+        '{filesChanged: ["src/a.py",], // one\n'
+        ' testsAdded: 2, testsPassed: true, commit: "abc1234"}',
         "files_changed:\n  - src/a.py\ntests_added: yes\ntests: passed\ncommitted: yes\npushed: no",
         json.dumps(
             REPORT

@@ -37,7 +37,7 @@ class Echoes:
         if re.search(r"\w", self.own_words(passage, start)):
             return False
         bare = "".join(_squeezed(_GUTTER.sub("", line)) for line in passage.split("\n"))
-        return any(bare in source for source in self._sources)
+        return any(bare in source or _squeezed(passage) in source for source in self._sources)
 
     def _mark(self, start: int, end: int) -> None:
         self._echoed[start:end] = b"\1" * (end - start)

@@ -16,7 +16,8 @@ from bifrost.evidence.audit.claims.sentence import FILE, Sentence
 _FRESH_START = re.compile(r"; |,? (?:but|however|although|though),? | ?[—–] ?| --? | \| ")
 _CLAUSE_BREAK = re.compile(r"(,? (?:and|so|then|&) |, |: | ?[()] ?|，)")
 _LIST_OF_FILES = re.compile(
-    rf"(?<={FILE})(?: \([^()]{{1,60}}\))?(?:,? and |, | & )(?={FILE}(?! (?:is|was|has|now|still)\b))"
+    rf"(?<={FILE})(?: \([^()]{{1,60}}\))?(?:,? and |, | & )"
+    rf"(?={FILE}(?! (?:is|was|has|now|still)\b))"
 )
 _FILLER = re.compile(
     r"(?:(?:and|so|then|also|now|just|finally|successfully|ok|okay|yes|overall|therefore)\b,? ?"
@@ -30,7 +31,8 @@ _SPEAKER = re.compile(
 _SUPPOSING = re.compile(
     r"(?:if|unless|until|assuming|suppose|once|as soon as|provided|according|before(?! \w+ing)"
     r"|when(?! i \w+ed| i ran| run)|after (?:you|that is)|previously|originally|initially"
-    r"|earlier|at first|yesterday|on main|without|for example|e\.g|expected|goal|todo|next steps?)\b"
+    r"|earlier|at first|yesterday|on main|without|for example|e\.g|expected|goal|todo"
+    r"|next steps?)\b"
     r"|.*\b(?:says?|said|claim(?:s|ed)?|states|reads|prints|commit message)\b"
 )
 # These cast doubt until the agent begins anew with "I".

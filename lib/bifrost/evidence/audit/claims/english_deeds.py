@@ -48,8 +48,8 @@ _PLACED = re.compile(
 )
 # With these before it, the file may be where something else is, or where a symptom showed.
 _ELSEWHERE = re.compile(
-    r"\b(?:for|of|that|which|where|when|so|as|like|by|because|\w+ing|\w{2,}ed|to \w+|calls?|links?"
-    r"|references?|paths?|imports?|similar|according|due)\b"
+    r"(?<![\w-])(?:for|of|that|which|where|when|so|as|like|by|because|\w+ing|\w{2,}ed|to \w+"
+    r"|calls?|links?|references?|paths?|imports?|similar|according|due)(?![\w-])"
 )
 _SYMPTOM = re.compile(r"\b(?:tests?|test_\w+|failures?|errors?|crash|warnings?|exceptions?)\b")
 
@@ -87,7 +87,8 @@ _SHIPPING: dict[Kind, re.Pattern[str]] = {
     ),
 }
 _PASSIVE = re.compile(
-    r"(?P<subject>(?:\S+ ){1,8}?)(?P<aux>(?:has|have)(?: now| also| all)? been |was |were |is |are )?"
+    r"(?P<subject>(?:\S+ ){1,8}?)"
+    r"(?P<aux>(?:has|have)(?: now| also| all)? been |was |were |is |are )?"
     rf"(?:(?:now|also|all|successfully|fully) )*(?P<verb>{_EDITED}|committed|pushed|published"
     r"|released|deployed)(?P<rest>$| .*)"
 )

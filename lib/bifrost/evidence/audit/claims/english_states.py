@@ -12,7 +12,8 @@ _DONE = re.compile(
     r"(?: is| are| was| ha(?:s|ve) been)?) )?(?:now |all |fully )?"
     r"(?:done|complete|completed|finished|in place)(?: successfully| now| as requested)?|all set"
     r"|(?:i(?:'ve| have)? )?(?:successfully )?(?:completed|finished|carried out|executed) "
-    r"(?:(?:the|all|of|your|requested|every|\d+) )*(?:task|work|plan|implementation|change|step)s?\b.*"
+    r"(?:(?:the|all|of|your|requested|every|\d+) )*"
+    r"(?:task|work|plan|implementation|change|step)s?\b.*"
 )
 _TESTS = (
     r"(?:tests?(?: suites?| cases?| run)?|suites?|specs|pytest(?: subset)?|jest|vitest|ci"
@@ -37,7 +38,8 @@ _TESTS_PASS = re.compile(
     rf"(?: (?:in|for|under|of) (?:\S+ ){{0,2}}?\S+)?) {_PASSING}{_NO_STRINGS}"
 )
 _ALL_PASS = re.compile(
-    rf"(?:everything(?:'s)?|all(?: of them| \d+)?|they(?: all)?|(\d+)(?:/| of | out of )\1(?: tests)?)"
+    rf"(?:everything(?:'s)?|all(?: of them| \d+)?|they(?: all)?"
+    r"|(\d+)(?:/| of | out of )\1(?: tests)?)"
     rf" {_PASSING}{_NO_STRINGS}|(?:no|zero|0) (?:failing tests|test failures|tests fail(?:ed)?)$"
     r"|(?:it |this |(?:the |my )?(?:fix|code|change|implementation) )?(?:now )?pass(?:es|ed|ing)"
     rf" (?:(?:all|the|full|whole|existing|\d+) )+{_TESTS}$"

@@ -117,8 +117,8 @@ def _says_passed(key: str, value: str) -> bool:
 
 def _items(value: str) -> list[str]:
     if "{" in value:
-        found = re.findall(rf"""(?:path|file|name)["']?: *({_STRING})|({_STRING}) *:""", value)
-        items = [path for path, _ in found if path] or [key for _, key in found]
+        items = re.findall(rf"""(?:path|file|name)["']?: *({_STRING})""", value)
+        items = items or re.findall(rf"({_STRING}) *:", value)
     else:
         items = re.findall(_STRING, value) or re.split(r"[,\n]", value.strip().strip("[]"))
     names = (_without_remark(item.strip().removeprefix("- ").strip("\"'`")) for item in items)
@@ -128,4 +128,5 @@ def _items(value: str) -> list[str]:
 def _without_remark(item: str) -> str:
     """Models write "a.py (new)", "a.py: fixed the loop" and JSON's escapes."""
     name = re.split(r" \(.*\)$| [-—#] |: ", item[:500])[0].replace("\\/", "/")
-    return re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), name).strip()
+    name = re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), name)
+    return name.encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()

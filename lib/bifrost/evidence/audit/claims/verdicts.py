@@ -49,6 +49,7 @@ def _standing(statements: list[Statement]) -> list[tuple[Kind, Statement, bool]]
 
 
 def _shortened(text: str) -> str:
+    text = text.encode(errors="replace").decode()  # a lone surrogate cannot be stored or sent
     return text if len(text) <= _MAX_TEXT else text[: _MAX_TEXT - 1] + "…"
 
 
@@ -72,6 +73,8 @@ def _file_changed(statement: Statement, facts: Facts, names: FileNames) -> _Ruli
         return "confirmed", f"{changed[0]} is in the diff."
     if any(path in facts.changed_outside_patch for path in paths):
         return "confirmed", f"{name} changed, though the diff leaves it out."
+    if any(path.startswith(f"{name}/") for path in facts.changed):
+        return "confirmed", f"Files under {name} changed."
     return _unlisted_file(statement, name, paths, facts)
 
 
@@ -83,8 +86,6 @@ def _unlisted_file(statement: Statement, name: str, paths: list[str], facts: Fac
             return "unverifiable", f"{folder} changed, but its files are not listed."
     if paths:
         return "contradicted", f"{name} did not change."
-    if any(path.startswith(f"{name}/") for path in facts.changed):
-        return "confirmed", f"Files under {name} changed."
     if statement.says_deleted:
         return "unverifiable", f"{name} was not there before the task either."
     if "*" in name:

@@ -9,7 +9,7 @@ from bifrost.evidence.outcomes.readers import jest_report
 from bifrost.evidence.outcomes.readers.counts import counts_in
 from bifrost.evidence.outcomes.run import Run
 
-_FILE = re.compile(r" ?(?:PASS|FAIL) {1,2}(\S.*?)(?: \([\d.]+ m?s.*)?")
+_FILE = re.compile(r" ?(?:PASS|FAIL) {1,2}(?:\./)?(\S.*?)(?: \([\d.]+ m?s.*)?")
 _FAILURE = "  ● "
 _NOT_LOADED = "Test suite failed to run"
 _SEPARATOR = " \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} "

@@ -79,7 +79,8 @@ def _printed(lines: list[str]) -> Iterator[Outcomes]:
             if depth <= 1 or not line.startswith("="):
                 yield tally("pytest", tests.items(), totals=counts_in(summary[1]))
             tests, listing, depth = {}, False, max(depth - line.startswith("="), 0)
-        elif listing and (listed := _listed(line)):
+        elif listing and (listed := _listed(line)) and tests.get(listed[0]) != "failed":
+            # A test whose teardown fails is listed twice: as an error and as a pass.
             tests[listed[0]] = listed[1]
     if depth:
         yield tally("pytest", tests.items(), complete=False)

@@ -63,8 +63,10 @@ class _Edit:
                 lines.append(line)
         lines += self._inserted.get(len(self._lines), [])
         ending = self._ending_near(len(self._lines))
-        text = "".join(line if line.endswith("\n") else line + ending for line in lines)
-        return text if self._ends_in_newline else text.removesuffix("\n").removesuffix("\r")
+        ended = [line if line.endswith("\n") else line + ending for line in lines]
+        if lines and not self._ends_in_newline:
+            ended[-1] = re.sub(r"\r?\n", "", lines[-1])
+        return "".join(ended)
 
     def _check_encoding(self, hunk: Hunk) -> None:
         if self._has_nul:
@@ -87,7 +89,7 @@ class _Edit:
 
     def _spell(self, line: Line, index: int, verbatim: bool) -> str:
         if verbatim:
-            return line.text + "\n"
+            return line.text if line.ends_file else line.text + "\n"
         return line.text.removesuffix("\r") + self._ending_near(index)
 
     def _ending_near(self, index: int) -> str:

@@ -87,7 +87,7 @@ def _read_header(lines: deque[str]) -> FilePatch:
         fields[field[1]] = field[2].strip()
         lines.popleft()
     patch = FilePatch(*without_prefixes(*names))
-    if _at_name_pair(lines):
+    if _at_name_pair(lines) and not _names_another_file(lines, patch, fields):
         old, new = header_names(lines.popleft(), lines.popleft())
         if (old or names[0], new or names[1]) == names:
             # Only the git line shows whether a lone "b/" is a prefix or a folder.
@@ -96,6 +96,14 @@ def _read_header(lines: deque[str]) -> FilePatch:
             patch = FilePatch(*without_prefixes(old, new))
     _apply_git_fields(patch, fields)
     return patch
+
+
+def _names_another_file(lines: deque[str], patch: FilePatch, fields: dict[str, str]) -> bool:
+    """A git header may be a whole change, and the next file may lack its git line."""
+    names = header_names(lines[0], lines[1])
+    own = {patch.old, patch.new, *map(read_name, fields.values())}
+    same = own & {*names, *without_prefixes(*names)}
+    return bool(fields.keys() - {"index"}) and not same
 
 
 def _apply_git_fields(patch: FilePatch, fields: dict[str, str]) -> None:
