@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -47,6 +47,7 @@ class Agent:
     model: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
     pass_env: tuple[str, ...] = ()
+    state_paths: tuple[str, ...] = ()
     max_parallel: int | None = None
 
 
@@ -68,6 +69,13 @@ class Config:
     max_parallel: int
     launcher: tuple[str, ...]
     start_watcher: bool
+    sandbox: str
+    sandbox_read: tuple[str, ...]
+    sandbox_write: tuple[str, ...]
+    sandbox_env: tuple[str, ...]
+    verify_network: bool
+    worktree_setup: tuple[str, ...]
+    worktree_copy_paths: tuple[str, ...]
 
     @property
     def env_file(self) -> Path:
@@ -163,13 +171,15 @@ def _interpret(settings: Json, path: Path) -> Config:
         )
     reply_bytes = settings.get("maxReplyBytes", settings.get("maxReadFileBytes", 200_000))
     agents = settings.get("agents", DEFAULT_AGENTS)
+    commands = settings.get("allowedTestCommands", DEFAULT_TEST_COMMANDS)
+    allow, worktree = settings.get("sandboxAllow", {}), settings.get("worktree", {})
     return Config(
         path=path,
         workspace=workspace,
         spool_dir=spool_dir,
         old_plans_dir=_place(workspace, settings.get("plansDir", ".safe-bifrost/plans")),
         agents={name: _agent(name, entry) for name, entry in agents.items()},
-        test_commands=_test_commands(settings, path),
+        test_commands=_commands(commands, "allowedTestCommands", path),
         max_reply_bytes=max(reply_bytes, MIN_REPLY_BYTES),
         default_timeout=default_timeout,
         max_timeout=max_timeout,
@@ -182,6 +192,13 @@ def _interpret(settings: Json, path: Path) -> Config:
         max_parallel=settings.get("maxParallelTasks", 4),
         launcher=tuple(settings.get("launcher", ())),
         start_watcher=settings.get("startWatcher", False),
+        sandbox=settings.get("sandbox", "off"),
+        sandbox_read=tuple(allow.get("read", ())),
+        sandbox_write=tuple(allow.get("write", ())),
+        sandbox_env=tuple(allow.get("env", ())),
+        verify_network=settings.get("verifyNetwork", True),
+        worktree_setup=_commands(worktree.get("setupCommands", ()), "worktree.setupCommands", path),
+        worktree_copy_paths=_inside_the_repo(worktree.get("copyPaths", ()), path),
     )
 
 
@@ -204,17 +221,28 @@ def _agent(name: str, entry: Json) -> Agent:
         model=entry.get("model"),
         env=entry.get("env", {}),
         pass_env=tuple(entry.get("passEnv", ())),
+        state_paths=tuple(entry.get("statePaths", ())),
         max_parallel=entry.get("maxParallelTasks"),
     )
 
 
-def _test_commands(settings: Json, path: Path) -> tuple[str, ...]:
-    commands = tuple(c.strip() for c in settings.get("allowedTestCommands", DEFAULT_TEST_COMMANDS))
+def _commands(given: Iterable[str], key: str, path: Path) -> tuple[str, ...]:
+    commands = tuple(command.strip() for command in given)
     for command in commands:
         try:
             split_command(command)
         except BifrostError as error:
             raise InvalidFile(
-                f"allowedTestCommands in the config {path}: {error.message}", error.remedy
+                f"{key} in the config {path}: {error.message}", error.remedy
             ) from None
     return commands
+
+
+def _inside_the_repo(names: Iterable[str], path: Path) -> tuple[str, ...]:
+    for name in map(Path, names):
+        if name.is_absolute() or not name.parts or {"..", "~", ".git"} & set(name.parts):
+            raise InvalidFile(
+                f"worktree.copyPaths in the config {path} holds {str(name)!r}.",
+                "Give paths inside the repo, such as node_modules or .env.",
+            )
+    return tuple(names)

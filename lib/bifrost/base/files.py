@@ -80,5 +80,18 @@ def remove_tree(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+def copy_entry(source: Path, target: Path, old_root: Path, new_root: Path) -> int:
+    """Copy a file or a link between two trees, and return its size. Anything else is left out."""
+    status = source.lstat()
+    if stat.S_ISLNK(status.st_mode):
+        link = Path(os.readlink(source))
+        # Left as it is, it would lead the copy's writes back into the original.
+        inward = link.is_relative_to(old_root)
+        target.symlink_to(new_root / link.relative_to(old_root) if inward else os.readlink(source))
+    elif stat.S_ISREG(status.st_mode) and os.access(source, os.R_OK):
+        shutil.copy2(source, target)
+    return status.st_size
+
+
 def is_disk_full(error: BaseException) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)

@@ -88,8 +88,7 @@ def git(
     stdout: int | IO[bytes] = subprocess.PIPE,
 ) -> bytes:
     with talk(args, cwd=cwd, env=env, stdout=stdout) as process:
-        output = finish(process, feed, ok)
-    return output
+        return finish(process, feed, ok)
 
 
 def fields(output: bytes) -> list[str]:

@@ -24,11 +24,20 @@ Outside = Literal["violation", "unattributed", "unwatched"]
 _SAVED_STATE = "recorder"
 
 
+@dataclass(frozen=True)
+class Places:
+    repo: Path
+    # Where the task works, and all of the worktree that holds it. Both are `repo` if it has none.
+    folder: Path
+    top: Path
+
+
 @dataclass
 class _State:
     """All that a recorder knows, saved so that a task's diff survives its runner."""
 
     folder: str
+    top: str
     store: str
     outside_means: Outside
     git_before: Json
@@ -37,6 +46,7 @@ class _State:
     # The agent's work so far, with fingerprints as the folder was last seen.
     current: Snapshot
     outside: Listing
+    rest_of_worktree: Listing
     own_files: dict[str, str | None]
     touched: set[str] = field(default_factory=set)
 
@@ -51,14 +61,14 @@ class Recorder:
         self._record = changes.no_changes()
 
     @classmethod
-    def begin(
-        cls, config: Config, task: Task, repo: Path, folder: Path, outside_means: Outside
-    ) -> "Recorder":
-        """Take the first snapshot of `folder`, which is `repo` or a worktree of it."""
+    def begin(cls, config: Config, task: Task, at: Places, outside_means: Outside) -> "Recorder":
+        """Take the first snapshot."""
+        repo, folder = at.repo, at.folder
         found = repository.locate(folder)
         listing = walk(folder, skip=[config.spool_dir])
         state = _State(
             folder=str(folder),
+            top=str(at.top),
             store=Store.for_repo(task.spool, repo, found.object_format if found else "sha1").name,
             outside_means=outside_means,
             git_before=repository.state_of(found),
@@ -66,6 +76,7 @@ class Recorder:
             before=snapshot.NOTHING,
             current=snapshot.NOTHING,
             outside={},
+            rest_of_worktree=walk(at.top, skip=[folder]),
             own_files={},
         )
         recorder = cls(config, task, state)
@@ -100,12 +111,12 @@ class Recorder:
     def checkpoint(self) -> None:
         """Call just before the agent starts."""
         state = self._state
-        if state.outside_means != "unwatched":
-            stored = (self._task.path / name for name in ("task.json", "plan.json", "runtime.json"))
-            key = seal.ensure_key(self._task.spool)
-            state.own_files = scope.hashes_of(
-                [self._config.path, self._config.env_file, key, *stored]
-            )
+        stored = (self._task.path / name for name in ("task.json", "plan.json", "runtime.json"))
+        own = [self._config.path, self._config.env_file, seal.ensure_key(self._task.spool), *stored]
+        if state.outside_means == "unwatched":
+            # The sandbox guards those that exist. It cannot stop a new .env in the task's folder.
+            own = [p for p in own if p.is_relative_to(self._folder) and not p.exists()]
+        state.own_files = scope.hashes_of(own)
         parts = {name: vars(getattr(state, name)) for name in ("rules", "before", "current")}
         snapshot.save(self._task.scratch / _SAVED_STATE, vars(state) | parts)
 
@@ -177,11 +188,13 @@ class Recorder:
 
     def _save(self) -> Json:
         state = self._state
-        strays = self._surroundings().changes(state.outside, self._look_outside())
+        strays = self._around(self._config.workspace).changes(state.outside, self._look_outside())
+        worktree = self._around(Path(state.top))
+        in_worktree = worktree.changes(state.rest_of_worktree, worktree.look())
         tampered = scope.tampered(state.own_files, self._config.workspace)
         strays = [s for s in strays if all(s["path"] != entry["path"] for entry in tampered)]
         blamed = state.outside_means == "violation"
-        self._record["out_of_scope_changes"] = tampered + (strays if blamed else [])
+        self._record["out_of_scope_changes"] = tampered + in_worktree + (strays if blamed else [])
         self._record["unattributed_changes"] = [] if blamed else strays
         self._task.save("changed-files.json", self._record)
         return self._record
@@ -208,12 +221,13 @@ class Recorder:
         return Repository.from_json(saved) if saved else None
 
     def _look_outside(self) -> Listing:
-        return {} if self._state.outside_means == "unwatched" else self._surroundings().look()
+        watched = self._state.outside_means != "unwatched"
+        return self._around(self._config.workspace).look() if watched else {}
 
-    def _surroundings(self) -> scope.Surroundings:
+    def _around(self, root: Path) -> scope.Surroundings:
         found = self._repository()
         return scope.Surroundings(
-            self._config.workspace,
+            root,
             skip=(self._folder, self._config.spool_dir),
             ignore_paths=self._config.ignore_paths,
             own_git_dirs=(found.git_dir, found.common_dir) if found else (),

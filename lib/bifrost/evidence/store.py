@@ -96,8 +96,7 @@ class Store:
             assert process.stdin
             with suppress(BrokenPipeError):  # `finish` says why git went away.
                 process.stdin.writelines(_import_stream(ref, base, removed, files))
-            tree = finish(process).split()[2].decode()
-        return tree
+            return finish(process).split()[2].decode()
 
     def has(self, tree: str) -> bool:
         with suppress(GitError, FileNotFoundError):

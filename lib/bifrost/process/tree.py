@@ -10,6 +10,8 @@ from contextlib import suppress
 
 import psutil
 
+from bifrost.process import bubblewrap
+
 # In the environment of each of a run's processes, for when nobody is left to be their parent.
 MARKER = "BIFROST_RUN_ID"
 
@@ -44,7 +46,8 @@ def reap(exit_codes: dict[int, int]) -> bool:
 
 
 def terminate_descendants() -> None:
-    _send(_descendants(), signal.SIGTERM)
+    # A sandbox that ended would kill what is in it, and so cut the grace period short.
+    _send((p for p in _descendants() if not _is_sandbox(p)), signal.SIGTERM)
 
 
 def kill_descendants(exit_codes: dict[int, int] | None = None) -> None:
@@ -59,6 +62,12 @@ def kill_marked(run_id: str) -> None:
 
 def _descendants() -> list[psutil.Process]:
     return psutil.Process().children(recursive=True)
+
+
+def _is_sandbox(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.name() == bubblewrap.PROGRAM
+    return False
 
 
 def _is_marked(process: psutil.Process, run_id: str) -> bool:

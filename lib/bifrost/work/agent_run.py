@@ -2,10 +2,12 @@
 
 import signal
 from contextlib import suppress
+from pathlib import Path
 
 from bifrost.base.documents import Json
 from bifrost.base.files import write_text
 from bifrost.base.text import clip, tail_of
+from bifrost.process.bubblewrap import Mount
 from bifrost.process.command import Exit
 from bifrost.spool.layout import Task
 from bifrost.work import outcome
@@ -13,6 +15,7 @@ from bifrost.work.agents import registry
 from bifrost.work.agents.profile import MAX_MESSAGE_BYTES, Job, Output, Report
 from bifrost.work.outcome import Outcome
 from bifrost.work.request import Request
+from bifrost.work.sandbox.state import Shadow
 from bifrost.work.site import Site
 from bifrost.work.supervisor import Supervisor
 
@@ -26,7 +29,7 @@ def prepare(
         raise registry.missing(site.config, agent)
     task.write("prompt.md", prompt)
     # Copies, so that the agent is never pointed at the folder that holds the evidence.
-    inbox = site.scratch / "inbox"
+    inbox = site.inbox
     inbox.mkdir(exist_ok=True)
     write_text(inbox / "prompt.md", prompt)
     write_text(inbox / "plan.md", plan["content"])
@@ -39,7 +42,7 @@ def prepare(
         prompt=prompt,
         prompt_file=inbox / "prompt.md",
         plan_file=inbox / "plan.md",
-        sandboxed=site.confinement != "none",
+        sandboxed=site.sandboxed,
         session_id=session_id,
     )
 
@@ -50,7 +53,10 @@ def run(site: Site, task: Task, request: Request, job: Job, supervisor: Supervis
     logs = (task.path / "stdout.log", task.path / "stderr.log")
     env = {**site.environment(job.agent), **launch.env}
     supervisor.enter("executing_agent", registry.display_name(job.agent))
-    ended = supervisor.run(site.command(launch.argv, env, logs, stdin=launch.stdin))
+    shadow = Shadow(registry.needs_of(job.agent).state, env, site.scratch)
+    mounts = shadow.mounts() | _state_in_config(job) if site.sandboxed else {}
+    ended = supervisor.run(site.command(launch.argv, env, logs, stdin=launch.stdin, mounts=mounts))
+    shadow.keep_sign_ins()
     output = Output(*logs, ended.code)
     report = profile.read(output)
     report.message = report.message[-MAX_MESSAGE_BYTES:]
@@ -58,6 +64,15 @@ def run(site: Site, task: Task, request: Request, job: Job, supervisor: Supervis
     if ended.stop:
         return outcome.stopped(ended.stop, request.timeout_seconds)
     return _judge(job, ended, report, output)
+
+
+def _state_in_config(job: Job) -> dict[Path, Mount]:
+    base = job.config.path.parent
+    paths = [(base / Path(name).expanduser()).resolve() for name in job.agent.state_paths]
+    for path in paths:
+        if not path.exists():
+            path.mkdir(mode=0o700, parents=True)
+    return {path: Mount(path, writable=True) for path in paths}
 
 
 def _judge(job: Job, ended: Exit, report: Report, output: Output) -> Outcome:

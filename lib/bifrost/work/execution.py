@@ -9,7 +9,7 @@ from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import is_disk_full
 from bifrost.evidence import seal
-from bifrost.evidence.recorder import Recorder
+from bifrost.evidence.recorder import Outside, Places, Recorder
 from bifrost.process import tree
 from bifrost.process.command import Stop
 from bifrost.process.spawn import spawn
@@ -23,6 +23,7 @@ from bifrost.work.site import Site
 from bifrost.work.supervisor import Supervisor
 from bifrost.work.verify import report as verify_report
 from bifrost.work.verify import verifier
+from bifrost.work.worktree import setup
 
 # What every attempt shares. The rest is renamed attempt-N.NAME before the next one.
 _SHARED_FILES = frozenset(
@@ -70,13 +71,23 @@ class Execution:
         task.scratch.mkdir(mode=0o700, exist_ok=True)
         task.save("runtime.json", self._site.as_json())
         self._supervisor.enter("preparing", status="running", started_at=clock.now())
-        recorder = Recorder.begin(self._config, task, request.repo, self._site.folder, "violation")
+        site = self._site
+        if site.isolated and (failure := setup.prepare(site, task, request, self._supervisor)):
+            ending.conclude(self._config, task, failure, self._held)
+            return
+        outside: Outside = "unattributed" if site.isolated else "violation"
+        recorder = Recorder.begin(
+            self._config,
+            task,
+            Places(site.repo, site.folder, site.top),
+            "unwatched" if site.sandboxed else outside,
+        )
         if request.baseline and request.verify_commands:
             self._verify("--baseline", recorder.first_tree)
             recorder.after_baseline()
         earlier, session_id = self._from_the_original()
         for number in range(1, request.max_attempts + 1):
-            text = prompt.build(request, self._plan, self._site.folder, earlier)
+            text = prompt.build(request, self._plan, site.folder, earlier)
             result = self._attempt(recorder, text, session_id)
             result, verdict = ending.conclude(self._config, task, result, self._held)
             if number == request.max_attempts or not self._should_retry(result, verdict):

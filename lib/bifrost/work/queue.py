@@ -10,6 +10,7 @@ from bifrost.base.errors import BifrostError
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool, Task
 from bifrost.work.request import Request
+from bifrost.work.site import is_sandboxed
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,21 @@ class Entry:
 def entry_of(config: Config, task_id: str) -> Entry:
     def read(task: Task) -> Entry:
         request = Request.of(task)
-        return Entry(task.id, request.agent, config.workspace, tuple(request.depends_on))
+        return Entry(task.id, request.agent, _area(config, task, request), (*request.depends_on,))
 
     try:
         return Spool(config.spool_dir).read(task_id, read)
     except BifrostError:
         return Entry(task_id, None, config.workspace, damaged=True)
+
+
+def _area(config: Config, task: Task, request: Request) -> Path | None:
+    if request.isolation == "worktree":
+        return None
+    runtime = task.load_if_sound("runtime.json") if task.state == "running" else None
+    confined = runtime["confinement"] != "none" if runtime else is_sandboxed(config)
+    # Unconfined, any change in the workspace counts against the task.
+    return request.repo if confined else config.workspace
 
 
 def failed_dependency(spool: Spool, depends_on: Iterable[str]) -> str | None:

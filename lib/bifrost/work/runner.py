@@ -16,6 +16,7 @@ from bifrost.work import ending, outcome, queue, recovery, submit
 from bifrost.work.execution import Execution
 from bifrost.work.outcome import Outcome
 from bifrost.work.request import Request
+from bifrost.work.site import require_sandbox
 
 _WAIT_SECONDS = 0.1
 
@@ -79,6 +80,7 @@ def _objection(config: Config, task: Task) -> Outcome | None:
     try:
         # The config may have changed since, and anyone with the spool can write a task.
         allowed = submit.checked(config, request.as_json(), plan)
+        require_sandbox(config)
     except BifrostError as refusal:
         return outcome.refused(refusal, "refused")
     if allowed.repo != request.repo:

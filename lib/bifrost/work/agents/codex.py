@@ -1,12 +1,15 @@
 """OpenAI's Codex CLI."""
 
-from bifrost.work.agents.profile import Job, Launch, Output, Profile, Report
+from bifrost.work.agents.profile import Job, Launch, Output, Profile, Report, State
 
 
 def launch(job: Job) -> Launch:
     model = ["--model", job.agent.model] if job.agent.model else []
-    argv = [job.program, "exec", "--json", "--skip-git-repo-check", "--sandbox", "workspace-write"]
-    return Launch([*argv, *model, *job.agent.args, "-"], stdin=job.prompt_file)
+    # Inside ours, its own sandbox can fail every edit and still exit 0.
+    mode = "danger-full-access" if job.sandboxed else "workspace-write"
+    argv = [job.program, "exec", "--json", "--skip-git-repo-check", "--sandbox", mode]
+    resume = ["resume", job.session_id] if job.session_id else []
+    return Launch([*argv, *model, *job.agent.args, *resume, "-"], stdin=job.prompt_file)
 
 
 def read(output: Output) -> Report:
@@ -24,4 +27,10 @@ def read(output: Output) -> Report:
     return report
 
 
-PROFILE = Profile("codex", launch, read)
+PROFILE = Profile(
+    "codex",
+    launch,
+    read,
+    state=(State(".codex", ("CODEX_HOME", ".codex"), ("sessions",), ("auth.json",)),),
+    variables=("CODEX_*", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+)

@@ -63,7 +63,34 @@ class Report:
 
 
 @dataclass(frozen=True)
+class State:
+    """A folder, or a file, that an agent keeps in the user's home.
+
+    In the sandbox it is a throwaway copy with read-only subfolders, except as named here.
+    """
+
+    path: str
+    # A variable that moves it, and the start of `path` that the variable stands for.
+    moved_by: tuple[str, str] | None = None
+    # Subfolders that are written for real.
+    conversations: tuple[str, ...] = ()
+    # JSON files whose refreshed tokens are carried back.
+    sign_in: tuple[str, ...] = ()
+    # Entries that each run starts without, and may make for itself.
+    fresh: tuple[str, ...] = ()
+    is_file: bool = False
+
+    def place(self, env: Mapping[str, str]) -> Path:
+        if self.moved_by and (base := env.get(self.moved_by[0])):
+            return Path(base, Path(self.path).relative_to(self.moved_by[1])).resolve()
+        return Path(env.get("HOME") or Path.home(), self.path).resolve()
+
+
+@dataclass(frozen=True)
 class Profile:
     program: str
     launch: Callable[[Job], Launch]
     read: Callable[[Output], Report]
+    # What the sandbox must let through. A variable's name may hold `*`.
+    state: tuple[State, ...] = ()
+    variables: tuple[str, ...] = ()

@@ -27,6 +27,12 @@ def profile_of(agent: Agent) -> Profile:
     return PROFILES[agent.profile] if agent.profile else custom.PROFILE
 
 
+def needs_of(agent: Agent) -> Profile:
+    """What an agent needs in the sandbox, also where the config spells out a known program."""
+    known = (p for p in PROFILES.values() if p.program == os.path.basename(agent.command or ""))
+    return profile_of(agent) if agent.profile else next(known, custom.PROFILE)
+
+
 def command_of(agent: Agent) -> str:
     return agent.command or profile_of(agent).program
 

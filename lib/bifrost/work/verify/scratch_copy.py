@@ -1,14 +1,13 @@
 """A copy of a task's folder in which tests can run and write without touching the user's."""
 
 import os
-import shutil
-import stat
 from collections.abc import Callable
 from pathlib import Path
 
 from bifrost.base.errors import BifrostError
-from bifrost.base.files import remove_tree
+from bifrost.base.files import copy_entry, remove_tree
 from bifrost.work.site import Copy, Site
+from bifrost.work.worktree.checkout import borrow_objects
 
 MAX_COPY_BYTES = 4 << 30
 # Stale in a copy, or rebuilt there anyway.
@@ -33,13 +32,13 @@ def make(site: Site, should_stop: Callable[[], object]) -> Copy:
                 (target / name).mkdir()
                 folders.append(name)
             elif not _is_git_pointer(entry):
-                size += _copy_file(source, target / name, site, target)
+                size += copy_entry(source, target / name, site.folder, site.where(Copy(target)))
             if size > MAX_COPY_BYTES:
                 raise BifrostError(f"the folder is over {MAX_COPY_BYTES >> 30} GiB")
         if should_stop():
             raise BifrostError("the task was stopped")
     copy = Copy(target, tuple(borrowed))
-    site.lend(copy)
+    _lend(site, copy)
     return copy
 
 
@@ -55,14 +54,11 @@ def _is_git_pointer(entry: os.DirEntry[str]) -> bool:
     return entry.name == ".git"
 
 
-def _copy_file(source: Path, destination: Path, site: Site, root: Path) -> int:
-    status = source.lstat()
-    if stat.S_ISLNK(status.st_mode):
-        link = Path(os.readlink(source))
-        if link.is_relative_to(site.folder):
-            link = site.where(Copy(root)) / link.relative_to(site.folder)
-        destination.symlink_to(link)
-    elif stat.S_ISREG(status.st_mode) and os.access(source, os.R_OK):
-        shutil.copy2(source, destination)
-        return status.st_size
-    return 0
+def _lend(site: Site, copy: Copy) -> None:
+    for name in copy.borrowed:
+        if site.sandboxed:
+            (copy.path / name).mkdir()
+        elif name.parent.name == ".git":
+            borrow_objects(copy.path / name, site.folder / name)
+        else:
+            (copy.path / name).symlink_to(site.folder / name)

@@ -17,7 +17,7 @@ from bifrost.spool.layout import Task
 from bifrost.work import outcome, queue
 from bifrost.work.outcome import Outcome
 from bifrost.work.request import Request, checked_commands, checked_repo
-from bifrost.work.site import Site
+from bifrost.work.site import Site, require_sandbox
 from bifrost.work.supervisor import Supervisor
 from bifrost.work.verify import baseline, original, report
 from bifrost.work.verify.bench import Bench, Run, bytecode_is_suspect
@@ -28,7 +28,8 @@ EXIT_DISK_FULL = 4
 def for_runner(
     config: Config, task: Task, lock_fd: int, runner_pid: int, baseline_tree: str | None
 ) -> None:
-    request, site = Request.of(task), Site.of(config, task)
+    request = Request.of(task)
+    site = Site.of(config, task, request)
     supervisor = Supervisor(task, site.deadline, lock_fd, runner_pid=runner_pid)
     if baseline_tree:
         baseline.take(task, request, Bench(site, supervisor), baseline_tree)
@@ -62,6 +63,7 @@ def again(config: Config, task: Task) -> Json:
     request = Request.of(task)
     if not checked_commands(config, request.verify_commands):
         raise BifrostError(f"{task.id} has no verify commands.", "Create it again with some.")
+    require_sandbox(config)
     repo = checked_repo(config, request.repo_path)
     site = Site.plan(config, task, replace(request, resolved_repo_path=str(repo)))
     if not site.folder.is_dir():

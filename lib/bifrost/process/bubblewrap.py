@@ -1,0 +1,84 @@
+"""Confining a program with bubblewrap: from a table of mounts to a command line."""
+
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bifrost.base.errors import BifrostError
+
+PROGRAM = "bwrap"
+# bubblewrap takes 9,000 arguments, and a mount needs up to four.
+MAX_MOUNTS = 2000
+_ISOLATION = (
+    *("--unshare-pid", "--unshare-ipc", "--new-session", "--die-with-parent"),
+    *("--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+)
+_RETRY_SECONDS = 30
+_last_probe: tuple[float, str | None] | None = None
+
+
+@dataclass(frozen=True)
+class Mount:
+    """What a path shows inside. With no source, it is an empty folder."""
+
+    source: Path | None = None
+    writable: bool = False
+
+
+def obstacle() -> str | None:
+    """Why bubblewrap cannot confine a program here, with the fix, or None if it can."""
+    global _last_probe
+    if _last_probe is None or (_last_probe[1] and time.monotonic() > _last_probe[0]):
+        _last_probe = (time.monotonic() + _RETRY_SECONDS, _probe())
+    return _last_probe[1]
+
+
+def _probe() -> str | None:
+    if sys.platform != "linux":
+        return "bubblewrap exists only on Linux. Run Bifrost in WSL 2 or a Linux virtual machine."
+    program = shutil.which(PROGRAM)
+    if program is None:
+        return "bubblewrap (bwrap) is not on the PATH. Install it: `apt install bubblewrap`."
+    try:
+        trial = subprocess.run(
+            [program, *_ISOLATION, "--", "/bin/sh", "-c", ":"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=10,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"bubblewrap cannot start: {error}. Reinstall it: `apt install bubblewrap`."
+    if trial.returncode == 0:
+        return None
+    cause = trial.stderr.decode(errors="replace").strip()[-300:].rstrip(".")
+    return (
+        f"bubblewrap cannot start: {cause}. Allow unprivileged user namespaces (on Ubuntu, with "
+        "an AppArmor profile for bwrap; in a container, in its seccomp profile)."
+    )
+
+
+def command_line(
+    argv: Sequence[str], cwd: Path, mounts: Mapping[Path, Mount], *, network: bool
+) -> list[str]:
+    if len(mounts) > MAX_MOUNTS:
+        raise BifrostError(
+            f"The sandbox would need {len(mounts):,} mounts to hide the sensitive files and "
+            f"protect the git folders of this workspace; the limit is {MAX_MOUNTS:,}.",
+            "Use a smaller workspace, or except harmless files with '!' lines in sensitivePaths.",
+        )
+    words = [shutil.which(PROGRAM) or PROGRAM, *_ISOLATION, *([] if network else ["--unshare-net"])]
+    sealed: list[str] = []
+    # Outermost first, so that the more particular rule is the one on top.
+    for target in sorted(mounts, key=lambda path: len(path.parts)):
+        mount = mounts[target]
+        if mount.source:
+            words += ["--bind" if mount.writable else "--ro-bind", str(mount.source), str(target)]
+        else:
+            words += ["--tmpfs", str(target)]
+            # Last, because mount points are still to be made in it.
+            sealed += [] if mount.writable else ["--remount-ro", str(target)]
+    return [*words, *sealed, "--chdir", str(cwd), "--", *argv]

@@ -1,0 +1,31 @@
+"""The variables that pass into the sandbox."""
+
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+
+# Who and where the user is, how to reach the network, and where toolchains lie. No credentials.
+_ALLOWED = (
+    *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "LC_*", "TZ", "TERM", "CI"),
+    *("NO_COLOR", "XDG_*_HOME", "XDG_*_DIRS", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "CC", "CXX"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
+    *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "*_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
+    *("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE"),
+    *("PYENV_ROOT", "PYENV_VERSION", "NODE_PATH", "NVM_DIR", "VOLTA_HOME", "PNPM_HOME"),
+    *("CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "GOPATH", "GOROOT", "GOMODCACHE"),
+    *("GOFLAGS", "JAVA_HOME", "DOTNET_ROOT", "GEM_HOME", "GEM_PATH", "ASDF_*_DIR", "ASDF_DIR"),
+)
+# The home folder is read-only, and these tools stop if they cannot write their cache.
+_PRIVATE = {
+    "TMPDIR": "/tmp",
+    "GOCACHE": "/tmp/.cache/go-build",
+    "npm_config_cache": "/tmp/.cache/npm",
+    "PIP_CACHE_DIR": "/tmp/.cache/pip",
+    "UV_CACHE_DIR": "/tmp/.cache/uv",
+}
+
+
+def allowed(env: Mapping[str, str], also: Iterable[str]) -> dict[str, str]:
+    patterns = (*_ALLOWED, *also)
+    kept = {k: v for k, v in env.items() if any(fnmatchcase(k, pattern) for pattern in patterns)}
+    return _PRIVATE | kept

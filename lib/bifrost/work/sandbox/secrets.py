@@ -1,0 +1,74 @@
+"""Finding what the sandbox hides: the user's credentials and the workspace's sensitive files."""
+
+import os
+import pwd
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import platformdirs
+
+from bifrost.guard.sensitive import SensitivePaths
+
+_IN_HOME = (
+    *(".ssh", ".gnupg", ".password-store", ".pki", ".netrc", ".git-credentials", ".vault-token"),
+    *(".aws", ".azure", ".kube", ".docker", ".oci", ".terraform.d", ".terraformrc", ".pulumi"),
+    *(".npmrc", ".yarnrc.yml", ".pypirc", ".gem/credentials", ".m2/settings.xml", ".s3cfg"),
+    *(".cargo/credentials", ".cargo/credentials.toml", ".gradle/gradle.properties", ".boto"),
+    *(".pgpass", ".my.cnf", ".env", ".cache/huggingface/token", ".mozilla", ".thunderbird"),
+    *(".bash_history", ".zsh_history", ".python_history", ".psql_history", ".mysql_history"),
+    *(".codex", ".claude", ".claude.json", ".gemini", ".grok", ".cursor", ".Xauthority"),
+)
+_IN_CONFIG = (
+    *("gh", "glab-cli", "hub", "gcloud", "doctl", "rclone", "op", "sops", "containers", "herdr"),
+    *("git/credentials", "github-copilot", "google-chrome", "chromium", "BraveSoftware", "Claude"),
+    *("microsoft-edge", "opencode", "bifrost", "safe-bifrost", "tunnel-client"),
+)
+_IN_DATA = ("keyrings", "kwalletd", "python_keyring", "opencode", "fish/fish_history")
+_IN_SYSTEM = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssl/private", "/etc/munge")
+# Packages ship certificates and sample keys that they need and that are no one's secret.
+_INSTALLED = frozenset({"node_modules", "site-packages", "__pycache__"})
+
+
+def credentials() -> Iterator[Path]:
+    homes = {Path.home()}
+    with suppress(KeyError):
+        homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
+    places = (
+        (homes, _IN_HOME),
+        ({platformdirs.user_config_path(), *(h / ".config" for h in homes)}, _IN_CONFIG),
+        ({platformdirs.user_data_path(), *(h / ".local/share" for h in homes)}, _IN_DATA),
+        # The spools of other workspaces, with their keys.
+        ({platformdirs.user_state_path()}, ("bifrost",)),
+    )
+    yield from (base / name for bases, names in places for base in bases for name in names)
+    yield from map(Path, _IN_SYSTEM)
+    yield from Path("/etc/ssh").glob("ssh_host_*_key")
+
+
+@dataclass
+class Survey:
+    sensitive: list[Path] = field(default_factory=list)
+    git: list[Path] = field(default_factory=list)
+
+
+def survey(
+    root: Path, rules: SensitivePaths, skip: Collection[Path], known_inodes: Collection[int]
+) -> Survey:
+    """Look through `root`. A file hidden before stays hidden if its folder was renamed since."""
+    found, folders, skipped = Survey(), [""], set(map(str, skip))
+    while folders:
+        folder = folders.pop()
+        with suppress(OSError), os.scandir(root / folder) as entries:
+            for entry in entries:
+                if entry.is_symlink() or entry.name in _INSTALLED or entry.path in skipped:
+                    continue
+                name = folder + entry.name + "/" * entry.is_dir()
+                if entry.name == ".git":
+                    found.git.append(Path(entry.path))
+                elif rules.rule_for(name) or entry.inode() in known_inodes:
+                    found.sensitive.append(Path(entry.path))
+                elif entry.is_dir():
+                    folders.append(name)
+    return found

@@ -1,0 +1,76 @@
+"""An agent's own folders in the sandbox: settings that cannot change, conversations that last."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from bifrost.base.files import open_regular, remove_tree, write_bytes
+from bifrost.process.bubblewrap import Mount
+from bifrost.work.agents.profile import State
+
+# Anything larger is a log or a database, and is neither a setting nor a sign-in.
+_MAX_COPIED_BYTES = 1 << 20
+
+
+class Shadow:
+    """Throwaway stand-ins for an agent's state, for one run."""
+
+    def __init__(self, states: Sequence[State], env: Mapping[str, str], scratch: Path) -> None:
+        self._root = scratch / "agent-state"
+        self._places = [
+            (state, state.place(env), self._root / str(number))
+            for number, state in enumerate(states)
+        ]
+        self._sign_ins: dict[Path, tuple[Path, bytes]] = {}
+
+    def mounts(self) -> dict[Path, Mount]:
+        remove_tree(self._root)
+        self._root.mkdir()
+        return dict(mount for place in self._places for mount in self._mounts_of(*place))
+
+    def _mounts_of(self, state: State, real: Path, copy: Path) -> Iterator[tuple[Path, Mount]]:
+        if state.is_file:
+            if real.is_file():
+                yield real, Mount(shutil.copy(real, copy), writable=True)
+            return
+        real.mkdir(mode=0o700, parents=True, exist_ok=True)
+        copy.mkdir()
+        yield real, Mount(copy, writable=True)
+        for name in state.conversations:
+            (real / name).mkdir(mode=0o700, parents=True, exist_ok=True)
+            yield real / name, Mount(real / name, writable=True)
+        for entry in real.iterdir():
+            if entry.name in (*state.conversations, *state.fresh):
+                continue
+            if entry.is_dir():
+                yield entry, Mount(entry.resolve())
+            elif entry.is_file() and entry.stat().st_size <= _MAX_COPIED_BYTES:
+                # A copy, since agents replace their files by rename, which a mount would refuse.
+                shutil.copy(entry, copy / entry.name)
+                if entry.name in state.sign_in:
+                    self._sign_ins[entry] = (copy / entry.name, entry.read_bytes())
+
+    def keep_sign_ins(self) -> None:
+        """Carry a refreshed token back, or the user would be signed out when the old one lapses."""
+        for real, (copy, original) in self._sign_ins.items():
+            with suppress(OSError, ValueError, RecursionError):
+                with open_regular(copy, follow_links=False) as file:
+                    refreshed = file.read(_MAX_COPIED_BYTES)
+                untouched = real.read_bytes() == original
+                if refreshed != original and untouched and _same_accounts(original, refreshed):
+                    write_bytes(Path(os.path.realpath(real)), refreshed)
+
+
+def _same_accounts(old: bytes, new: bytes) -> bool:
+    """A refresh changes tokens. It adds no provider, and changes no provider's kind."""
+    before, after = json.loads(old), json.loads(new)
+    if not isinstance(before, dict) or not isinstance(after, dict):
+        return False
+    accounts = {name: value for name, value in after.items() if isinstance(value, dict)}
+    return all(
+        isinstance(before.get(name), dict) and before[name].get("type") == account.get("type")
+        for name, account in accounts.items()
+    )
