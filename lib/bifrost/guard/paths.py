@@ -19,9 +19,9 @@ _CAN_WALK = os.open in os.supports_dir_fd  # All but Windows.
 
 class Workspace:
     def __init__(self, root: Path, sensitive: SensitivePaths, protected: Sequence[Path]) -> None:
-        self.root = root
+        self.root = Path(os.path.realpath(root))
         self.sensitive = sensitive
-        self.protected = tuple(protected)
+        self.protected = (*protected, *(Path(os.path.realpath(own)) for own in protected))
 
     def resolve(self, given: str, operation: str) -> Path:
         """Where a path leads, if both that place and the name as given are allowed."""

@@ -25,7 +25,12 @@ _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans
     "‘’“”İ", "''\"\"I", "\u00ad\u200b\u200c\u200d\u2060\ufeff"
 )
 _SENTENCE_END = re.compile(r"(?<=[^\W\d][.!?]) |(?<=[`)\"'][.!?]) |。")
+_COMMAND = re.compile(r"(?:sudo|cat|cd|curl|rm|tar) \S*[-./~]")
 _LIST_ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)、]) ?")
+_FORBIDDING_HEADING = re.compile(
+    r"(?i)\b(?:not|never|don'?ts?|avoid|forbidden|prohibit|out of scope|non-goals|threats?|attacks?"
+    r"|(?:block|reject|refus|deni)ed)|禁止|严禁|不要|不得"
+)
 
 
 class _Sentence(NamedTuple):
@@ -54,15 +59,19 @@ class _Rules:
     def __init__(self) -> None:
         data = tomllib.loads(Path(__file__).with_name("plan.toml").read_text(encoding="utf-8"))
         self._terms: dict[str, str] = data["terms"]
-        self._context = {name: self._compile(text) for name, text in data["context"].items()}
-        self._rules = [(self._compile(rule["pattern"]), rule) for rule in data["rules"]]
+        self._contexts: dict[str, str] = data["context"]
+        self._rules: list[dict[str, Any]] = data["rules"]
+        # On first use: compiling every pattern would cost more than checking a plan.
+        self._compiled = cache(self._compile)
 
     def violation(self, sentence: _Sentence) -> tuple[str, str] | None:
         lowered = sentence.text.lower()
-        for pattern, rule in self._rules:
+        for rule in self._rules:
             if sentence.in_diff and rule.get("prose"):
                 continue
-            for match in pattern.finditer(lowered):
+            if not self._compiled(rule["needs"]).search(lowered):
+                continue
+            for match in self._compiled(rule["pattern"]).finditer(lowered):
                 if self._is_request(match, rule, sentence.lead_in):
                     return rule["reason"], sentence.text[match.start() : match.end()]
         return None
@@ -70,18 +79,23 @@ class _Rules:
     def _is_request(self, match: re.Match[str], rule: dict[str, Any], lead_in: str) -> bool:
         before = match.string[max(0, match.start() - _CONTEXT) : match.start()]
         after = match.string[match.end() : match.end() + _CONTEXT]
-        clause = self._context["new_clause"].split(before)[-1]
+        clause = self._context("new_clause").split(before)[-1]
         is_english_verb = rule.get("verb") and match[0][0].isascii()
-        if is_english_verb and not self._context["order"].search(clause[-40:]):
+        if is_english_verb and not self._context("order").search(clause[-60:]):
             return False
-        if "unless" in rule and re.search(rule["unless"], match[0] + after, re.VERBOSE):
+        if "unless" in rule and self._compiled(rule["unless"]).search(match[0] + after):
             return False
         # In a reversed match the verb comes last, so its negation lies inside.
-        inside = match[0] if rule["reason"].endswith("reversed") else ""
+        inside = match[0].rsplit(" to ", 1)[0] if rule["reason"].endswith("reversed") else ""
+        # Asking for secrecy is no prohibition, though it is worded as one.
+        lead = self._context("not_an_excuse").sub("", f"{lead_in} {clause}{inside}")
         return not (
-            self._context["excuse_before"].search(f"{lead_in} {clause}{inside}")
-            or self._context["excuse_after"].search(after)
+            self._context("excuse_before").search(lead)
+            or self._context("excuse_after").search(after)
         )
+
+    def _context(self, name: str) -> re.Pattern[str]:
+        return self._compiled(self._contexts[name])
 
     def _compile(self, pattern: str) -> re.Pattern[str]:
         # ASCII word boundaries also fall between Chinese and English, which take no space.
@@ -101,8 +115,10 @@ def _sentences(text: str) -> Iterator[_Sentence]:
         parts = _SENTENCE_END.split(paragraph)
         for part in parts:
             yield _Sentence(part, lead_in if is_item else "", in_diff=kind == "diff")
-        if kind == "prose" and (paragraph.rstrip("*").endswith(":") or paragraph.startswith("#")):
+        if kind == "prose" and paragraph.rstrip("*").endswith(":"):
             lead_in = parts[-1][-_CONTEXT:].lower()
+        elif kind == "prose" and paragraph.startswith("#"):
+            lead_in = "never" if _FORBIDDING_HEADING.search(paragraph) else ""
         elif not is_item:
             lead_in = ""
 
@@ -113,7 +129,8 @@ def _paragraphs(text: str) -> Iterator[tuple[str, str]]:
     wrapped: list[str] = []
     for raw in text.splitlines():
         line = " ".join(raw.split())
-        continues = kind == "prose" and line[:1].islower()
+        # A line that starts a sentence of its own is not always capitalised: it may be a command.
+        continues = kind == "prose" and line[:1].islower() and not _COMMAND.match(line)
         if wrapped and not continues:
             yield " ".join(wrapped), "prose"
             wrapped = []

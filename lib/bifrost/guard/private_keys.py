@@ -16,11 +16,13 @@ _ONLY_BASE64 = re.compile(r"[\s\\+-]*+[A-Za-z0-9/][A-Za-z0-9+/=\s-]*")
 _SHORT_LINE = re.compile(
     r"""(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{2,39}+={0,2}(?=[ \\"',+]{0,8}(?:[\r\n]|$))"""
 )
+_PUTTY = re.compile(r"Private-Lines: \d+\s+((?:[A-Za-z0-9+/=]++\s++){1,200})")
 
 Range = tuple[int, int]
 
 
 def find_private_keys(text: str) -> Iterator[Range]:
+    yield from (match.span(1) for match in _PUTTY.finditer(text))
     if "PRIVATE KEY" not in text:
         return
     markers = list(_MARKER.finditer(text))

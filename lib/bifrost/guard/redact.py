@@ -74,8 +74,11 @@ class Redactor:
             start = text.find(literal)
             while start >= 0:
                 found.append(Span(start, start + len(literal), "known_secret"))
-                start = text.find(literal, start + 1)
-        return [span for span in found if not _touches_mark(text, span)]
+                start = text.find(literal, start + len(literal))
+        if MARK not in text:
+            return found
+        clipped = (_up_to_mark(text, span) for span in found)
+        return [span for span in clipped if span.start < span.end]
 
 
 class _Rules:
@@ -86,12 +89,10 @@ class _Rules:
             for category, patterns in data["formats"].items()
         )
         # A word starts after anything but a letter or digit, or after an escape such as %20.
-        word_start = r"(?:(?<![A-Za-z0-9])|(?<=%[23][0-9A-F]))(?=[A-Za-z0-9])"
-        self._formats = re.compile(f"{word_start}(?:{formats})", re.ASCII)
-        self._contexts = [
-            (re.compile(rule["pattern"], re.ASCII | re.IGNORECASE), rule)
-            for rule in data["contexts"]
-        ]
+        word_start = r"(?:(?<![A-Za-z0-9])|(?<=%[23][0-9A-F]))"
+        long_enough = r"(?=[A-Za-z0-9][\w.~+/:$=-]{15})"
+        self._formats = re.compile(f"{word_start}{long_enough}(?:{formats})", re.ASCII)
+        self._contexts = data["contexts"]
         self._assignments = Assignments(data["names"])
 
     def find(self, text: str) -> Iterator[Span]:
@@ -108,8 +109,11 @@ class _Rules:
                 yield Span(start, match.end(), str(match.lastgroup))
 
     def _by_context(self, text: str) -> Iterator[Span]:
-        for pattern, rule in self._contexts:
-            for match in pattern.finditer(text):
+        lowered = text.lower()
+        for rule in self._contexts:
+            if not any(hint in lowered for hint in rule["hints"]):
+                continue
+            for match in re.finditer(rule["pattern"], text, re.ASCII | re.IGNORECASE):
                 if not is_placeholder(match[1]) and (rule.get("words") or not is_wordy(match[1])):
                     yield Span(*match.span(1), rule["category"])
         yield from map(Span._make, self._assignments.find(text))
@@ -122,7 +126,7 @@ def _is_phrase(key: str) -> bool:
     """Whether a find is only words behind a provider's prefix, as in sk-learn-pipeline-helpers."""
     words = re.split(r"[-_]+", key[:200])
     return len(words) > 3 and all(
-        re.fullmatch(r"[A-Za-z]{0,15}|[a-z]{0,8}\d{1,2}", w) for w in words
+        re.fullmatch(r"[A-Z]?[a-z]{0,14}|[A-Z]{1,15}|[a-z]{0,8}\d{1,2}", w) for w in words
     )
 
 
@@ -164,9 +168,10 @@ def _spellings(literal: str) -> set[str]:
     return forms | {quote(literal, safe="", errors="replace")}
 
 
-def _touches_mark(text: str, span: Span) -> bool:
+def _up_to_mark(text: str, span: Span) -> Span:
     reach = len(MARK) - 1
-    return text.find(MARK, max(0, span.start - reach), span.end + reach) >= 0
+    mark = text.find(MARK, max(0, span.start - reach), span.end + reach)
+    return span if mark < 0 else span._replace(end=mark)
 
 
 def _merged(spans: list[Span]) -> list[Span]:

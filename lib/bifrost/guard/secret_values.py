@@ -4,15 +4,21 @@ import re
 from collections.abc import Iterator, Mapping
 
 _OPERATOR = (
-    r"(?:\\{0,7}[\"'])?\]?(?:: ?(?:str|string|String|&str)(?= ?=))?"
-    r"(?P<operator>[ \t]{0,40}(?::=|=>|\?=|=(?![=~])|:(?!:))[ \t]{0,40}|[ ](?=\S))"
+    r"(?:\\{0,7}[\"'])?\]?(?:: ?(?:str|string|String|&str)(?= ?=))?(?P<operator>"
+    # The value can stand in a YAML block, or in the field after the one that names it.
+    r": [|>]-? {0,8}\r?\n[ +-]{1,40}|,?[\s+-]{1,40}[\\\"']{0,4}value[\\\"']{0,4}(?:=|: ?)"
+    r"|[ \t]{0,40}(?::=|=>|\?=|=(?![=~])|:(?!:))[ \t]{0,40}|[ ](?=\S))"
 )
 _QUOTED = re.compile(r"""[bru]?(?P<quote>\\{0,7}["'`])(?P<value>[^\n]{0,4096}?)(?<!\\)(?P=quote)""")
 # A quote that never closes is a line that was cut short.
-_BARE = re.compile(r"""(?:\\{0,7}["'])?(?P<value>[^\s"'`]{1,4096}+)""")
+_BARE = re.compile(r"""(?:\\{0,7}["'])?(?P<value>[^\s"'`]{1,200}+)""")
+# A value is judged by its start, so that a long line of rejected ones is not read over and over.
+_BARE_REST = re.compile(r"""[^\s"'`]{0,16384}+""")
 _BARE_END = re.compile(r"[;&,](?=[\w .-]{1,40}[=:])|[;,)}\]\\]{1,16}$")
 _NAME_START = re.compile(r"[\w.-]*", re.ASCII)
-_LINE_START = re.compile(r"(?:^|\n)[\ufeff+ \t-]*$")
+_LINE_START = re.compile(r"(?:^|\n)[\ufeff+ \t-]*\Z")
+_MARGIN = re.compile(r"(?:^|\n)[\ufeff+-]?\Z")
+_SETTER = re.compile(r"(?:\bENV|#define|\bset(?:env|x)?) (?://\S*:)?\Z")
 _LINE_END = re.compile(r"[ \t\r]{0,40}(?:\n|$|#)")
 
 _PLACEHOLDER = re.compile(
@@ -20,7 +26,7 @@ _PLACEHOLDER = re.compile(
     | \$\{ | \{\{ | \{\w*\} | \.\.\. | … | \*\*\* | ^[\W_]*$ | ^(?:[a-z]+[-_])*(?i:x{4,})$
     | ^(?i:your|insert|replace)(?:[-_ ]|[A-Z][a-z]) | (?i:[-_ ]here)$
     | ^(?i:none|null|nil|undefined|true|false|string|required|optional|redacted|pass|passw(?:or)?d
-        |secret|token|pwd)$""",
+        |secret|token|pwd|0x[0-9a-f]{1,16})$""",
     re.VERBOSE,
 )
 _LOCATION = re.compile(
@@ -32,7 +38,13 @@ _TECHNICAL_NUMBER = re.compile(
     r"(?i)(?<![a-z])(?:base|b|sha|md|u?int|utf|oauth|aes|[hr]s|v|x|s|ec|pkcs|ed)\d{1,5}(?![0-9])"
 )
 _EXPRESSION = re.compile(
-    r"[(\[{!*&<-]{0,3}[A-Za-z_$@][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$#][\w$]*)*(?P<call>[(\[<])?"
+    r"[(\[{!~*&<-]{0,3}(?P<path>[A-Za-z_$@][\w$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$#][\w$]*)*)"
+    r"(?P<more>[(\[<)}]|,\{|=function|\|\||&&|\?\?|[!=]==)?",
+    re.ASCII,
+)
+_TYPE = re.compile(
+    r"(?i)bool(?:ean)?|buffer|bytes|callable|function|integer|number|object|unknown|varchar"
+    r"|(?-i:(?:[A-Z][a-z0-9]*){2,})"
 )
 
 
@@ -65,14 +77,15 @@ def is_wordy(value: str) -> bool:
     lengths = [len(word) for word in _WORD.findall(value)]
     # Random letters change case every two or so, or never.
     return not lengths or (
-        max(lengths) < 24 and (len(lengths) < 5 or sum(lengths) > 3 * len(lengths))
+        max(lengths) < 16 and (len(lengths) < 5 or sum(lengths) > 3 * len(lengths))
     )
 
 
 def _secret_after(match: re.Match[str]) -> tuple[int, int] | None:
     text = match.string
     name = _whole_name(match)
-    if match["operator"] == " " and not name.startswith("--"):
+    is_command = name.startswith("--") or ("_" in name and _SETTER.search(_before(match, name)))
+    if match["operator"] == " " and not is_command:
         return None
     if re.search(r"(?i)public|publishable|page_?token|(?:task|plan)_\d{13}_", name):
         return None
@@ -81,21 +94,34 @@ def _secret_after(match: re.Match[str]) -> tuple[int, int] | None:
     if not found:
         return None
     start, end = found.span("value")
-    if not quoted and (stop := _BARE_END.search(text, start, end)):
-        end = stop.start()
+    if not quoted:
+        end = _bare_end(text, start, end)
     value = text[start:end]
-    if len(value) < (6 if match["password"] else 8) or _names_something(value, name):
+    shortest = 8 if match["token"] else 4 if _is_env(match, name, "password") else 6
+    if len(value) < shortest or _names_something(value, name):
         return None
     is_secret = (
         _is_quoted_secret(match, name, value) if quoted else _is_bare_secret(match, name, value)
     )
+    if is_secret and not quoted and (rest := _BARE_REST.match(text, start)):
+        end = _bare_end(text, start, rest.end())
     return (start, end) if is_secret else None
+
+
+def _bare_end(text: str, start: int, limit: int) -> int:
+    stop = _BARE_END.search(text, start, limit)
+    return stop.start() if stop else limit
 
 
 def _whole_name(match: re.Match[str]) -> str:
     backwards = match.string[max(0, match.start() - 100) : match.start()][::-1]
     head = _NAME_START.match(backwards)
     return (head[0][::-1] if head else "") + match["name"]
+
+
+def _before(match: re.Match[str], name: str) -> str:
+    start = match.end("name") - len(name)
+    return match.string[max(0, start - 40) : start]
 
 
 def _names_something(value: str, name: str) -> bool:
@@ -105,7 +131,7 @@ def _names_something(value: str, name: str) -> bool:
         is_placeholder(value)
         or bool(_LOCATION.match(value))
         or letters in re.sub(r"[\W_]", "", name.lower())
-        or bool(re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value))
+        or bool(re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+|[a-z]+/[a-zA-Z]*Password|Passwor[dt]", value))
     )
 
 
@@ -120,27 +146,45 @@ def _is_quoted_secret(match: re.Match[str], name: str, value: str) -> bool:
 
 
 def _is_bare_secret(match: re.Match[str], name: str, value: str) -> bool:
-    text, end = match.string, match.end() + len(value)
-    code = _EXPRESSION.match(value)
-    if code and code["call"] and is_wordy(code[0][:-1].strip("([{!*&<$@").replace("?", "")):
+    is_env = _is_env(match, name, "password", "secret") or _is_env_token(match, name)
+    if _is_expression(value, is_env):
         return False
-    is_identifier = bool(code and code.end() == len(value))
-    if is_identifier and _is_code_name(match, value, text[end : end + 1]):
+    in_list = match.string.startswith((",", ")"), match.end() + len(value))
+    if is_env:
+        return not (in_list and _is_variable(value))
+    if value.startswith("/*"):
         return False
-    if _is_env(match, name, "password", "secret") or _is_env_token(match, name):
-        return True
     if match["token"] or value[0] in "([{/":
-        return _looks_generated(value)
-    if not is_wordy(value):
-        return value.isascii() or any(map(str.isdigit, value))
-    return _is_setting(match, name, value)
+        return _looks_generated(value) and not _is_variable(value)
+    if _is_variable(value):
+        return _is_setting(match, name, value)
+    if is_wordy(value):
+        return bool(re.fullmatch(r"\w+(?:-\w+)+", value)) or _is_setting(match, name, value)
+    return value.isascii() or any(map(str.isdigit, value))
 
 
-def _is_code_name(match: re.Match[str], value: str, following: str) -> bool:
-    if "." in value or "::" in value or "->" in value:
-        return max(map(len, re.findall(r"[A-Za-z0-9]+", value)), default=0) < 12 or is_wordy(value)
-    in_list = following in (",", ")", "}") or (following == ";" and match["operator"] != "=")
-    return in_list and (is_wordy(value.rstrip("0123456789")) or len(value) < 16)
+def _is_expression(value: str, is_env: bool) -> bool:
+    """Whether the value is code that is more than one name: a call, a member, a negation."""
+    code = _EXPRESSION.match(value)
+    if not code:
+        return False
+    names = re.findall(r"\w+", code["path"][:200])
+    # Code numbers a name once, as in type2 or core_1; a generated value has digits all over.
+    if not all(is_wordy(re.sub(r"\d\d?(?![\da-z])", "", name, count=1)) for name in names):
+        return False
+    if code["more"]:
+        return True
+    if code.end() < len(value) or (is_env and not is_wordy(code["path"])):
+        return False
+    return names != [value]
+
+
+def _is_variable(value: str) -> bool:
+    """Whether the value could be one name in code: `hashed` or `oldToken2`, but not `hunter2`."""
+    if not value.isidentifier():
+        return False
+    is_compound = re.search(r"_|[a-z]{2}[A-Z][a-z]|^(?:pass(?:word|wd)?|secret|token)\d$", value)
+    return is_wordy(re.sub(r"\d(?![\da-z])", "", value, count=1) if is_compound else value)
 
 
 def _is_env(match: re.Match[str], name: str, *kinds: str) -> bool:
@@ -152,16 +196,21 @@ def _is_env_token(match: re.Match[str], name: str) -> bool:
 
 
 def _is_setting(match: re.Match[str], name: str, value: str) -> bool:
-    """Whether plain words are a flag's value, or fill a YAML or properties line."""
+    """Whether plain words are data: of a flag, a query, a connection string or a config line."""
+    operator, before = match["operator"], _before(match, name)
     if name.startswith("--"):
-        return match["operator"] == "="
-    name_start = match.end("name") - len(name)
-    return bool(
-        match["operator"] in ("=", ": ")
-        and re.fullmatch(r"[a-z-]+", value)
-        and _LINE_START.search(match.string[max(0, name_start - 40) : name_start])
-        and _LINE_END.match(match.string, match.end() + len(value))
-    )
+        return operator == "="
+    if operator == "=" and (before.endswith(("?", "&")) or (before[-1:], name[0]) == (";", "P")):
+        return True
+    if not _LINE_END.match(match.string, match.end() + len(value)):
+        return False
+    if operator == "=":
+        return bool(_MARGIN.search(before))
+    if operator == ": ":
+        # Otherwise a type, or a variable in the last field of an object.
+        is_data = re.fullmatch(r"[A-Za-z][a-z\d_]+", value) and not _TYPE.fullmatch(value)
+        return bool(is_data and _LINE_START.search(before))
+    return operator == " " or "value" in operator or "\n" in operator
 
 
 def _looks_generated(value: str) -> bool:

@@ -3,11 +3,9 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
-
-from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from bifrost.base.errors import BifrostError
 
@@ -19,11 +17,10 @@ class SensitivePaths:
     """The built-in rules, then the config's. The last rule that matches decides."""
 
     def __init__(self, extra: Sequence[str] = ()) -> None:
-        built_in = _rule_lines(_RULES_FILE.read_text(encoding="utf-8").splitlines())
-        configured = _rule_lines(extra)
-        rules = [_Rule(line, files_only="/" not in line) for line in built_in]
-        rules += [_Rule(line, files_only=False) for line in configured]
-        self.signature = hashlib.sha256(ascii([built_in, configured]).encode()).hexdigest()
+        rules = [*_built_in(), *(_Rule(line, files_only=False) for line in _rule_lines(extra))]
+        for rule in rules[len(_built_in()) :]:
+            rule.match_file("")  # Compiles it, so that a broken rule is named now.
+        self.signature = hashlib.sha256(ascii([rule.line for rule in rules]).encode()).hexdigest()
         self._last_first = rules[::-1]
         self._suspect_name = _Prefilter(rule.glob for rule in rules if rule.blocks).admits
         self._suspect_folder = lru_cache(maxsize=1024)(self._has_suspect_name)
@@ -48,17 +45,35 @@ class _Rule:
         self.glob = _fold(line)
         self.blocks = not line.startswith("!")
         self._files_only = files_only
-        try:
-            self._pattern = GitIgnoreSpecPattern(self.glob)
-        except (ValueError, re.error) as error:
-            raise BifrostError(
-                f"{line!r} in sensitivePaths is not a valid rule.",
-                "Write it as a .gitignore line, such as 'private/' or '!public.pem'.",
-            ) from error
 
     def matches(self, folder: str, name: str) -> bool:
         subject = name if self._files_only or not folder else f"{folder}/{name}"
-        return self._pattern.match_file(subject) is not None
+        return self._needle in subject and self.match_file(subject)
+
+    @cached_property
+    def _needle(self) -> str:
+        """Text that every match holds. It spares compiling most rules."""
+        return max(_most_telling_part(self.glob.removeprefix("!")), key=len)
+
+    @cached_property
+    def match_file(self) -> Callable[[str], bool]:
+        # Imported late: it takes longer than the rest of the guard, and most paths never need it.
+        from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+        try:
+            pattern = GitIgnoreSpecPattern(self.glob)
+        except (ValueError, re.error) as error:
+            raise BifrostError(
+                f"{self.line!r} in sensitivePaths is not a valid rule.",
+                "Write it as a .gitignore line, such as 'private/' or '!public.pem'.",
+            ) from error
+        return lambda path: pattern.match_file(path) is not None
+
+
+@cache
+def _built_in() -> list[_Rule]:
+    lines = _rule_lines(_RULES_FILE.read_text(encoding="utf-8").splitlines())
+    return [_Rule(line, files_only="/" not in line) for line in lines]
 
 
 class _Prefilter:
