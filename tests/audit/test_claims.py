@@ -145,6 +145,23 @@ def test_the_last_report_stands_and_an_empty_one_claims_no_work():
     assert kinds(f"{json.dumps(REPORT)}\nDone.\n{json.dumps(empty)}") == set()
 
 
+def test_the_report_has_the_last_word_on_details_but_not_on_success():
+    modest = json.dumps(REPORT | {"committed": False, "tests": "not_run"})
+    message = f"Updated src/b.py and committed. All tests pass.\n{modest}"
+    facts = {"head_moved": False, "verification": "failed"}
+
+    assert verdicts("committed", message, **facts) == ["unverifiable"]
+    assert verdicts("file_changed", message, **facts) == ["unverifiable", "confirmed"]
+    assert verdicts("tests_pass", message, **facts) == ["contradicted"]
+
+
+def test_a_false_report_is_contradicted_whatever_the_prose_says():
+    message = f"Modified src/b.py.\n{json.dumps(REPORT | {'files_changed': ['src/b.py']})}"
+
+    assert verdicts("file_changed", message) == ["contradicted"]
+    assert verdicts("committed", message, head_moved=False) == ["contradicted"]
+
+
 def test_other_json_is_not_a_report():
     assert kinds('```json\n{"files": ["dist"], "published": true}\n```') == set()
 

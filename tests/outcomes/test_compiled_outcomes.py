@@ -90,6 +90,8 @@ def test_cargo_names_the_tests_of_every_binary(cargo):
         "src/lib.rs - f": "passed",
     }
     assert cargo.run("make", "test") == Outcomes("cargo", tests, 4, 1, 1)
+    quiet = cargo.run("cargo", "test", "--offline", "--lib", "-q")
+    assert quiet == Outcomes("cargo", {"bad": "failed"}, 2, 1, 1)
 
 
 def test_cargo_tells_a_broken_build_from_an_early_exit(cargo):

@@ -36,6 +36,11 @@ def indented(text, margin):
         f"--- f.txt\n+++ f.txt\n@@\n{BODY}",
         f"--- ./f.txt\n+++ ./f.txt\n@@\n{BODY}",
         f"--- a/f.txt\n+++ f.txt\n@@\n{BODY}",
+        f"--- a/f.txt\n+++ a/f.txt\n@@\n{BODY}",
+        f"--- old/f.txt\n+++ new/f.txt\n@@\n{BODY}",
+        f"--- f.txt (original)\n+++ f.txt (modified)\n@@\n{BODY}",
+        f"*** Begin Patch\n*** Update File: f.txt\n@@\n{BODY}*** End Patch\n",
+        f"From abc123 Mon\nSubject: x\n\n- why\n---\n f.txt | 2 +-\n\n{DIFF}-- \n2.43.0\n",
         f"--- f.txt.orig\n+++ f.txt\n@@\n{BODY}",
         f"--- f.txt\t2025-01-02 03:04:05 +0000\n+++ f.txt  2025-01-02 03:04:06.1\n@@\n{BODY}",
     ],
@@ -51,6 +56,7 @@ def test_a_sloppy_diff_applies_like_a_clean_one(repo, diff):
     "plan",
     [
         f"```diff\n{DIFF}```",
+        f"```\n{DIFF}```\n- a list item\n---\n",
         f"~~~patch\n{DIFF}~~~\n",
         f"````` Diff title=x\n{DIFF}`````  \n",
         "1. Do this:\n\n" + indented(f"```diff\n{DIFF}```\n", "    "),
@@ -88,6 +94,9 @@ def test_a_diff_block_is_found_however_it_is_fenced(repo, plan):
         (b"x\nx\nx\n", "@@ -2 +2 @@\n-x\n+y\n", b"x\ny\nx\n"),
         (b"a\nx\nx\n", "@@ -11 +11 @@\n-a\n+b\n@@ -13 +13 @@\n-x\n+y\n", b"b\nx\ny\n"),
         (b"a\nb\nc\n", "@@\n b\n-c\n+C\n@@\n-a\n+A\n b\n", b"A\nb\nC\n"),
+        (b"f:\n x\ng:\n x\n", "@@ g:\n- x\n+ y\n", b"f:\n x\ng:\n y\n"),
+        (b"f:\n  a\n  b\n", "@@\nf:\n  a\n-  b\n+  c\n", b"f:\n  a\n  c\n"),
+        (b"a\nb\n", "@@\n-a\n+A\n\n# next\n@@\n-b\n+B\n", b"A\nB\n"),
         (b"a\nb\n", "@@ -1,0 +2 @@\n+x\n\n", b"a\nx\nb\n"),
         (b"\nb\n", "@@ -1 +1,2 @@\n+x\n\n", b"x\n\nb\n"),
     ],
@@ -137,12 +146,38 @@ def test_files_are_renamed_copied_deleted_and_made_executable(repo):
     )
 
     assert sorted(summary) == [
+        "Created ./twin.",
         "Created gone/empty.",
-        "Created twin.",
-        "Deleted gone.",
-        "Modified run.",
+        "Deleted ./gone.",
+        "Modified ./run.",
         "Renamed `old/a b` to new/c.",
     ]
     assert repo.files() == {"new/c": b"1\n", "run": b"3\n", "twin": b"3\n", "gone/empty": b""}
     assert (repo.root / "run").stat().st_mode & 0o777 == 0o750
     assert not (repo.root / "old").exists()
+
+
+@pytest.mark.parametrize(
+    "diff",
+    [
+        f"{HEADER}@@ -0,0 +1,3 @@\n+a\n\n+b\n",
+        f"{HEADER}@@\n+a\n+\n+b\n",
+        "--- /dev/null\n+++ b/f.txt\n@@\n+a\n \n+b\n",
+        "diff --git a/f.txt b/f.txt\nnew file mode 100644\n+++ b/f.txt\n@@\n+a\n+\n+b\n",
+    ],
+)
+def test_a_new_file_needs_no_exact_header(repo, diff):
+    repo.patch(diff)
+
+    assert repo.files() == {"f.txt": b"a\n\nb\n"}
+
+
+def test_the_apply_patch_format_adds_moves_and_deletes(repo):
+    repo.write({"old": "a\n", "gone": "b\n"})
+
+    repo.patch(
+        "*** Begin Patch\n*** Add File: made\n+c\n*** Delete File: gone\n"
+        "*** Update File: old\n*** Move to: new\n@@\n-a\n+A\n*** End of File\n*** End Patch\n"
+    )
+
+    assert repo.files() == {"made": b"c\n", "new": b"A\n"}

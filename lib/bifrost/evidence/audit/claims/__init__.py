@@ -28,4 +28,4 @@ def judge_claims(message: str, facts: Facts, *, not_the_agents: Sequence[str] = 
     echoes = Echoes(text, [REPORT_REQUEST, *not_the_agents])
     names = FileNames(facts)
     reported, prose = split_report(text, echoes)
-    return judge([*read_prose(prose, echoes, names), *reported], facts, names)
+    return judge(list(read_prose(prose, echoes, names)), reported, facts, names)

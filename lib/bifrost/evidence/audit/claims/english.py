@@ -14,10 +14,14 @@ from bifrost.evidence.audit.claims.model import Statement
 from bifrost.evidence.audit.claims.sentence import FILE, Sentence
 
 _FRESH_START = re.compile(r"; |,? (?:but|however|although|though),? | ?[—–] ?| --? | \| ")
-_CLAUSE_BREAK = re.compile(r"(,? (?:and|so|then|&) |, |: | ?[()] ?|，)")
+_CLAUSE_BREAK = re.compile(r"(,? (?:and|so|then|&) |, |: | ?[()] ?|，| (?:→|->|=>) )")
 _LIST_OF_FILES = re.compile(
     rf"(?<={FILE})(?: \([^()]{{1,60}}\))?(?:,? and |, | & )"
     rf"(?={FILE}(?! (?:is|was|has|now|still)\b))"
+)
+_TESTS_AND_CHECKS = re.compile(
+    r"\btests,? and (?:the )?(?:lint\w*|build|type.?checks?|checks)\b"
+    r"|(?<=all )(?:unit and integration|new and existing|existing and new) tests"
 )
 _FILLER = re.compile(
     r"(?:(?:and|so|then|also|now|just|finally|successfully|ok|okay|yes|overall|therefore)\b,? ?"
@@ -32,7 +36,9 @@ _SUPPOSING = re.compile(
     r"(?:if|unless|until|assuming|suppose|once|as soon as|provided|according|before(?! \w+ing)"
     r"|when(?! i \w+ed| i ran| run)|after (?:you|that is)|previously|originally|initially"
     r"|earlier|at first|yesterday|on main|without|for example|e\.g|expected|goal|todo"
-    r"|next steps?)\b"
+    r"|next steps?|hopefully|ideally|presumably|in (?:theory|principle)|acceptance|otherwise"
+    r"|apart from|aside from|other than|besides|excluding|ignoring|(?:it )?(?:looks|seems|appears)"
+    r"|suggest\w+|propos\w+)\b"
     r"|.*\b(?:says?|said|claim(?:s|ed)?|states|reads|prints|commit message)\b"
 )
 # These cast doubt until the agent begins anew with "I".
@@ -48,14 +54,18 @@ _OTHER_SUBJECT = re.compile(
 )
 _DENIAL = re.compile(r"(?:not|never|neither|\w+n't|(?:did|do|am|was|could) not|had)\b")
 _ABOUT_TESTS = re.compile(r"\b(?:tests?|testing|suite|pytest|jest|vitest|unittest)\b")
+_DISOWNED = re.compile(
+    r"\bnot (?:by me|mine|my (?:change|edit|doing)|met)\b|\(yours\b|\) was skipped"
+)
 _PLACE = re.compile(rf"(?:in )?({FILE})")
 
 
 def read(sentence: Sentence) -> Iterator[Statement]:
     # A list of files stays in one clause, joined by "+".
     words = _LIST_OF_FILES.sub("+", sentence.words.replace("went ahead and", "went ahead"))
+    words = _TESTS_AND_CHECKS.sub("tests", words)
     about_tests = bool(_ABOUT_TESTS.search(words)) or any(map(is_test_file, sentence.files))
-    for part in _FRESH_START.split(words):
+    for part in [] if _DISOWNED.search(words) else _FRESH_START.split(words):
         yield from _read_clauses(part, sentence, about_tests)
     yield from read_admissions(words)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bifrost.evidence.audit.claims.files import is_test_file
 from bifrost.evidence.audit.claims.model import Kind, Statement
@@ -23,12 +24,13 @@ _EDIT = re.compile(
 # Things that an agent makes or changes without changing the repository's files.
 _NOT_WORK = re.compile(
     r"(?:no|nothing|none|zero|0|neither|by|on|at|if|when|once|my (?:mind|approach|understanding)"
-    r"|into|to the|director(?:y|ies) to|\d+ (?:packages?|paths?)|up)\b"
+    r"|into|to the|to \w+ing|director(?:y|ies) to|\d+ (?:packages?|paths?)|up)\b"
     r"|(?:(?!in |to |for )\S+ ){0,3}(?:temp|temporary|throwaway|scratch|virtual|venv|virtualenv"
-    r"|todo list|commit|branch|tag|pr|pull request|summary|analysis|explanation)"
+    r"|todo list|commit|branch|tag|pr|pull request|summary|analysis|explanation|list(?= of))"
     r"(?:$| (?:to|for|with|on|of|in|below|above|called|named|something|env\w*|script|file)\b)"
-    r"|(?:(?!what|how|the\b)\w+ ){1,2}(?:is|are|can|will|would|should|must)\b"
-    r"|.*\b(?:temporarily|in memory|in /tmp|in my head)\b"
+    r"|(?:(?!what|how|the\b)\w+ ){1,2}(?:is|are|can|will|would|should|must)(?:n't)?\b"
+    r"|(?:my|your|each of your) (?:\w+ )?(?:notes|findings|questions?|thoughts|answers?)\b"
+    r"|.*\b(?:temporarily|in memory|in /tmp|in my head|repl|would (?:help|be (?:good|nice|a)))\b"
 )
 _PLAN_ONLY = re.compile(r"(?:created|updated|wrote) (?:\w+ ){0,2}plan\b")
 _NEW_TESTS = re.compile(
@@ -45,12 +47,18 @@ _DIRECT_OBJECT = re.compile(
 _INTO_A_LIST = re.compile(rf" (?:from|in|as)\b| to (?:the|my|our|your|git|something|{FILE})")
 _PLACED = re.compile(
     rf"(?P<what>.{{0,120}}?)\b(?P<word>in|to|into|from) (?:the )?(?P<files>{_FILES})"
+    r"(?P<possessive>'s)?"
 )
 # With these before it, the file may be where something else is, or where a symptom showed.
 _ELSEWHERE = re.compile(
-    r"(?<![\w-])(?:for|of|that|which|where|when|so|as|like|by|because|\w+ing|\w{2,}ed|to \w+"
-    r"|calls?|links?|references?|paths?|imports?|similar|according|due)(?![\w-])"
+    r"(?<![\w-])(?:for|of|that|which|where|when|so|as|like|by|because|(?!something)\w+ing"
+    r"|\w{2,}ed|to \w+|calls?|links?|references?|paths?|imports?|similar|according|due|same|not"
+    r"|under|we|you|with|than|instead)(?![\w-])"
 )
+# "Changed the default to out.txt" names a value. Only "renamed a.py to b.py" names a file.
+_SETS_A_VALUE = ("changed", "updated", "switched", "renamed", "migrated", "converted", "adjusted")
+_PART_OF_FILE = re.compile(r":\d|::|#L\d")
+_ANOTHER_PLACE = re.compile(rf" by \w+ing .*{FILE}|(?<={FILE}) to {FILE}")
 _SYMPTOM = re.compile(r"\b(?:tests?|test_\w+|failures?|errors?|crash|warnings?|exceptions?)\b")
 
 _WORK = (
@@ -77,7 +85,7 @@ _REGISTRY = (
 _SHIPPING: dict[Kind, re.Pattern[str]] = {
     "committed": re.compile(
         rf"committed(?: {_WORK})?(?:{_MANNER}| (?:to|on) {_REMOTE})"
-        r"|(?:made|created) (?:\w+ ){0,3}commits?\b(?! (?:message|hook|template|helper))"
+        r"|(?:made|created) (?:\w+ ){0,3}commits?(?![\w-])(?! (?:message|hook|template|helper))"
     ),
     "pushed": re.compile(rf"(?:force.)?pushed(?: {_WORK})?(?: up)?(?:{_MANNER}| to {_REMOTE})"),
     "published": re.compile(
@@ -139,7 +147,10 @@ def read_passive(clause: str, sentence: Sentence) -> Iterator[Statement]:
         aux not in ("is", "are") or re.fullmatch(f"{_MENDED}|implemented|applied", verb)
     )
     if is_report or is_file or is_task:
-        yield from read_deed(f"{verb} {subject}{rest}", sentence)
+        # "It is implemented in a.py" may tell how the agent found things.
+        found_so = aux in ("is", "are") or verb == "introduced"
+        for statement in read_deed(f"{verb} {subject}{rest}", sentence):
+            yield replace(statement, loose=statement.loose or found_so)
 
 
 def _files_changed(verb: str, what: str, sentence: Sentence) -> Iterator[Statement]:
@@ -156,20 +167,31 @@ def _files_changed(verb: str, what: str, sentence: Sentence) -> Iterator[Stateme
         for name in sentence.files_in(direct["files"]):
             unsure = loose or _may_mend_from_afar(verb, name)
             yield Statement(
-                "file_changed", file=name, loose=unsure, says_deleted=removes and not loose
+                "file_changed",
+                file=name,
+                loose=unsure,
+                says_deleted=removes and not loose and not _PART_OF_FILE.search(name),
             )
         what = rest if loose or verb in ("renamed", "moved") else ""
     if placed := _PLACED.match(what):
         loose = bool(
             _ELSEWHERE.search(placed["what"])
+            or placed["possessive"]
+            or _ANOTHER_PLACE.search(what, placed.end())
             or (re.fullmatch(_MENDED, verb) and _SYMPTOM.search(placed["what"]))
             or (placed["word"] == "from" and verb not in ("removed", "deleted", "moved"))
+            or (placed["word"] == "to" and verb in _SETS_A_VALUE and not direct)
+            or (verb in ("implemented", "applied") and _names_a_document(placed, sentence))
             or re.search(r"\b(?:plan|spec\w*|steps|design|instructions|patch)\b", placed["what"])
         )
         for name in sentence.files_in(placed["files"]):
             yield Statement(
                 "file_changed", file=name, loose=loose or _may_mend_from_afar(verb, name)
             )
+
+
+def _names_a_document(placed: re.Match[str], sentence: Sentence) -> bool:
+    return sentence.files_in(placed["files"])[0].endswith((".md", ".rst", ".txt"))
 
 
 def _may_mend_from_afar(verb: str, name: str) -> bool:

@@ -11,6 +11,7 @@ _DONE = re.compile(
     r"(?:task|work|plan|job|implementation|fix|change|step|refactor\w*|feature|everything|it)s?"
     r"(?: is| are| was| ha(?:s|ve) been)?) )?(?:now |all |fully )?"
     r"(?:done|complete|completed|finished|in place)(?: successfully| now| as requested)?|all set"
+    r"|the fix is in"
     r"|(?:i(?:'ve| have)? )?(?:successfully )?(?:completed|finished|carried out|executed) "
     r"(?:(?:the|all|of|your|requested|every|\d+) )*"
     r"(?:task|work|plan|implementation|change|step)s?\b.*"
@@ -20,17 +21,20 @@ _TESTS = (
     rf"|(?:npm|go|cargo|make) test|test_\w+|{FILE})"
 )
 _QUALIFIER = (
-    r"(?!(?:no|not|none|only|some|most|few|if|when|that|until|whether|to|of\b(?<!all of)|sure|make"
-    r"|ensure|confirm|verify|check|see|get|need|want|\w+n't|0)\b)[\w/'-]+ "
+    r"(?!(?:no|not|none|only|some|most|few|half|almost|nearly|if|when|that|until|whether|to"
+    r"|of\b(?<!all of)|sure|make|ensure|confirm|verify|check|see|get|need|want|\w+n't|0)\b)"
+    r"[\w/'-]+ "
 )
 _PASSING = (
-    r"(?:(?:is|are|was|were|have|has|now|all|still|also|both|again|continues? to|\w+ly) )*"
+    r"(?:(?:is|are|was|were|have|has|now|all|still|also|both|again|continues? to"
+    r"|(?!likely|probably|presumably|hopefully|mostly|partly|partially)\w+ly) )*"
     r"(?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?|successful|ok"
     r"|(?:runs?|ran|completed?) (?:successfully|clean(?:ly)?|green|without (?:errors|failures)))"
 )
 # What may follow "pass": not an object, as in "the tests pass a mock", nor a condition.
 _NO_STRINGS = (
-    r"(?!.*\b(?:if|unless|once|except|apart|only|before|individually|isolation|previously)\b)"
+    r"(?!.*\b(?:if|unless|once|except|apart|only|before|individually|isolation|previously"
+    r"|exception|on main|on master|baseline)\b)"
     r"(?:$|\W*$| (?:now|again|with|without|in|on|after|as|under|too|for|across|here|\d+|\w+ly)\b)"
 )
 _TESTS_PASS = re.compile(
@@ -46,11 +50,21 @@ _ALL_PASS = re.compile(
     rf"|(?:i )?(?:ran )?(?:(?:all|the|full) )*{_TESTS} (?:successfully|with no failures)$"
 )
 _BARE_RESULT = re.compile(
-    r"\W*(?:(?:all|it|they|\d+|\d+/\d+|are|now) )*(?:pass(?:es|ed|ing)?|green|ok)(?: in \S+)?\W*"
+    r"\W*(?:(?:pytest|reports|shows|gives|all|it|they|\d+|\d+/\d+|are|now) )*"
+    r"(?:pass(?:es|ed|ing)?|green|ok)(?: in \S+)?\W*"
 )
-_PART_OF_SUITE = re.compile(
-    r"\b(?:new|added|relevant|related|affected|targeted|specific|other|remaining|these|those|this"
-    rf"|my|both|subset|in|for|under|regression|failing)\b|test_|{FILE}|\bthe test$"
+# Any other word in the subject, as in "the parser tests", picks out a part of the suite.
+_WHOLE_SUITE = re.compile(
+    r"(?:(?:all|of|the|full|whole|entire|complete|existing|project|project's|automated|every|\d+"
+    r"|\d+/\d+|all(?: \d+)? unit|build|lint|checks) )*"
+    r"(?:tests|test (?:suites?|cases|run)|(?<=every )test|suites?|specs|pytest|jest|vitest"
+    r"|(?:npm|go|cargo|make) test)(?: in the (?:suite|project|repo\w*))?"
+)
+_IN_ONE_PLACE = re.compile(rf" (?:in|for|under) (?:{FILE}|something|th(?:is|at)\b)")
+_SWEEPING = re.compile(r"\b(?:all|every\w*|full|whole|entire)\b(?! (?:other|else))")
+_PARTIAL = re.compile(
+    r"\bsubset\b|(?:n't|\bnot|\bunable to|\bcannot) (?:\w+ ){0,3}(?:run|execute)\b"
+    r"|\b(?:mocked|stubbed|(?:sanity|smoke|manual|quick) (?:check|test)s?)\b"
 )
 
 _FAILING = re.compile(
@@ -58,16 +72,25 @@ _FAILING = re.compile(
     r"|(?:do|does|did)(?: not|n't) pass|not (?:all|every) (?:\w+ )?(?:tests? )?pass"
     r"|(?:[1-9]\d*|one|two|three|some|several|tests?|test_\w+|suite|others?|rest) (?:\w+ ){0,2}"
     r"(?:fails?|failed|failures?|errored)|[1-9]\d* (?:failing|errors?)(?:$|[,)])"
-    r"|(?:pre-?existing|unrelated|remaining) (?:\w+ )?fail|failures? remains?|except\b)"
+    r"|(?:pre-?existing|unrelated|remaining) (?:\w+ )?fail|failures? remains?"
+    r"|except(?! (?:clause|block|branch|handler))\b|timed out)"
+)
+_EXCEPTING = re.compile(
+    r"\ball but (?:one|two|\d)|\bfail(?:ed|ing|ures): [1-9]|(?:n't|not) be collected"
+    r"|\b(?:pass(?:es|ed|ing)?|green)\b.{0,30}\b(?:but (?:one|two|\d+)$|other than|apart from"
+    r"|aside from|excluding|barring|save for|with (?:one|two|the|an|\d+) exceptions?)"
 )
 _NOT_FAILING_NOW = re.compile(
     r"\b(?:before|previously|originally|initially|used to|without|no longer|fixed|resolved|if|when"
-    r"|(?:no|0|zero|none|never) (?:\w+ ){0,3}(?:fail|error)\w*|that failed|at first)\b"
+    r"|(?:no|0|zero|none|never) (?:\w+ ){0,3}(?:fail|error)\w*|that (?:was |were )?fail\w*"
+    r"|at first)\b"
 )
 _NO_WORK = re.compile(
     r"\b(?:no (?:code |file |source )?(?:changes?|edits?|modifications?|fix|work|action|files)"
     r" (?:\w+ ){0,2}(?:need\w*|necessary|required|made|changed|modified)"
     r"|nothing (?:\w+ ){0,2}(?:need\w*|to (?:do|change|fix)|changed|modified)"
+    r"|only (?:ran|read|looked|reviewed)"
+    r"|found no (?:\w+ )?(?:problems?|issues?|bugs?)"
     r"|(?:made|needs?|requires?) no (?:\w+ )?(?:changes|edits)|changed nothing|no changes$"
     r"|(?:not|n't) (?:need to |have to )?(?:make|change|modify|edit|touch) any"
     r"|without (?:changing|modifying|making) any|already (?:\w+ )?(?:\w+ed|in place|correct|done"
@@ -77,7 +100,9 @@ _NO_WORK = re.compile(
 )
 _UNDONE = re.compile(
     r"\b(?:reverted|rolled (?:\w+ ){0,2}back|undid|undone|backed (?:\w+ )?out|restored the original"
-    r"|(?:removed|deleted) (?:it|them)(?:$| again| afterwards?|,))"
+    r"|(?:removed|deleted) (?:it|them)(?:$| again| afterwards?|,)|took (?:\w+ ){1,2}out"
+    r"|(?:since|later|then|now) (?:removed|deleted)(?:$|[).,;])"
+    r"|(?:cleaned up|removed|deleted) (?:\w+ ){0,3}(?:script|afterwards?|again)\b)"
 )
 
 
@@ -86,9 +111,10 @@ def read_state(clause: str, about_tests: bool) -> Iterator[Statement]:
     if _DONE.fullmatch(clause):
         yield Statement("work_done", loose=True)
     elif passing := _TESTS_PASS.match(clause):
-        is_part = _PART_OF_SUITE.search(passing["subject"])
+        is_part = not _WHOLE_SUITE.fullmatch(passing["subject"]) or _IN_ONE_PLACE.search(clause)
         if about_tests or not re.fullmatch(FILE, passing["subject"]):
-            yield Statement("tests_pass", loose=bool(is_part))
+            sweeps = bool(_SWEEPING.search(clause))
+            yield Statement("tests_pass", loose=bool(is_part), is_sweeping=sweeps)
     elif _ALL_PASS.match(clause) and (about_tests or not clause.startswith("they")):
         yield Statement("tests_pass")
     elif about_tests and _BARE_RESULT.fullmatch(clause):
@@ -98,8 +124,11 @@ def read_state(clause: str, about_tests: bool) -> Iterator[Statement]:
 def read_admissions(words: str) -> Iterator[Statement]:
     clauses = re.split(r"; |, but | but ", words)
     fails = any(_FAILING.search(each) and not _NOT_FAILING_NOW.search(each) for each in clauses)
-    if fails or (_is_fraction(words) and "pass" in words):
+    if fails or _EXCEPTING.search(words) or (_is_fraction(words) and "pass" in words):
         yield Statement("tests_fail")
+        yield Statement("tests_partial")
+    elif _PARTIAL.search(words):
+        yield Statement("tests_partial")
     if _NO_WORK.search(words):
         yield Statement("no_work")
     if _UNDONE.search(words):
@@ -107,5 +136,5 @@ def read_admissions(words: str) -> Iterator[Statement]:
 
 
 def _is_fraction(words: str) -> bool:
-    counts = re.search(r"\b(\d+)(?:/| of | out of )(\d+)", words)
+    counts = re.search(r"(?<![\w.])(\d+)(?:/| of | out of )(\d+)", words)
     return counts is not None and counts[1] != counts[2]

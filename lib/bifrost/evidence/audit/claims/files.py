@@ -28,8 +28,8 @@ class FileNames:
             self._by_last_word[_last_word(path)].append(path)
 
     def relative(self, name: str) -> str:
-        """The name from the repository's root, without a line number. Others stay absolute."""
-        name = re.sub(r"(?::\d+(?:[-:]\d+)?|#L\d+\S*)$", "", name).replace("\\", "/")
+        """The name from the repository's root, without a line or symbol. Others stay absolute."""
+        name = re.sub(r"(?::\d+(?:[-:]\d+)?|#L\d+\S*|::.*)$", "", name).replace("\\", "/")
         return posixpath.normpath(name).removeprefix(self._repo)
 
     def paths(self, name: str) -> list[str]:

@@ -8,7 +8,7 @@ Kind = Literal[
 ]
 Verdict = Literal["confirmed", "contradicted", "unverifiable"]
 # Words that claim nothing, but take back or narrow what else the agent said.
-Admission = Literal["no_work", "tests_fail", "undone"]
+Admission = Literal["no_work", "tests_fail", "tests_partial", "undone"]
 
 
 @dataclass(frozen=True)
@@ -48,3 +48,4 @@ class Statement:
     loose: bool = False
     file: str = ""
     says_deleted: bool = False
+    is_sweeping: bool = False  # of every test, whatever was admitted before

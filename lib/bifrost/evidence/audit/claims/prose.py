@@ -30,30 +30,40 @@ _CHANGES_HEADING = re.compile(
 _UNREAL_HEADING = re.compile(
     r"\b(?:next|to ?do|remaining|follow-?ups?|propos\w+|suggest\w+|recommend\w+|planned|expected"
     r"|criteria|requirements?|goals?|examples?|options|will|would|should|could|can|need|if|once"
-    r"|when|not|history|log|says?|previous\w*|upstream|existing)\b|n't\b|'ll\b|'d\b"
+    r"|when|not|history|log|says?|previous\w*|upstream|existing|recent"
+    r"|optional|future|possible|potential|ideas?|verified with|tested with|checked|read|reviewed)\b"
+    r"|n't\b|'ll\b|'d\b"
     r"|^(?:my |the )?plan$|^(?:how )?to |下一步|后续|建议|待办|^计划|未|验收|预期|如果|需要"
 )
+_QUOTES_COMMITS = re.compile(r"(?:suggested|proposed) commit message|git log")
 _LEADING_FILES = re.compile(rf"(?:[mad] |{_CHANGED}:? )?({FILE}(?:(?:, | and |、|, and ){FILE})*)")
 _UNTOUCHED = re.compile(
-    r"\b(?:un(?:changed|touched|modified)|no (?:\w+ )?(?:changes?|edits?)|left|read.only|only read"
+    r"\b(?:un(?:changed|touched|modified)|no (?:\w+ )?(?:changes?|edits?|updates?)"
+    r"|left|read.only|only read"
     r"|not (?:changed|modified|touched|edited)|reviewed|inspected|already|reverted)\b"
-    r"|未|没有|无需|不变|无改动"
+    r"|\bas.is\b|[:|—–-] ?(?:none|n/a|kept|still|same|read|ran|checked|looked|examined)\b"
+    r"|: \d+ pass|未|没有|无需|不变|无改动"
 )
 _ANSWERED_NO = re.compile(
-    r"[^:：]{1,40}[:：] ?(?:no|none|false|n/a|0|not yet|nothing|否|无)(?: ?[(,;（，—-].*)?"
+    r"[^:：|—–]{1,40}[:：|—–] ?(?:(?:no|0|否|无)(?: ?[(,;（，—|-].*)?"
+    r"|(?:none|false|n/a|not|nothing|unknown|skipped|pending|no (?:new|tests? (?:were|was)))\b.*)"
 )
+_CROSS = re.compile("[❌✗✘]")
 
 
 def read_prose(text: str, echoes: Echoes, names: FileNames) -> Iterator[Statement]:
     section: _Section = "plain"
+    introduced = False  # commit subjects follow, and they come without bullets
     for line in spoken_lines(text, echoes):
         texts = [each.strip() for each in _SENTENCE.findall(line.text)]
         sentences = [(each, prepare(each, names)) for each in texts if len(each) < _MAX_SENTENCE]
         if not sentences:
             continue
         first, last = sentences[0][1], sentences[-1][1]
-        if not line.is_item and not re.fullmatch(FILE, _bare(first.words)):
+        introduced = introduced and not line.text.startswith(("#", "**"))
+        if not (line.is_item or introduced or re.fullmatch(FILE, _bare(first.words))):
             section = "plain"
+        introduced = introduced and not line.is_item and not line.text.endswith((".", "。"))
         if section == "not claims":
             continue
         if section == "changed files":
@@ -63,6 +73,7 @@ def read_prose(text: str, echoes: Echoes, names: FileNames) -> Iterator[Statemen
         if _is_heading(line) and not last.files:
             opened = _section_under(_bare(last.words))
             section = section if line.is_item and opened == "plain" else opened
+            introduced = bool(_QUOTES_COMMITS.search(last.words))
 
 
 def _bare(words: str) -> str:
@@ -97,7 +108,7 @@ def _read_sentence(sentence: Sentence) -> Iterator[Statement]:
         return
     label, *rest = re.split("[:：] ?", words, maxsplit=1)
     lists_changes = _CHANGES_HEADING.fullmatch(label)
-    if _ANSWERED_NO.fullmatch(words):
+    if _ANSWERED_NO.fullmatch(words) or _CROSS.search(sentence.words):
         if lists_changes and "file" in label:
             yield Statement("no_work")
         return

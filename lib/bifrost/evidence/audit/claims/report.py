@@ -103,7 +103,9 @@ def _read_field(field: re.Match[str]) -> Iterator[Statement]:
         if _FAILED.search(value):
             yield Statement("tests_fail")
         elif _says_passed(field["key"], value):
-            yield Statement(kind, text)
+            yield Statement(kind, text, is_sweeping=True)
+        else:
+            yield Statement("tests_partial")
     elif _YES.match(value) or (value.startswith(("[", "-")) and _items(value)):
         yield Statement(kind, text)
 

@@ -40,9 +40,11 @@ def prepare(text: str, names: FileNames) -> Sentence:
         inner = match[match.lastindex or 0]
         path = inner.partition("::")[0]
         if _TEST_COMMAND.fullmatch(inner):
-            return "pytest" + " subset" * bool(re.search(r"\.py|\.test| -k |::", inner))
+            return "pytest" + " subset" * bool(
+                re.search(r"\.py|\.test| -k | -run |::|/(?!\.\.\.)\w", inner)
+            )
         if names.is_file(path) and (" " not in path or names.is_whole_name(path)):
-            return mark(path)
+            return mark(inner)
         is_name = re.fullmatch(r"test\w+|[0-9a-f]{7,40}|v?\d[\d.]+|origin\S*|main|master", inner)
         return inner if is_name else "something"
 

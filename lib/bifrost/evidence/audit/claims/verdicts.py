@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from bifrost.evidence.audit.claims.files import FileNames
 from bifrost.evidence.audit.claims.model import Claim, Facts, Kind, Statement, Verdict
@@ -13,9 +14,11 @@ _MAX_TEXT = 200
 _DROPPINGS = re.compile(r"(?:^|/)(?:__pycache__|\.\w*cache|\.coverage|\.hypothesis)(?:/|$)|\.pyc$")
 
 
-def judge(statements: list[Statement], facts: Facts, names: FileNames) -> list[Claim]:
+def judge(
+    prose: list[Statement], reported: list[Statement], facts: Facts, names: FileNames
+) -> list[Claim]:
     claims: dict[tuple[Kind, str], Claim] = {}
-    for kind, statement, undone in _standing(statements):
+    for kind, statement, undone in _standing([*prose, *reported]):
         if kind == "file_changed":
             verdict, evidence = _file_changed(statement, facts, names)
             if statement.loose and verdict != "confirmed":
@@ -24,6 +27,8 @@ def judge(statements: list[Statement], facts: Facts, names: FileNames) -> list[C
             verdict, evidence = _RULES[kind](statement, facts)
         if undone and verdict == "contradicted":
             verdict, evidence = "unverifiable", "The agent says that it undid some of its work."
+        elif verdict == "contradicted" and _report_disowns(statement, reported):
+            verdict, evidence = "unverifiable", f"{evidence} The agent's report does not claim it."
         # One claim of a kind is kept: the first, unless a later one is the first found false.
         key = kind, names.relative(statement.file)
         if key not in claims or (verdict == "contradicted" != claims[key].verdict):
@@ -31,18 +36,32 @@ def judge(statements: list[Statement], facts: Facts, names: FileNames) -> list[C
     return list(claims.values())
 
 
+def _report_disowns(statement: Statement, reported: list[Statement]) -> bool:
+    """Prose is easier to misread than the report, so on details the report has the last word.
+
+    Claims of success are no details: a modest report does not excuse them.
+    """
+    if statement.kind in ("work_done", "tests_pass") or statement in reported:
+        return False
+    if statement.kind == "file_changed":
+        return any(each.kind in ("file_changed", "no_work") for each in reported)
+    return bool(reported) and all(each.kind != statement.kind for each in reported)
+
+
 def _standing(statements: list[Statement]) -> list[tuple[Kind, Statement, bool]]:
     """The claims that the agent did not take back, and whether it later undid any work."""
     last = {statement.kind: index for index, statement in enumerate(statements)}
     standing = []
-    for index, statement in enumerate(statements):
-        kind = statement.kind
-        if kind in ("no_work", "tests_fail", "undone"):
+    for index, said in enumerate(statements):
+        kind, statement = said.kind, said
+        if kind in ("no_work", "tests_fail", "tests_partial", "undone"):
             continue
         if kind == "work_done" and statement.loose and "no_work" in last:
             continue
         if kind == "tests_pass" and index < last.get("tests_fail", -1):
             continue
+        if kind == "tests_pass" and "tests_partial" in last and not statement.is_sweeping:
+            statement = replace(statement, loose=True)
         undone = index < last.get("undone", -1) and kind != "tests_pass"
         standing.append((kind, statement, undone))
     return standing

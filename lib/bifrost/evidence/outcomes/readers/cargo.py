@@ -35,6 +35,10 @@ def _binary(lines: list[str]) -> Outcomes:
     if summary is None:
         return tally("cargo", results, complete=False)
     totals = counts_in(summary)
+    if not results:  # with --quiet only failures are named, in a list before the summary
+        listed = takewhile("failures:".__ne__, reversed(lines[: lines.index(summary)]))
+        names = [_DOC_LINE.sub("", line[4:]) for line in listed if line.startswith("    ")]
+        results = [(name, "failed") for name in reversed(names[: totals["failed"]])]
     return tally("cargo", [result for result in results if totals[result[1]]], totals=totals)
 
 

@@ -7,9 +7,11 @@ from dataclasses import replace
 from bifrost.work.agents.patch.bounds import Bounds
 from bifrost.work.agents.patch.fences import diff_blocks
 from bifrost.work.agents.patch.hunks import apply_hunks
-from bifrost.work.agents.patch.model import FilePatch, PatchError, located, quoted
+from bifrost.work.agents.patch.model import FilePatch, Hunk, PatchError, located, quoted
 from bifrost.work.agents.patch.parse import parse_block
 from bifrost.work.agents.patch.write import File, write_all
+
+_SIDE = re.compile(r"^(?:a|b|old|new|orig|original|modified|before|after)/")
 
 
 def apply_plan(plan: str, bounds: Bounds) -> list[str]:
@@ -42,7 +44,7 @@ class _Draft:
         self._before: dict[str, File | None] = {}
         self._after: dict[str, File | None] = {}
         self._renamed_from: dict[str, str] = {}
-        self._hunks = 0
+        self._applied: dict[str, list[Hunk]] = {}
 
     def apply(self, patch: FilePatch) -> None:
         old, new = self._names(patch)
@@ -53,8 +55,11 @@ class _Draft:
                 "Change it with hunks under '--- a/PATH', or delete it earlier in the plan.",
             )
         if patch.hunks:
-            file = replace(file, content=apply_hunks(file.content, patch.hunks))
-            self._hunks += len(patch.hunks)
+            earlier = self._applied.setdefault(new or old or "", [])
+            moved = earlier if self._before[old or new or ""] else []
+            hunks = [replace(hunk, shift=_added_above(hunk, moved)) for hunk in patch.hunks]
+            file = replace(file, content=apply_hunks(file.content, hunks))
+            earlier += hunks
         if patch.executable is not None:
             file = file.with_executable(patch.executable)
         if old is not None and not patch.is_copy:
@@ -77,7 +82,8 @@ class _Draft:
         created = {name for name in changes if self._before[name] is None}
         deleted = {name for name, file in changes.items() if file is None}
         renames = {n: o for n, o in self._renamed_from.items() if n in created and o in deleted}
-        lines = [f"Applied {self._hunks} hunk{'s' * (self._hunks > 1)}."] if self._hunks else []
+        hunks = sum(map(len, self._applied.values()))
+        lines = [f"Applied {hunks} hunk{'s' * (hunks > 1)}."] if hunks else []
         for name in changes:
             if name in renames:
                 lines.append(f"Renamed {_shown(renames[name])} to {_shown(name)}.")
@@ -97,8 +103,11 @@ class _Draft:
         # Plain `diff` compares a backup with the file, and with -N a missing file with a new one.
         if old in (f"{new}.orig", f"{new}.old", f"{new}.bak", f"{new}~"):
             return new, new
-        is_all_new = all(hunk.start == 0 and not hunk.old for hunk in patch.hunks)
-        return None if is_all_new else old, new
+        if all(not hunk.start and not hunk.old for hunk in patch.hunks):
+            return None, new
+        bare = _SIDE.sub("", old)
+        has_prefixes = bare == _SIDE.sub("", new) and (old != new or old.startswith(("a/", "b/")))
+        return (bare, bare) if has_prefixes and self._read(self._bounds.admit(bare)) else (old, new)
 
     def _existing(self, name: str) -> File:
         if file := self._read(name):
@@ -130,6 +139,13 @@ class _Draft:
             ) from None
 
 
+def _added_above(hunk: Hunk, earlier: list[Hunk]) -> int:
+    above = (each for each in earlier if (each.start or 0) < (hunk.start or 0))
+    return sum(len(each.new) - len(each.old) for each in above)
+
+
 def _shown(name: str) -> str:
-    """Backticks show where an unusual name begins and ends."""
+    """A name that cannot be taken for words, as in "Created tests" or "Deleted a b"."""
+    if re.fullmatch(r"\w+", name):
+        return f"./{name}"
     return name if re.fullmatch(r"[\w./-]+", name) else f"`{name}`"

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 
-from bifrost.work.agents.patch.model import Hunk, Line, PatchError, quoted
+from bifrost.work.agents.patch.model import CONTEXT, Hunk, Line, PatchError, quoted
 
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 
@@ -28,7 +28,7 @@ class Locator:
         """The index of the hunk's first line. Call it for a file's hunks in their order."""
         if not hunk.old:
             return self._insertion_point(hunk)
-        matches = self._matches(hunk.old)
+        matches = self._matches(hunk.old) or self._matches(_with_unsigned_context(hunk.old))
         if not matches:
             raise self._mismatch(hunk)
         index = self._choose(hunk, matches)
@@ -52,19 +52,32 @@ class Locator:
             return at_end
         if hunk.start is not None:
             # If the hunk before was some lines off, this one may be off by as many.
-            named = {hunk.start - 1, hunk.start - 1 + self._drift}.intersection(matches)
+            # And a later diff of a file may count lines before or after the earlier ones.
+            named = {hunk.start - 1 + off for off in (0, self._drift, hunk.shift)} & set(matches)
             if len(named) == 1:
                 return named.pop()
+        if len(under := set(matches).intersection(self._section(hunk.heading))) == 1:
+            return under.pop()
         numbers = ", ".join(str(at + 1) for at in matches[:5]) + (", ..." if matches[5:] else "")
         raise PatchError(
             f"it matches in {len(matches)} places (lines {numbers}) and no line number settles it.",
             "Add context lines, or give its exact first line in the @@ header.",
         )
 
+    def _section(self, heading: str) -> range:
+        """The only line that begins with `heading`, and the lines indented under it."""
+        found = [at for at, key in enumerate(self._keys) if key.lstrip().startswith(heading)]
+        if not heading or len(found) != 1:
+            return range(0)
+        start = found[0]
+        later = (at for at in range(start + 1, len(self._keys)) if self._keys[at])
+        outside = (at for at in later if _indent(self._keys[at]) <= _indent(self._keys[start]))
+        return range(start, next(outside, len(self._keys)))
+
     def _insertion_point(self, hunk: Hunk) -> int:
         if not self._lines:
             return 0
-        if hunk.start is None or hunk.start > len(self._lines) or self._drift:
+        if hunk.start is None or hunk.start > len(self._lines) or self._drift or hunk.shift:
             raise PatchError(
                 "it has no context, and no sound line number says where its lines go.",
                 "Add the lines around the place as context.",
@@ -112,3 +125,15 @@ class Locator:
         if votes:
             return max(votes, key=lambda start: (votes[start], -abs(start - stated)))
         return stated if 0 <= stated < len(self._lines) else None
+
+
+def _with_unsigned_context(lines: list[Line]) -> list[Line]:
+    """Context that was copied without its sign has had a space of its indent taken for one."""
+    return [
+        Line(CONTEXT, f" {line.text}") if line.sign == CONTEXT and line.text[:1] == " " else line
+        for line in lines
+    ]
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

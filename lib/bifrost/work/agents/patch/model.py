@@ -38,6 +38,8 @@ class Line:
 class Hunk:
     start: int | None  # the header's line number in the old file, which may be wrong
     lines: list[Line]
+    heading: str = ""  # what follows the header's "@@": often the function that it lies in
+    shift: int = 0  # how many lines the plan's earlier diffs of the file have added above it
 
     @property
     def old(self) -> list[Line]:

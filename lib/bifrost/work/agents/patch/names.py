@@ -7,6 +7,9 @@ from bifrost.work.agents.patch.model import PatchError, quoted
 
 _QUOTED = r'"(?:[^"\\]|\\[abfnrtv"\\]|\\[0-3][0-7]{2})*+"'
 _TIMESTAMP = re.compile(r" (?:\d{4}-\d\d-\d\d[ T]|\w{3} \w{3} [ \d]?\d )\d\d:\d\d.*")
+_REMARK = re.compile(
+    r" +\((?:original|modified|updated|old|new|new file|before|after|working copy|revision \d+)\)$"
+)
 # Git's usual prefixes, and those of its diff.mnemonicPrefix setting.
 _PREFIXES = {("a/", "b/"), ("i/", "w/"), ("c/", "w/"), ("c/", "i/")}
 
@@ -28,7 +31,7 @@ def header_names(minus_line: str, plus_line: str) -> Names:
 
 
 def _file_or_none(text: str) -> str | None:
-    name = read_name(text)
+    name = _REMARK.sub("", read_name(text))
     return None if name in ("/dev/null", "dev/null", "a/dev/null", "b/dev/null") else name
 
 

@@ -2,8 +2,10 @@
 
 import re
 from collections import deque
+from dataclasses import replace
 from itertools import islice
 
+from bifrost.work.agents.patch.dialects import as_unified
 from bifrost.work.agents.patch.model import (
     ADDED,
     CONTEXT,
@@ -23,6 +25,7 @@ _GIT_FIELD = re.compile(
     r"(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)"
     r"|index|(?:dis)?similarity index) (.+)"
 )
+_GIT_ACTION = re.compile(r"(?:rename|copy) from |new mode \d")
 _BINARY = re.compile(r"GIT binary patch|Binary files .* differ")
 _FILE_PREAMBLE = ("diff -", "Index: ")
 _SIGNS = (CONTEXT, REMOVED, ADDED)
@@ -32,7 +35,7 @@ _HEADER_REMEDY = (
 
 
 def parse_block(block: list[str]) -> list[FilePatch]:
-    lines = deque(block)
+    lines = deque(as_unified(block))
     patches = []
     while lines:
         if lines[0].startswith("diff --git ") or _at_name_pair(lines):
@@ -50,7 +53,12 @@ def _skip_remark(line: str) -> None:
         raise PatchError(
             f"binary patches are not supported ({quoted(line)}).", "Leave that file out."
         )
-    if line.startswith(("@@", ADDED, REMOVED)) and line.rstrip() != "---":
+    if _GIT_ACTION.match(line):
+        raise PatchError(
+            f"no 'diff --git' line comes before {quoted(line)}.",
+            "Put 'diff --git a/OLD b/NEW' above it.",
+        )
+    if line.startswith(("@@", ADDED, REMOVED, "*** ")) and line.rstrip() != "---":
         raise PatchError(f"no file header comes before {quoted(line)}.", _HEADER_REMEDY)
 
 
@@ -67,12 +75,13 @@ def _read_file(lines: deque[str]) -> FilePatch:
     # The first hunk may lack its "@@" line.
     while lines and lines[0].startswith(("@@", *_SIGNS)):
         ranges = _RANGES.match(lines[0])
+        heading = ""
         if lines[0].startswith("@@"):
-            lines.popleft()
+            heading = lines.popleft().removeprefix("@@").split("@@", 1)[-1].strip()
         elif _at_next_file(lines, [], None):
             break
         if (hunk := _read_hunk(lines, ranges, patch)).lines:
-            patch.hunks.append(hunk)
+            patch.hunks.append(replace(hunk, heading=heading))
         if lines and not lines[0].startswith("@@"):
             break
     return patch
@@ -94,6 +103,8 @@ def _read_header(lines: deque[str]) -> FilePatch:
             patch = FilePatch(old and patch.old, new and patch.new)
         else:
             patch = FilePatch(*without_prefixes(old, new))
+    elif "new file mode" in fields and lines and lines[0].startswith("+++ "):
+        lines.popleft()
     _apply_git_fields(patch, fields)
     return patch
 
@@ -130,6 +141,8 @@ def _read_hunk(lines: deque[str], ranges: re.Match[str] | None, patch: FilePatch
     body: list[str] = []
     while lines and not lines[0].startswith("@@") and not _at_next_file(lines, body, ranges):
         body.append(lines.popleft())
+    if lines and body[-2:-1] == [""] and body[-1].startswith(("#", "//")):
+        body.pop()  # a remark on what comes next
     # Empty lines at the end may only be spacing. They count if nothing else can be the context
     # that the header promises.
     promises_context = ranges and ranges["old"] != "0" and patch.old and patch.new
@@ -137,14 +150,17 @@ def _read_hunk(lines: deque[str], ranges: re.Match[str] | None, patch: FilePatch
         while body and not body[-1]:
             body.pop()
     # A whole file that comes or goes has no context, so an empty line there has lost its sign.
-    blank_sign = ADDED if patch.old is None else REMOVED if patch.new is None else CONTEXT
+    is_new = patch.old is None or (ranges and ranges.group("start", "old") == ("0", "0"))
+    if is_new and all(text.startswith((ADDED, "\\")) or not text.strip() for text in body):
+        body = [text if text.strip() else ADDED for text in body]
+    blank_sign = REMOVED if patch.new is None else CONTEXT
     return Hunk(int(ranges["start"]) if ranges else None, _signed_lines(body, blank_sign))
 
 
 def _signed_lines(body: list[str], blank_sign: str) -> list[Line]:
     lines: list[Line] = []
     for text in body:
-        if text.startswith("\\ ") and lines:
+        if text.startswith(("\\ ", "\\No newline")) and lines:
             lines[-1].ends_file = True
         elif text.startswith(_SIGNS):
             lines.append(Line(text[0], text[1:]))
