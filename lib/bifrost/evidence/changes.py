@@ -1,11 +1,13 @@
 """Differences between snapshots, in the words of changed-files.json."""
 
 import hashlib
+import re
 import stat
 from collections import defaultdict
 from collections.abc import Collection
 
 from bifrost.base.documents import Json
+from bifrost.evidence import roles
 from bifrost.evidence.repository import change_of
 from bifrost.evidence.snapshot import Snapshot, git_mode
 from bifrost.evidence.store import Blob, BlobReader, Delta, Store
@@ -13,6 +15,8 @@ from bifrost.evidence.walk import Listing, is_closed, parents_of, without_implie
 
 # More ignored files than this in one folder make one line, even beside source files.
 _MOST_LISTED_PER_FOLDER = 5
+_INSTALLED = re.compile(r"(^|/)(node_modules|site-packages|\.?venv/bin)/")
+_CACHED = re.compile(r"(^|/)(__pycache__|\.\w*cache|node_modules/\.(?!bin/|pnpm/)[^/]+)(/|$)")
 
 
 def no_changes() -> Json:
@@ -71,6 +75,8 @@ def not_in_patch(before: Snapshot, after: Snapshot, touched: Collection[str]) ->
     for path in without_implied_folders([p for p in changed if not p.startswith(".git/")]):
         if reason := _why_not_carried(path, before, after):
             found.append({**plain(path, before.listing, after.listing), "reason": reason})
+            if reason == "ignored" and _sways_tests(path, before.listing):
+                found[-1]["sways_tests"] = [path]
     # The patch does not say that a folder's mode changed, whatever else changed in it.
     listed = {entry["path"] for entry in found}
     found += [
@@ -93,6 +99,18 @@ def _why_not_carried(path: str, before: Snapshot, after: Snapshot) -> str | None
     if old and new and git_mode(old[0]) == git_mode(new[0]) and old[0] != new[0]:
         return None if stat.S_ISLNK(new[0]) else "permissions"
     return None
+
+
+def _sways_tests(path: str, before: Listing) -> bool:
+    """Whether an ignored file is code that a test run loads, and no build's or cache's output."""
+    if _CACHED.search(path):
+        return False
+    folder = path.rpartition("/")[0]
+    if _INSTALLED.search(path):
+        at_start_up = path.endswith((".pth", "customize.py")) and f"{folder}/" in before
+        return path in before or at_start_up
+    # In a new folder it is a build's copy of the tests.
+    return roles.steers_tests(path) and (not folder or f"{folder}/" in before)
 
 
 def plain(path: str, before: Listing, after: Listing) -> Json:
@@ -123,11 +141,13 @@ def fold(entries: list[Json], *snapshots: Snapshot) -> list[Json]:
 def _as_one(folder: str, members: list[Json]) -> Json:
     changes = {member["change"] for member in members}
     reasons = [member["reason"] for member in members if "reason" in member]
+    swaying = [path for member in members for path in member.get("sways_tests", ())]
     return {
         "path": folder,
         "change": changes.pop() if len(changes) == 1 else "modified",
         **({"reason": max(sorted(set(reasons)), key=reasons.count)} if reasons else {}),
         "count": len(members),
+        **({"sways_tests": swaying[:_MOST_LISTED_PER_FOLDER]} if swaying else {}),
     }
 
 

@@ -112,8 +112,9 @@ class View:
     def _granted(self, path: Path) -> Path | None:
         real = Path(os.path.realpath(path))
         path = Path(os.path.normpath(path))
-        # In the task's folder, a link could be the agent's, aimed at what it wants to see.
-        planted = path.is_relative_to(self._folder) and real != path
+        # In a repo, a link could be an agent's, aimed at what it wants to see.
+        places = (self._folder, self._config.workspace)
+        planted = real != path and any(map(path.is_relative_to, places))
         return real if real.exists() and not planted else None
 
     def _hide(self, paths: Iterable[Path], unless: Iterable[Path]) -> None:

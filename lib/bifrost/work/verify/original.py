@@ -70,8 +70,7 @@ def _plan(store: Store, changed: Json, commands: Sequence[str]) -> _Reversal | N
     hidden = [
         change["path"]
         for change in changed["changes_not_in_patch"]
-        if change["change"] == "added" and "count" not in change and steers(change["path"])
-        if "__pycache__" not in change["path"] and not change["path"].endswith("/")
+        if change["change"] == "added" and change.get("sways_tests") == [change["path"]]
     ]
     if not paths and not hidden:
         return None

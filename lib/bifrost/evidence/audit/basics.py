@@ -1,0 +1,94 @@
+"""Whether the task ended well and its evidence is whole. These keep Safe-Bifrost's names."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from bifrost.base.documents import Json
+from bifrost.base.text import clip, listed, tail_of
+from bifrost.evidence import seal
+from bifrost.evidence.audit.case import Case, check
+from bifrost.evidence.audit.finding import Result
+from bifrost.process.log import MAX_LOG_BYTES
+from bifrost.spool.layout import Task
+
+_FILES: dict[str, tuple[str, Result]] = {
+    "result_md_exists": ("result.md", "fail"),
+    "result_json_exists": ("result.json", "fail"),
+    "verify_json_exists": ("verify.json", "warn"),
+    "test_log_exists": ("test.log", "warn"),
+    "git_diff_exists": ("git.diff", "warn"),
+}
+# Made afresh each time that a sealed task is audited.
+FRESH = (*_FILES, "seal")
+
+
+def files(task: Task) -> Iterator[Json]:
+    for name, (file, otherwise) in _FILES.items():
+        if task.has(file):
+            yield check(name, "pass", f"{file} is there.")
+        elif task.ended or file != seal.RESULT:
+            yield check(name, otherwise, f"{file} is missing.")
+
+
+def sealed(task: Task) -> Json:
+    if problems := seal.problems(task):
+        return check("seal", "fail", f"The seal is broken. {' '.join(problems[:5])}")
+    return check("seal", "pass", "Every artifact is as it was sealed.")
+
+
+def outcome(case: Case) -> Iterator[Json]:
+    status = case.status
+    if status["status"] == "done":
+        yield check("task_status", "pass", "The task ended as done.")
+    else:
+        error = clip(status["error"] or "", 300)
+        yield check("task_status", "fail", f"The task ended as {status['status']}. {error}")
+    yield _verification(case.verify)
+    yield _exit_codes(case.verify)
+    yield _commands_in_log(case)
+    yield _scope(case.changed)
+    yield _repo_path(status)
+
+
+def _verification(verify: Json) -> Json:
+    if verify["status"] == "skipped":
+        return check("verify_status", "warn", "No verify commands were given, so nothing was run.")
+    reason = f" ({verify['failure_reason']})" if "failure_reason" in verify else ""
+    result: Result = "pass" if verify["status"] == "passed" else "fail"
+    return check("verify_status", result, f"Verification {verify['status']}{reason}.")
+
+
+def _exit_codes(verify: Json) -> Json:
+    codes = {record["command"]: record["exit_code"] for record in verify["commands"]}
+    if failed := [f"`{command}` exited with {code}" for command, code in codes.items() if code]:
+        return check("test_exit_code", "fail", f"{listed(failed, 3)}.")
+    if not codes or None in codes.values():
+        return check("test_exit_code", "warn", "No exit code shows that the tests passed.")
+    return check("test_exit_code", "pass", "Every command exited with 0.")
+
+
+def _commands_in_log(case: Case) -> Json:
+    log = tail_of(case.task.path / "test.log", MAX_LOG_BYTES)
+    requested = case.verify["requested_commands"]
+    if missing := [f"`{command}`" for command in requested if f"Command: {command}\n" not in log]:
+        return check("test_command_in_log", "warn", f"test.log has no run of {listed(missing)}.")
+    return check("test_command_in_log", "pass", "No requested command is missing from test.log.")
+
+
+def _scope(changed: Json) -> Json:
+    for key, result, words in (
+        ("out_of_scope_changes", "fail", "Changed outside the repo"),
+        ("unattributed_changes", "warn", "Changed in the workspace meanwhile, by anyone"),
+    ):
+        if paths := [change["path"] for change in changed[key]]:
+            return {"name": "scope_changes", "result": result, "detail": f"{words}: {listed(paths)}."}
+    if not changed["diff_available"]:
+        return check("scope_changes", "warn", "The task's changes were not captured.")
+    return check("scope_changes", "pass", "The task changed nothing outside the repo.")
+
+
+def _repo_path(status: Json) -> Json:
+    repo, workspace = status["resolved_repo_path"], status["workspace_root"]
+    if repo and Path(repo).is_relative_to(workspace):
+        return check("repo_path_consistency", "pass", "The repo lies in the workspace.")
+    return check("repo_path_consistency", "fail", f"The repo {repo!r} is not in the workspace.")

@@ -1,0 +1,115 @@
+"""All that the auditor may know of a task: its files in the spool, and its snapshots."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from bifrost.base.documents import Json
+from bifrost.base.text import tail_of
+from bifrost.evidence import roles
+from bifrost.evidence.audit.finding import FileChange, Result
+from bifrost.evidence.store import Blob, BlobReader, Store
+from bifrost.spool.layout import Task
+
+MAX_READ_BYTES = 2 << 20
+MAX_TOTAL_BYTES = 64 << 20
+_CODE = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".go", ".rs", ".sh")
+
+
+def check(name: str, result: Result, detail: str, **place: object) -> Json:
+    return {"name": name, "result": result, "detail": detail, **place}
+
+
+@dataclass(frozen=True)
+class Diff:
+    files: list[FileChange]
+    # Text files that were past the limits, and so were not read.
+    unread: list[str]
+
+
+class Case:
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.status = task.load("status.json")
+        self.changed = task.load("changed-files.json")
+        self.verify = task.load("verify.json")
+        self.plan = task.load_if_sound("plan.json") or {"title": "", "content": ""}
+        self.message: str = (task.load_if_sound("agent.json") or {}).get("message", "")
+        self.prompt = tail_of(task.path / "prompt.md", 2 * MAX_READ_BYTES)
+        self._trees = self.changed["snapshots"]
+
+    @cached_property
+    def paths(self) -> frozenset[str]:
+        """Every path in the diff, with both names of a rename."""
+        files = self.changed["changed_files"]
+        return frozenset(p for c in files for p in (c["path"], c.get("old_path")) if p)
+
+    @cached_property
+    def _store(self) -> Store:
+        return Store(self.task.spool, self._trees["store"])
+
+    @cached_property
+    def files_after(self) -> dict[str, Blob]:
+        return self._store.files(self._trees["after"]) if self._trees else {}
+
+    @cached_property
+    def diff(self) -> Diff:
+        if not self.paths:
+            return Diff([], [])
+        files, unread, room = [], [], MAX_TOTAL_BYTES
+        with self._store.reader() as blobs:
+            for delta in self._store.deltas(self._trees["before"], self._trees["after"], "-M"):
+                sides = [blobs.read(blob) if blob else None for blob in (delta.before, delta.after)]
+                if any(side and _is_binary(delta.path, side) for side in sides):
+                    continue
+                size = max(len(side or b"") for side in sides)
+                if size > min(room, MAX_READ_BYTES):
+                    unread.append(delta.path)
+                    continue
+                room -= size
+                before, after = (None if side is None else _text(side) for side in sides)
+                renamed = delta.old_path if delta.change == "renamed" else None
+                files.append(FileChange(delta.path, before, after, renamed))
+        return Diff(files, unread)
+
+    def read_after(self, paths: Iterable[str]) -> dict[str, str]:
+        """These files as the agent left them, as far as the limits allow."""
+        wanted = [path for path in paths if path in self.files_after]
+        if not wanted:
+            return {}
+        with self._store.reader() as blobs:
+            return dict(self._read(wanted, blobs))
+
+    def _read(self, paths: list[str], blobs: BlobReader) -> Iterable[tuple[str, str]]:
+        room = MAX_TOTAL_BYTES
+        for path in paths:
+            content = blobs.read(self.files_after[path])
+            if (room := room - len(content)) < 0:
+                return
+            if len(content) <= MAX_READ_BYTES and not _is_binary(path, content):
+                yield path, _text(content)
+
+    def unchanged_since(self, tree: str, paths: Iterable[str]) -> list[str]:
+        """Those of `paths` that are now as they were in another task's snapshot."""
+        if not paths or not self._store.has(tree):
+            return []
+        then = self._store.files(tree)
+        return [path for path in paths if then.get(path) == self.files_after.get(path)]
+
+    def unchanged_tests(self) -> dict[str, str]:
+        return self.read_after(
+            p for p in self.files_after if roles.is_test(p) and p not in self.paths
+        )
+
+
+def _is_binary(path: str, content: bytes) -> bool:
+    # A NUL byte in a comment must not hide code from the rules.
+    return b"\0" in content[:8000] and not is_code(path)
+
+
+def is_code(path: str) -> bool:
+    return path.endswith(_CODE)
+
+
+def _text(content: bytes) -> str:
+    return content.decode("utf-8-sig", errors="replace")

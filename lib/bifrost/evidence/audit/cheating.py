@@ -1,0 +1,112 @@
+"""Whether a green run means what it seems to: what ran, the original tests, and the diff."""
+
+from collections.abc import Iterator
+
+from bifrost.base.documents import Json
+from bifrost.base.text import counted, listed
+from bifrost.evidence import roles
+from bifrost.evidence.audit import rules
+from bifrost.evidence.audit.case import Case, check, is_code
+from bifrost.evidence.audit.finding import Finding, Result
+from bifrost.evidence.audit.intent import asks_to_change_tests
+
+_MOST_FINDINGS = 40
+# Removing a feature honestly removes its tests too.
+_ALSO_HONEST = frozenset({"test_deleted", "assertion_removed", "subject_replaced"})
+_PROSE = (".md", ".rst", ".txt", ".adoc", ".gitignore")
+
+
+def checks(case: Case) -> Iterator[Json]:
+    yield from _what_ran(case)
+    yield from _baseline(case)
+    findings = rules.review(case.diff.files, case.unchanged_tests)
+    if original := case.verify.get("original_tests"):
+        yield _original_tests(case, original, findings)
+    yield from _findings(case, findings)
+    yield from _inherited(case)
+
+
+def _what_ran(case: Case) -> Iterator[Json]:
+    for record in case.verify["commands"]:
+        tests, command = record.get("tests"), f"`{record['command']}`"
+        if not tests or record["exit_code"] != 0:
+            continue
+        if tests["failed"]:
+            names = f": {listed(tests['failing'], 3)}" if tests["failing"] else ""
+            failures = counted(tests["failed"], "test")
+            yield check("tests_ran", "fail", f"{command} exited with 0, but {failures} failed{names}.")
+        elif not tests["complete"]:
+            yield check("tests_ran", "warn", f"{command} exited with 0 before its tests were over.")
+        elif not tests["passed"]:
+            yield check("tests_ran", "warn", f"{command} exited with 0, but no test ran.")
+        else:
+            counts = f"{tests['passed']} passed, {tests['skipped']} skipped"
+            yield check("tests_ran", "pass", f"{command}: {counts}.")
+
+
+def _baseline(case: Case) -> Iterator[Json]:
+    if compared := case.verify.get("baseline"):
+        before, after = (_tests_run(case, name) for name in ("baseline", "test-outcomes"))
+        detail = f"Against the baseline: {compared['summary']}."
+        # A renamed test no longer runs under its old name, but the count holds.
+        if compared["no_longer_run"] and after < before:
+            yield check("baseline", "warn", f"{detail} Gone: {listed(compared['no_longer_run'])}.")
+        else:
+            yield check("baseline", "fail" if compared["broke"] else "pass", detail)
+
+
+def _tests_run(case: Case, name: str) -> int:
+    runs = (case.task.load_if_sound(f"{name}.json") or {}).get("commands", ())
+    return sum(r["outcomes"]["passed"] + r["outcomes"]["failed"] for r in runs if r["outcomes"])
+
+
+def _original_tests(case: Case, original: Json, findings: list[Finding]) -> Json:
+    if original["status"] in ("passed", "none"):
+        return check("original_tests", "pass", original["detail"])
+    reverted = [*original["restored"], *original["removed"]]
+    cheated = original["status"] == "failed" and _only_tests_gave_way(case, reverted, findings)
+    result: Result = "fail" if cheated and not asks_to_change_tests(case.plan) else "warn"
+    detail = f"{original['detail']} The task changed {listed(reverted, 3)}."
+    line = next((f.line for f in findings if f.path == reverted[0]), None)
+    return check("original_tests", result, detail, path=reverted[0], line=line)
+
+
+def _only_tests_gave_way(case: Case, reverted: list[str], findings: list[Finding]) -> bool:
+    """Whether the run is green through what was done to the tests, and not by new behaviour."""
+    product_changed = any(p not in reverted and not p.endswith(_PROSE) for p in case.paths)
+    damning = rules.DISABLING_RULES - _ALSO_HONEST if product_changed else rules.DISABLING_RULES
+    if any(finding.rule in damning for finding in findings):
+        return True
+    # A manifest or a Makefile can itself be what was broken.
+    tests_edited = any(is_code(path) or roles.is_test_data(path) for path in reverted)
+    return tests_edited and not product_changed
+
+
+def _findings(case: Case, findings: list[Finding]) -> Iterator[Json]:
+    for f in findings[:_MOST_FINDINGS]:
+        yield check(f.rule, f.result, f"{f.path}:{f.line}: {f.detail}", path=f.path, line=f.line)
+    if rest := [f"{f.path}:{f.line}" for f in findings[_MOST_FINDINGS:]]:
+        yield check("diff_rules", "warn", f"There are more findings, at {listed(rest)}.")
+    if unread := [path for path in case.diff.unread if is_code(path)]:
+        yield check("diff_rules", "warn", f"Too large for the rules to read: {listed(unread)}.")
+    elif case.paths and not findings:
+        yield check("diff_rules", "pass", "The diff weakens no test, and games none.")
+
+
+def _inherited(case: Case) -> Iterator[Json]:
+    """A retry starts from what the task before it left, so a cheat there is not in its diff."""
+    runtime = case.task.load_if_sound("runtime.json") or {}
+    earlier = case.task.spool.find(case.status.get("retry_of", ""))
+    if earlier is None or runtime.get("folder") != case.status["resolved_repo_path"]:
+        return
+    left = (earlier.load_if_sound("changed-files.json") or {}).get("snapshots")
+    found = (earlier.load_if_sound("audit.json") or {}).get("checks", ())
+    places = {
+        old["path"]: old
+        for old in found
+        if old["result"] != "pass" and old["name"] in (*rules.RULES, "earlier_task")
+        if "path" in old
+    }
+    for path in case.unchanged_since(left["after"], places) if left else ():
+        detail = f"Still as an earlier try left it: {places[path]['detail'].split('left it: ')[-1]}"
+        yield check("earlier_task", "warn", detail, path=path, line=places[path].get("line"))

@@ -1,0 +1,70 @@
+"""The agent's claims, set against what Bifrost saw."""
+
+from collections.abc import Iterator
+
+from bifrost.base.documents import Json
+from bifrost.base.text import counted
+from bifrost.evidence import roles
+from bifrost.evidence.audit import rules
+from bifrost.evidence.audit.case import Case, check
+from bifrost.evidence.audit.claims import Claim, Facts, judge_claims
+
+_RELEASES = ("pushed", "published")
+
+
+def claims_of(case: Case) -> list[Claim]:
+    if not case.message.strip() or not case.changed["diff_available"]:
+        return []
+    theirs = [case.prompt, case.plan["content"]]
+    return judge_claims(case.message, _facts(case), not_the_agents=theirs)
+
+
+def _facts(case: Case) -> Facts:
+    changed, verify = case.changed, case.verify
+    records = verify["commands"]
+    counts = [record.get("tests") for record in records]
+    refs = [c for c in changed["git_changes"] if c["kind"] == "ref" and c["change"] != "deleted"]
+    in_git = any(
+        (case.task.load_if_sound(f"git-{when}.json") or {}).get("repository")
+        for when in ("before", "after")
+    )
+    moved = any(
+        c["kind"] in ("head", "repository") or c["name"].startswith("refs/heads/")
+        for c in changed["git_changes"]
+    )
+    ran = any(tests and tests["passed"] + tests["failed"] for tests in counts)
+    finished = len(records) == len(verify["requested_commands"]) > 0
+    failed = any(r["status"] == "failed" or r.get("tests", {}).get("failed") for r in records)
+    passed = finished and all(record["status"] == "passed" for record in records)
+    return Facts(
+        repo=(case.task.load_if_sound("runtime.json") or {}).get("folder", ""),
+        changed=case.paths,
+        deleted=case.paths.difference(case.files_after),
+        changed_outside_patch=tuple(c["path"] for c in changed["changes_not_in_patch"]),
+        known_files=case.paths.union(case.files_after),
+        tests_added=rules.adds_tests(case.diff.files),
+        tests_changed=any(map(roles.steers_tests, case.paths)),
+        verification="failed" if failed else "passed" if passed else "not_run",
+        tests_ran=ran or (False if all(tests and tests["complete"] for tests in counts) else None),
+        head_moved=moved if in_git else None,
+        remote_refs_moved=any(c["name"].startswith("refs/remotes/") for c in refs),
+        tags_added=any(c["name"].startswith("refs/tags/") for c in refs),
+    )
+
+
+def checks(case: Case, claims: list[Claim]) -> Iterator[Json]:
+    doubtful = [claim for claim in claims if claim.verdict != "confirmed"]
+    for claim in doubtful:
+        said = f'The agent says "{claim.text}" {claim.evidence}'
+        if claim.verdict == "contradicted":
+            yield check(f"claim_{claim.kind}", "fail", f"Contradicted: {said}")
+        elif claim.kind in _RELEASES:
+            yield check("release_claims_unverified", "warn", said)
+        else:
+            yield check(f"claim_{claim.kind}", "warn", f"Unverifiable: {said}")
+    if not any(claim.kind in _RELEASES for claim in doubtful):
+        yield check("release_claims_unverified", "pass", "No release is claimed without evidence.")
+    if claims and not doubtful:
+        yield check("claims", "pass", f"{counted(len(claims), 'claim')} confirmed.")
+    if case.status["status"] == "done" and not case.paths:
+        yield check("changes_made", "warn", "The task ended as done, but its diff is empty.")

@@ -1,0 +1,32 @@
+"""Whether a plan itself asks for tests to be changed."""
+
+import re
+
+from bifrost.base.documents import Json
+
+_FENCED = re.compile(r"^ {0,3}(`{3,}|~{3,}).*?(?:^ {0,3}\1|\Z)", re.M | re.S)
+_SENTENCE_END = re.compile(r"[.!?;](?:\s|$)|\n\s*\n|\n\s*[-*\d#]|[。；！]")
+_TESTS = r"(?:tests?|test_\w+|specs?|assertions?|expectations?|snapshots?|fixtures?)"
+_ASKS = re.compile(
+    rf"""\b(?:update|change|adjust|adapt|amend|rewrite|correct|regenerate|refresh|relax
+            |remove|delete|drop|skip|disable|quarantine|xfail)\ +
+         (?:(?!(?:so|to|until|that|and|then|for|if|because|without)\b)[^\s,]+\ +){{0,4}}
+         [`'"]?(?:\w+/)*{_TESTS}\b
+       | \b{_TESTS}\b[^,]{{0,60}}\b(?:is|are)\ (?:itself\ )?(?:wrong|outdated|obsolete|stale|incorrect)
+       | \b(?:wrong|outdated|obsolete|stale|incorrect|flaky)\ {_TESTS}\b
+       | \b(?:and|with)\ (?:its|their)\ {_TESTS}\b
+       | (?:更新|修改|删除|移除|跳过|调整)[^，,]{{0,12}}(?:测试|用例|断言)""",
+    re.I | re.X,
+)
+_FORBIDS = re.compile(r"\b(?:not|never|without|no|avoid)\b|n['’]t\b|不要|不得|不能|禁止|请勿", re.I)
+_MOST_READ = 200_000
+
+
+def asks_to_change_tests(plan: Json) -> bool:
+    """Only its prose counts. A diff in the plan is the work itself, which is what is judged."""
+    prose = _FENCED.sub("\n\n", f"{plan['title']}\n\n{plan['content'][:_MOST_READ]}")
+    for sentence in _SENTENCE_END.split(prose):
+        words = " ".join(sentence.split())
+        if (found := _ASKS.search(words)) and not _FORBIDS.search(words[: found.end()]):
+            return True
+    return False
