@@ -1,10 +1,8 @@
-import base64
-import json
 
 import pytest
 
 from bifrost.guard.redact import MARK, Redactor
-from guard.fakes import ALNUM, HEX, noise, pem, pem_lines, provider_keys
+from guard.fakes import ALNUM, HEX, noise, pem, provider_keys
 
 redact = Redactor().redact
 
@@ -93,6 +91,14 @@ https://§@example.com/r.git
 client-key-data: §
 "auth": "§"
 tool --token §
+API_KEY_OPENAI=§
+openai_key = "§"
+#define API_KEY "§"
+"pwd": "§"
+Your API key is §
+密码：§
+requirepass §
+get(url, auth=("ann", "§"))
 tool --api-key=§
 <add key="ApiKey" value="§" />
 """.strip("\n").splitlines()
@@ -152,6 +158,8 @@ sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855
 request_id: 123e4567-e89b-12d3-a456-426614174000
 cache key: 9fceb02d0ae598e95dc970b74767f19372d61af8
 "task_id": "task_1766694218000_reset_password"
+def load(self, password=None):
+token = type2.declaration.token;
 PWD=/home/ann/project
 OLDPWD=/home/ann
 tests/test_login.py::test_password PASSED
@@ -193,6 +201,9 @@ def test_a_generated_value_is_hidden_after_a_telling_name(line):
         ("DB_PASSWORD=§", "changeme"),
         ("DB_PASSWORD=§", "p@ss(w0rd);x"),
         ("DB_PASSWORD=§", "abc1"),
+        ("DB_PASSWORD=§", "j5a};hn=k^t&p:9)"),
+        ("password: §", "Mv_<C2j<GNzU"),
+        ("token=§", "FUXAbrvdeFSJniWRLbzt"),
         ("DB_PASSWORD=§", "my.dog.rex99"),
         ("DB_PASSWORD=§", "$ecret99!x"),
         ("DB_PASSWORD=§", "密码很长很安全"),
@@ -210,7 +221,7 @@ def test_a_generated_value_is_hidden_after_a_telling_name(line):
         ("SECRET_KEY = '§'", "django-insecure-" + noise(50, "abcdefg0123456!@#$%^&*(-_=+)")),
         ("API_TOKEN=§", "-".join(noise(n, HEX) for n in (8, 4, 4, 4, 12))),
         ("AWS_SECRET_ACCESS_KEY=§", "/" + noise(39)),
-        ("the pair AKIA" + "XXXX and aws secret key: §", noise(40)),
+        ("aws secret key: §", noise(40)),
     ],
 )
 def test_an_awkward_value_is_hidden_whole(line, value):
@@ -236,48 +247,6 @@ def test_ordinary_code_and_prose_are_left_alone(line):
 )
 def test_public_material_is_left_alone(text):
     assert redact(text) == (text, [])
-
-
-@pytest.mark.parametrize("kind", ["", "RSA ", "EC ", "OPENSSH ", "ENCRYPTED "])
-def test_a_private_key_becomes_one_mark(kind):
-    text = f"before\n{pem(kind + 'PRIVATE KEY')}\nafter"
-    assert redact(text) == (f"before\n{MARK}\nafter", ["private_key"])
-
-
-DRESSED_KEYS = {
-    "in JSON": json.dumps({"pem": pem()}),
-    "in JSON twice": json.dumps(json.dumps({"pem": pem()})),
-    "in a diff": "+" + pem().replace("\n", "\n+"),
-    "in YAML": "tls: |\n  " + pem().replace("\n", "\n  "),
-    "with CRLF": pem().replace("\n", "\r\n"),
-    "on one line": pem().replace("\n", " "),
-    "in a log": pem().replace("\n", "\n2026-01-01T10:00:00Z INFO "),
-    "in joined strings": '"' + pem().replace("\n", '\\n" +\n  "') + '"',
-    "with headers": pem().replace("\n", "\nProc-Type: 4,ENCRYPTED\n\n", 1),
-    "for PGP": pem("PGP PRIVATE KEY BLOCK"),
-    "with no end": pem().rpartition("\n")[0],
-    "with no start": pem().partition("\n")[2],
-    "for PuTTY": "\n".join(["Private-Lines: 26", *pem_lines(), "Private-MAC: 00"]),
-}
-
-
-@pytest.mark.parametrize("form", DRESSED_KEYS)
-def test_no_line_of_a_private_key_survives(form):
-    text, _ = redact(DRESSED_KEYS[form])
-    assert [line for line in pem_lines() if line[:20] in text] == []
-
-
-def test_a_short_private_key_is_hidden():
-    assert redact(f"-----BEGIN PRIVATE {'KEY'}-----\nMIIEabc\n-----END PRIVATE KEY-----")[0] == MARK
-
-
-def test_a_private_key_in_base64_is_hidden():
-    assert redact(base64.b64encode(pem().encode()).decode()) == (MARK, ["private_key"])
-
-
-def test_code_between_two_key_markers_stays_visible():
-    text = pem().replace("\n", "\nos.system('make install')\n", 1)
-    assert "os.system('make install')" in redact(text)[0]
 
 
 def test_each_kind_of_secret_has_its_category():

@@ -15,7 +15,7 @@ example.com.key example.com.pem server.key.old config/master.key AuthKey_1.p8 de
 .netrc _netrc .npmrc .pypirc .git-credentials .git/config .git/modules/lib/config .pgpass
 .aws/credentials .aws/config .aws/credentials.bak .aws/sso/cache/a.json .azure/accessTokens.json
 .config/gcloud/credentials.db application_default_credentials.json service-account.json
-serviceAccountKey.json gcp-key.json client_secret_1.json credentials.json token.json tokens.txt
+serviceAccountKey.json gcp-key.json client_secret_1.json credentials.json token.json token.txt
 .kube/config kubeconfig prod.kubeconfig .docker/config.json .config/gh/hosts.yml
 .cargo/credentials.toml .gem/credentials .m2/settings.xml .vault-token .htpasswd .secrets
 terraform.tfstate terraform.tfstate.backup prod.tfvars .terraform.d/credentials.tfrc.json

@@ -18,11 +18,12 @@ _BARE_END = re.compile(r"[;&,](?=[\w .-]{1,40}[=:])|[;,)}\]\\]{1,16}$")
 _NAME_START = re.compile(r"[\w.-]*", re.ASCII)
 _LINE_START = re.compile(r"(?:^|\n)[\ufeff+ \t-]*\Z")
 _MARGIN = re.compile(r"(?:^|\n)[\ufeff+-]?\Z")
-_SETTER = re.compile(r"(?:\bENV|#define|\bset(?:env|x)?) (?://\S*:)?\Z")
+_SETTER = re.compile(r"(?:\bENV|#define|\bset(?:env|x| -g?x)?) (?://\S*:)?\Z")
 _LINE_END = re.compile(r"[ \t\r]{0,40}(?:\n|$|#)")
 
 _PLACEHOLDER = re.compile(
-    r"""^(?:\$[{(]|\$[A-Z_][A-Z0-9_]*$|\$[A-Za-z_:.]+$|\#?\{|<|%[(sd]|%\w+%$|[*&!@][a-z_]+$)
+    r"""^(?:\$[{(]|\$[A-Z_][A-Z0-9_]*$|\$[A-Za-z_:.]+$|%[(sd]|%\w+%$|[*&!@][a-z_]+$)
+    | ^\#?[{<](?:[%?]|[\w .:/|-]+(?:[}>!\[(]|$))
     | \$\{ | \{\{ | \{\w*\} | \.\.\. | … | \*\*\* | ^[\W_]*$ | ^(?:[a-z]+[-_])*(?i:x{4,})$
     | ^(?i:your|insert|replace)(?:[-_ ]|[A-Z][a-z]) | (?i:[-_ ]here)$
     | ^(?i:none|null|nil|undefined|true|false|string|required|optional|redacted|pass|passw(?:or)?d
@@ -34,8 +35,9 @@ _LOCATION = re.compile(
     r"|[\w./-]+\.(?:json|pem|key|txt|ya?ml|js|py)$|(?:task|plan)_\d{13}_|[\^~>=]*\d+\.\d+\.[\dx]"
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_VOWEL = re.compile(r"[aeiouAEIOU]")
 _TECHNICAL_NUMBER = re.compile(
-    r"(?i)(?<![a-z])(?:base|b|sha|md|u?int|utf|oauth|aes|[hr]s|v|x|s|ec|pkcs|ed)\d{1,5}(?![0-9])"
+    r"(?i)(?<![a-z])(?:base|b|sha|md|u?int|utf|oauth|aes|argon|[hr]s|v|x|s|ec|pkcs|ed)\d{1,5}(?![0-9])"
 )
 _EXPRESSION = re.compile(
     r"[(\[{!~*&<-]{0,3}(?P<path>[A-Za-z_$@][\w$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$#][\w$]*)*)"
@@ -75,6 +77,8 @@ def is_wordy(value: str) -> bool:
     if re.search(r"[^A-Za-z_.:/ -]", value):
         return False
     lengths = [len(word) for word in _WORD.findall(value)]
+    if len(lengths) > 3 and value.isalpha() and 5 * len(_VOWEL.findall(value)) < len(value) + 2:
+        return False
     # Random letters change case every two or so, or never.
     return not lengths or (
         max(lengths) < 16 and (len(lengths) < 5 or sum(lengths) > 3 * len(lengths))
@@ -95,7 +99,7 @@ def _secret_after(match: re.Match[str]) -> tuple[int, int] | None:
         return None
     start, end = found.span("value")
     if not quoted:
-        end = _bare_end(text, start, end)
+        end = _bare_end(match, name, start, end)
     value = text[start:end]
     shortest = 8 if match["token"] else 4 if _is_env(match, name, "password") else 6
     if len(value) < shortest or _names_something(value, name):
@@ -104,11 +108,16 @@ def _secret_after(match: re.Match[str]) -> tuple[int, int] | None:
         _is_quoted_secret(match, name, value) if quoted else _is_bare_secret(match, name, value)
     )
     if is_secret and not quoted and (rest := _BARE_REST.match(text, start)):
-        end = _bare_end(text, start, rest.end())
+        end = _bare_end(match, name, start, rest.end())
     return (start, end) if is_secret else None
 
 
-def _bare_end(text: str, start: int, limit: int) -> int:
+def _bare_end(match: re.Match[str], name: str, start: int, limit: int) -> int:
+    """Where a value stops. A password that has its line to itself may hold any punctuation."""
+    text = match.string
+    starts_line = match["password"] and _LINE_START.search(_before(match, name))
+    if starts_line and (name.isupper() or match["operator"] == ": "):
+        return limit - text.endswith((",", ";", "\\"), start, limit)
     stop = _BARE_END.search(text, start, limit)
     return stop.start() if stop else limit
 
@@ -166,9 +175,9 @@ def _is_bare_secret(match: re.Match[str], name: str, value: str) -> bool:
 def _is_expression(value: str, is_env: bool) -> bool:
     """Whether the value is code that is more than one name: a call, a member, a negation."""
     code = _EXPRESSION.match(value)
-    if not code:
+    if not code or re.search(r"[\w)][@#^]", value):
         return False
-    names = re.findall(r"\w+", code["path"][:200])
+    names = re.findall(r"[^\W\d]\w*", value)
     # Code numbers a name once, as in type2 or core_1; a generated value has digits all over.
     if not all(is_wordy(re.sub(r"\d\d?(?![\da-z])", "", name, count=1)) for name in names):
         return False
