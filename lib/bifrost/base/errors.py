@@ -2,6 +2,9 @@
 
 from typing import Any
 
+# The status with which a script exits on one.
+EXIT_ERROR = 2
+
 
 class BifrostError(Exception):
     """What went wrong, and what would work."""

@@ -62,7 +62,7 @@ def spawn(
     return _Forked(pid)
 
 
-def start(argv: Sequence[str], *, keep_fds: Collection[int] = (), errors: Path | None) -> Child:
+def start(argv: Sequence[str], *, keep_fds: Collection[int] = (), errors: Path | None) -> subprocess.Popen[bytes]:
     """Start a program that is trusted to end by itself, detached like a script."""
     log = _open_log(errors) if errors else None
     try:

@@ -11,7 +11,7 @@ from bifrost.process import tree
 from bifrost.process.command import Stop
 from bifrost.process.spawn import Child, spawn
 from bifrost.spool import locks, reserve, signals
-from bifrost.spool.layout import Spool, Task
+from bifrost.spool.layout import Spool, Task, is_id
 from bifrost.spool.locks import Lock
 from bifrost.work import ending, outcome, presence
 from bifrost.work.outcome import Outcome
@@ -29,7 +29,7 @@ def start_runner(config: Config, task_id: str) -> Child:
 
 def recover_elsewhere(config: Config, task_id: str) -> None:
     """If the task's runner is dead, have a new one close it. Needs no watcher."""
-    if is_orphan(Spool(config.spool_dir), task_id):
+    if is_id(task_id) and is_orphan(Spool(config.spool_dir), task_id):
         start_runner(config, task_id).wait()
 
 

@@ -1,0 +1,41 @@
+"""Run one pending task to its end, or close one whose runner died."""
+
+import argparse
+import os
+import sys
+
+from bifrost.base.config import load_config
+from bifrost.base.errors import BifrostError
+from bifrost.cli import script
+from bifrost.spool.layout import Spool
+from bifrost.work import launcher, runner, status
+
+_EXITS = "Exits 0 if the task is done, 1 if it ended otherwise, 2 on an error, 3 if it is taken."
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = script.parser_for("bifrost-run", __doc__, _EXITS)
+    parser.add_argument("id", nargs="?", help="default: SAFE_BIFROST_TASK_ID")
+    parser.add_argument("--through-launcher", action="store_true", help=argparse.SUPPRESS)
+    return script.run(parser, argv, _run)
+
+
+def _run(args: argparse.Namespace) -> int:
+    task_id = args.id or os.environ.get("SAFE_BIFROST_TASK_ID")
+    if not task_id:
+        raise BifrostError("No task was named.", "Give its id, or set SAFE_BIFROST_TASK_ID.")
+    config = load_config(args.config)
+    if args.through_launcher:
+        launcher.launch(config, task_id)
+        return 0 if Spool(config.spool_dir).get(task_id).state == "done" else 1
+    task = runner.run_task(config, task_id)
+    if task is None:
+        print(f"{task_id} is being run by another process.")
+        return 3
+    ended = status.current(task)
+    script.Console(config).line(f"{task.id}: {ended['status']}. {ended['error'] or ''}".strip())
+    return 0 if task.state == "done" else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

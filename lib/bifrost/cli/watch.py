@@ -1,0 +1,35 @@
+"""Start the tasks that may start, and close those whose runner died."""
+
+import argparse
+import sys
+from contextlib import suppress
+
+from bifrost.base import clock
+from bifrost.base.config import load_config
+from bifrost.cli import script
+from bifrost.work.watcher import Watcher
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = script.parser_for("bifrost-watch", __doc__, "Running tasks outlive their watcher.")
+    parser.add_argument("--once", action="store_true", help="drain the queue, then exit; for cron")
+    return script.run(parser, argv, _watch)
+
+
+def _watch(args: argparse.Namespace) -> int:
+    config = load_config(args.config)
+    console = script.Console(config)
+
+    def say(line: str) -> None:
+        with suppress(OSError):  # A closed terminal or a full log must not stop the queue.
+            console.line(f"{clock.now()} {line}")
+
+    watcher = Watcher(config, say)
+    if args.once:
+        return 0 if watcher.drain() else 1
+    watcher.loop()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,93 @@
+"""The MCP server: it lists the tools, checks each call, and turns any failure into a reply."""
+
+import inspect
+import traceback
+from collections.abc import Sequence
+from typing import Any
+
+import anyio
+import anyio.to_thread
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from bifrost import __version__
+from bifrost.base.documents import Json
+from bifrost.base.errors import BifrostError
+from bifrost.base.files import is_disk_full
+from bifrost.base.text import clip
+from bifrost.server import replies
+from bifrost.server.tool import Call, Tool
+
+_HINTS: dict[str, Json] = {
+    "reads": {"read_only_hint": True, "open_world_hint": False},
+    "adds": {"read_only_hint": False, "destructive_hint": False, "open_world_hint": False},
+    "runs": {"read_only_hint": False, "destructive_hint": True, "open_world_hint": True},
+    "stops": {"read_only_hint": False, "destructive_hint": True, "idempotent_hint": True},
+}
+
+
+def build(tools: Sequence[Tool], instructions: str, config_path: str | None) -> Server[Any]:
+    async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
+        call = Call(config_path, {})
+        return types.ListToolsResult(tools=[_described(t) for t in tools if t.offered(call)])
+
+    async def call_tool(_: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        call = Call(config_path, params.arguments or {})
+        try:
+            reply, failed = await _answer(tools, params.name, call), False
+        except Exception as error:
+            reply, failed = _explained(error).reply(), True
+        text = await anyio.to_thread.run_sync(replies.finished, call, reply)
+        content = types.TextContent(type="text", text=text)
+        return types.CallToolResult(content=[content], is_error=failed)
+
+    return Server(
+        "bifrost",
+        version=__version__,
+        instructions=instructions,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def _described(tool: Tool) -> types.Tool:
+    return types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool.schema,
+        annotations=types.ToolAnnotations(**_HINTS[tool.effect]),
+    )
+
+
+async def _answer(tools: Sequence[Tool], name: str, call: Call) -> Json:
+    tool = next((tool for tool in tools if tool.name == name and tool.offered(call)), None)
+    if tool is None:
+        known = ", ".join(tool.name for tool in tools if tool.offered(call))
+        raise BifrostError(f"Unknown tool: {clip(name, 80)!r}.", f"The tools are {known}.")
+    call.arguments = tool.checked(call.arguments)
+    reply: Json
+    if inspect.iscoroutinefunction(tool.handler):
+        reply = await tool.handler(call)
+    else:
+        reply = await anyio.to_thread.run_sync(tool.handler, call)
+    return reply
+
+
+def _explained(error: Exception) -> BifrostError:
+    if isinstance(error, BifrostError):
+        return error
+    if is_disk_full(error):
+        return BifrostError("The disk is full.", "Free some space, as with `bifrost prune`.")
+    if isinstance(error, OSError):
+        return BifrostError(f"The call failed: {error}.", "Check that file and its permissions.")
+    traceback.print_exception(error)
+    return BifrostError(f"Bifrost itself failed: {error!r}.", "The server's stderr has the trace.")
+
+
+def serve_stdio(server: Server[Any]) -> None:
+    async def serve() -> None:
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    anyio.run(serve)

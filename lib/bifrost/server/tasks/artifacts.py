@@ -1,0 +1,195 @@
+"""The tools that read a task's files."""
+
+import io
+import os
+from collections.abc import Callable
+from typing import BinaryIO
+
+from bifrost.base.documents import Json
+from bifrost.base.errors import BifrostError
+from bifrost.base.files import open_regular
+from bifrost.evidence.changes import no_changes
+from bifrost.guard.excerpt import Excerpt, read_page, read_tail
+from bifrost.server import replies
+from bifrost.server.tasks.lifecycle import TASK
+from bifrost.server.tool import OFFSET, TEXT, Call, Tool
+from bifrost.spool.layout import Task
+from bifrost.work import status
+from bifrost.work.outgoing import Redacted, redacted
+
+_PATCH_HEAD_CHARACTERS = 1000
+# A tail is a glance. One endless line must not fill a client's context.
+_MOST_TAIL_BYTES = 19_000
+_PAGED = {"offset": OFFSET}
+
+
+def _reading(reader: Callable[[Call, Task], Json]) -> Callable[[Call], Json]:
+    return lambda call: call.spool.read(call.task_id, lambda task: reader(call, task))
+
+
+def _open(task: Task, name: str) -> BinaryIO:
+    # Until the task ends, a report may belong to an attempt that is about to be put aside.
+    if task.ended and task.has(name):
+        return open_regular(task.path / name, follow_links=False)
+    if task.ended:
+        raise BifrostError(
+            f"{name} was not written for this task.", "get_task_summary says why it ended."
+        )
+    raise BifrostError(
+        f"{name} is not written yet: the task is {task.state}.",
+        "Call wait_for_task until terminal is true.",
+    )
+
+
+def _facts(task: Task, name: str) -> Json:
+    return {"task_id": task.id, "filename": name, "path": str(task.path / name)}
+
+
+def _file(name: str) -> Callable[[Call, Task], Json]:
+    def read(call: Call, task: Task) -> Json:
+        with _open(task, name) as file:
+            return replies.file_page(call, file, _facts(task, name))
+
+    return read
+
+
+def get_task_progress(call: Call, task: Task) -> Json:
+    text = io.BytesIO(status.progress(status.current(task)).encode())
+    return replies.file_page(call, text, _facts(task, "progress.md"))
+
+
+def get_result_json(call: Call, task: Task) -> Json:
+    name = "result.json"
+    if "offset" in call.arguments or not task.ended:
+        return _file(name)(call, task)
+    facts = _facts(task, name)
+    room, categories = replies.room(call, facts), set[str]()
+    result = replies.fitted(
+        call, task.load(name), lambda short: replies.size(replies.encode(short)) <= room, categories
+    )
+    return {
+        **facts,
+        "content": Redacted(replies.encode(result)),
+        **replies.redaction(categories),
+        "truncated": result.get("truncated", False),
+    }
+
+
+def get_diff(call: Call, task: Task) -> Json:
+    changed = task.load_if_sound("changed-files.json") or no_changes()
+    missing = task.ended and not changed["diff_available"]
+    with io.BytesIO() if missing else _open(task, "diff.patch") as file:
+        size = file.seek(0, os.SEEK_END)
+        facts = _facts(task, "diff.patch") | {
+            "diff_patch_path": str(task.path / "diff.patch"),
+            "message": _diff_message(changed),
+            **{key: changed[key] for key in ("diff_available", "additions", "deletions")},
+            **{key: changed[key] for key in ("workspace_dirty_before", "workspace_dirty_after")},
+            **dict.fromkeys(("total_bytes", "diff_size_bytes", "returned_bytes"), size),
+            "diff_truncated": False,
+        }
+        head = read_page(file, 0, min(replies.room(call, facts) // 2, 8000), call.redactor)
+        facts["patch_head"] = Redacted(head.text[:_PATCH_HEAD_CHARACTERS])
+        facts |= _changed_files(call, changed, replies.room(call, facts) // 2)
+        page = replies.file_page(call, file, facts)
+    returned = (page["next_offset"] or size) - page["offset"]
+    return page | {"returned_bytes": returned, "diff_truncated": page["truncated"]}
+
+
+def _diff_message(changed: Json) -> str:
+    if not changed["diff_available"]:
+        return "There is no diff: the task ended before its changes could be recorded."
+    beyond = " get_result lists changes that no patch can carry."
+    return ("Exact." if changed["changed_files"] else "The diff is empty.") + (
+        beyond if changed["changes_not_in_patch"] else ""
+    )
+
+
+def _changed_files(call: Call, changed: Json, budget: int) -> Json:
+    start = call.arguments.get("files_offset", 0)
+    pairs = list(zip(changed["changed_files"], changed["file_stats"], strict=False))[start:]
+    page, more = replies.leading(call, pairs, len(pairs), budget - 100)
+    return {
+        "changed_files": [file for file, _ in page],
+        "file_stats": [stats for _, stats in page],
+        **({"next_files_offset": start + len(page)} if more else {}),
+    }
+
+
+def get_task_stdout_tail(call: Call, task: Task) -> Json:
+    if "offset" in call.arguments or "stream" in call.arguments:
+        name = f"{call.arguments.get('stream', 'stdout')}.log"
+        with _log(task, name) as file:
+            return replies.file_page(call, file, _facts(task, name))
+    lines = min(max(call.arguments.get("lines", 80), 1), 200)
+    source = next((name for name in ("stdout.log", "result.md") if task.has(name)), "none")
+    facts = {"task_id": task.id, "lines": lines, "source": source}
+    room = min(replies.room(call, redacted(facts, call.redactor)) - 150, _MOST_TAIL_BYTES)
+    errors = _tail(call, task, "stderr.log", min(lines, 40), room // 4)
+    output = _tail(call, task, source, lines, room - replies.size(errors.text))
+    cut = bool(output.start or errors.start)
+    more = "Truncated. For all of it, call again with stream and offset 0."
+    return facts | {
+        "lines": len(output.text.splitlines()),
+        "stdout_tail": Redacted(output.text.removesuffix("\n") or "(no output)"),
+        "stderr_tail": Redacted(errors.text.removesuffix("\n") or "(no stderr output)"),
+        **replies.redaction({*output.categories, *errors.categories}),
+        "truncated": cut,
+        **({"next_action": more} if cut else {}),
+    }
+
+
+def _log(task: Task, name: str) -> BinaryIO:
+    return open_regular(task.path / name, follow_links=False) if task.has(name) else io.BytesIO()
+
+
+def _tail(call: Call, task: Task, name: str, lines: int, budget: int) -> Excerpt:
+    with _log(task, name) as file:
+        return read_tail(file, lines, budget, call.redactor)
+
+
+TOOLS = (
+    Tool(
+        "get_diff",
+        "Read what an ended task changed, as an exact patch, with the changed files.",
+        _reading(get_diff),
+        TASK,
+        _PAGED | {"files_offset": OFFSET | {"description": "The last next_files_offset."}},
+    ),
+    Tool(
+        "get_result",
+        "Read an ended task's result.md: status, changes and the agent's output.",
+        _reading(_file("result.md")),
+        TASK,
+        _PAGED,
+    ),
+    Tool(
+        "get_result_json",
+        "Read an ended task's result.json, shortened to fit. With offset, page all of its text.",
+        _reading(get_result_json),
+        TASK,
+        _PAGED,
+    ),
+    Tool(
+        "get_test_log",
+        "Read the output of the verify commands, as Bifrost ran them.",
+        _reading(_file("test.log")),
+        TASK,
+        _PAGED,
+    ),
+    Tool(
+        "get_task_progress",
+        "Read the checklist of a task's phases.",
+        _reading(get_task_progress),
+        TASK,
+        _PAGED,
+    ),
+    Tool(
+        "get_task_stdout_tail",
+        "Read the last lines of the agent's output, also while it runs. With stream and offset, "
+        "page a whole log.",
+        _reading(get_task_stdout_tail),
+        TASK,
+        {"lines": {"type": "integer"}, "stream": TEXT | {"enum": ["stdout", "stderr"]}, **_PAGED},
+    ),
+)

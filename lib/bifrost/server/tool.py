@@ -1,0 +1,118 @@
+"""What a tool declares, and how a call's arguments are checked against it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+from bifrost.base import documents
+from bifrost.base.config import Config, load_config
+from bifrost.base.documents import Json
+from bifrost.base.errors import BifrostError, Blocked
+from bifrost.guard.redact import Redactor
+from bifrost.spool.layout import Spool
+from bifrost.work.outgoing import redactor_for
+
+if TYPE_CHECKING:
+    from jsonschema.protocols import Validator
+
+Effect = Literal["reads", "adds", "runs", "stops"]
+
+TEXT: Json = {"type": "string"}
+OFFSET: Json = {"type": "integer", "minimum": 0, "description": "The last page's next_offset."}
+_DEFAULT_REPLY_BYTES = 19_000
+
+
+class Call:
+    """One call of a tool. The config is read afresh for each, so an edit needs no restart."""
+
+    def __init__(self, config_path: str | None, arguments: Json) -> None:
+        self._config_path = config_path
+        self.arguments = arguments
+
+    @cached_property
+    def config(self) -> Config:
+        return load_config(self._config_path)
+
+    @cached_property
+    def _config_if_sound(self) -> Config | None:
+        try:
+            return self.config
+        except BifrostError:
+            return None
+
+    @property
+    def spool(self) -> Spool:
+        return Spool(self.config.spool_dir)
+
+    @property
+    def task_id(self) -> str:
+        return str(self.arguments["task_id"])
+
+    @property
+    def offset(self) -> int:
+        return int(self.arguments.get("offset", 0))
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        return redactor_for(self._config_if_sound)
+
+    @property
+    def limit(self) -> int:
+        config = self._config_if_sound
+        return config.max_reply_bytes if config else _DEFAULT_REPLY_BYTES
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`handler` takes a Call and gives a JSON object. Unless it is async, it runs in a thread."""
+
+    name: str
+    description: str
+    handler: Callable[[Call], Any]
+    required: Mapping[str, Json] = field(default_factory=dict)
+    optional: Mapping[str, Json] = field(default_factory=dict)
+    effect: Effect = "reads"
+    # The `reason` to give when an argument is missing or malformed.
+    reasons: Mapping[str, str] = field(default_factory=dict)
+    offered: Callable[[Call], bool] = lambda _: True
+
+    @cached_property
+    def schema(self) -> Json:
+        required = {"required": list(self.required)} if self.required else {}
+        return {"type": "object", "properties": {**self.required, **self.optional}, **required}
+
+    @cached_property
+    def _validator(self) -> "Validator":
+        return documents.validator_for(self.schema)
+
+    def checked(self, given: Json) -> Json:
+        known = self.schema["properties"]
+        usage = f"{self.name} takes {self._signature()}."
+        if slip := documents.misspelling(given, known):
+            raise BifrostError(f"The argument {slip}", usage)
+        # Models send null for "not given", and some clients write every number as a float.
+        arguments = {
+            name: int(value) if isinstance(value, float) and value.is_integer() else value
+            for name, value in given.items()
+            if name in known and value is not None
+        }
+        for name in self.required:
+            if name not in arguments:
+                raise self._refusal(name, f"{name} is required.", usage)
+        if error := documents.first_error(self._validator, arguments):
+            raise self._refusal(str(error.absolute_path[0]), documents.explain(error), usage)
+        return arguments
+
+    def _refusal(self, name: str, message: str, usage: str) -> BifrostError:
+        if reason := self.reasons.get(name):
+            return Blocked(reason, message, usage)
+        return BifrostError(message, usage)
+
+    def _signature(self) -> str:
+        words = [
+            f"{name}{'' if name in self.required else '?'}: {schema['type']}"
+            + (f" {schema['minimum']} to {schema['maximum']}" if "maximum" in schema else "")
+            for name, schema in self.schema["properties"].items()
+        ]
+        return ", ".join(words) or "no arguments"

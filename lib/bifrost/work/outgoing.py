@@ -1,0 +1,53 @@
+"""The one place where text is redacted: on its way out of the spool."""
+
+import os
+import re
+from contextlib import suppress
+from typing import Any
+
+from bifrost.base.config import Config
+from bifrost.base.errors import InvalidFile
+from bifrost.guard.redact import Redactor
+
+_SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:_|$)", re.I)
+_NOT_A_SECRET = re.compile(r"[/~].*|true|false|disabled|enabled|default", re.I)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Redacted(str):
+    """Text that has been through the redactor, and that must stay as it is."""
+
+
+def redactor_for(config: Config | None) -> Redactor:
+    """A redactor that also knows each secret that Bifrost holds or hands to a child."""
+    values = list(os.environ.items())
+    if config:
+        with suppress(InvalidFile, OSError):
+            values += config.variables.items()
+        for agent in config.agents.values():
+            values += agent.env.items()
+    own_token = config and config.owner_token_variable
+    return Redactor(
+        value
+        for name, value in values
+        if name == own_token or (_SECRET_NAME.search(name) and not _NOT_A_SECRET.fullmatch(value))
+    )
+
+
+def redacted(value: Any, redactor: Redactor, categories: set[str] | None = None) -> Any:
+    """A JSON value with no secrets, and no text that UTF-8 cannot carry."""
+    if isinstance(value, Redacted):
+        return value
+    if isinstance(value, str):
+        text, found = redactor.redact(value)
+        if categories is not None:
+            categories.update(found)
+        return _SURROGATE.sub("\ufffd", text)
+    if isinstance(value, dict):
+        return {
+            _SURROGATE.sub("\ufffd", key): redacted(item, redactor, categories)
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [redacted(item, redactor, categories) for item in value]
+    return value

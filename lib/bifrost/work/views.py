@@ -1,0 +1,155 @@
+"""What the tools and the terminal show of tasks and agents."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from bifrost.base import clock, documents
+from bifrost.base.config import Config
+from bifrost.base.documents import Json
+from bifrost.base.errors import BifrostError
+from bifrost.base.text import clip
+from bifrost.evidence.audit import auditor
+from bifrost.spool.layout import STATES, Spool, State, Task, is_id
+from bifrost.work import presence, queue, status
+from bifrost.work.agents import registry
+
+_ARTIFACTS = (
+    *("result.md", "result.json", "diff.patch", "git.diff", "changed-files.json", "verify.json"),
+    *("verify.log", "test.log", "progress.md", "rollback_scope_violation_plan.md"),
+)
+_FROM_STATUS = (
+    *("task_id", "status", "phase", "agent", "workspace_root", "repo_path", "resolved_repo_path"),
+    *("last_heartbeat_at", "current_command"),
+)
+_FLAGS = ("workspace_dirty_before", "workspace_dirty_after", "diff_available", "diff_truncated")
+_MOST_FINDINGS = 5
+# Older tasks are listed by id, so that a list never reads more than this many.
+_SORTED_BY_UPDATE = 300
+
+
+def task_status(config: Config, task_id: str) -> Json:
+    shown = Spool(config.spool_dir).read(task_id, status.current)
+    shown.pop("format", None)
+    if shown["status"] == "pending":
+        shown["waiting_for"] = queue.waiting_for(config, task_id)
+    return shown
+
+
+def summary(config: Config, task_id: str) -> Json:
+    shown = Spool(config.spool_dir).read(task_id, _summary)
+    if shown["status"] == "pending":
+        shown["waiting_for"] = queue.waiting_for(config, task_id)
+    return shown
+
+
+def _summary(task: Task) -> Json:
+    state = status.current(task)
+    result = (task.load_if_sound("result.json") if task.ended else None) or {}
+    audit = auditor.current(task) if task.ended else None
+    artifacts = {name: task.has(name) for name in _ARTIFACTS}
+    start = state.get("started_at", state["created_at"])
+    end = state.get("finished_at") if task.ended else None
+    return {
+        "summary": result.get("summary") or state["error"] or f"The task is {state['status']}.",
+        **{key: state[key] for key in _FROM_STATUS},
+        "terminal": task.ended,
+        "acceptance_status": _acceptance(state, audit),
+        **(_judgement(result, audit) if audit else {}),
+        "changed_files": result.get("changed_files", []),
+        "out_of_scope_changes": result.get("out_of_scope_changes", []),
+        **{key: task.ended and state.get(key, False) for key in _FLAGS},
+        "verify_status": result.get("verify_status", "not_available"),
+        "verify_commands": result.get("verify_commands", []),
+        "elapsed_ms": max(0, round(1000 * clock.seconds_between(start, end))),
+        "test_summary": _test_summary(result.get("verify_commands", [])),
+        "warnings": result.get("warnings", []),
+        "errors": [state["error"]] if state["error"] else [],
+        "artifacts": artifacts,
+        "result_available": artifacts["result.md"],
+        "result_json_available": artifacts["result.json"],
+        "verify_available": artifacts["verify.json"],
+        "test_log_available": artifacts["test.log"],
+    }
+
+
+def _acceptance(state: Json, audit: Json | None) -> str:
+    if audit is None:
+        return "pending"
+    if state["status"] != "done":
+        return "failed"
+    sound = state.get("verify_status") == "passed" and audit["verdict"] != "fail"
+    return "ready_for_review" if sound else "needs_review"
+
+
+def _judgement(result: Json, audit: Json) -> Json:
+    troubles = [check["detail"] for check in audit["checks"] if check["result"] != "pass"]
+    return {
+        "verdict": audit["verdict"],
+        "findings": [clip(detail, 300) for detail in troubles[:_MOST_FINDINGS]],
+        "failure_reason": result.get("failure_reason"),
+        "confinement": result.get("confinement"),
+    }
+
+
+def _test_summary(records: list[Json]) -> str:
+    if not records:
+        return "No tests have run."
+    telling = next((record for record in records if record["status"] != "passed"), records[0])
+    code = telling["exit_code"]
+    return f"Exit code: {code if code is not None else 'none (' + telling['status'] + ')'}"
+
+
+def tasks(config: Config, wanted: str | None = None, skip: int = 0) -> Iterator[Json]:
+    """The tasks with the `wanted` status, or all of them, last updated first."""
+    spool = Spool(config.spool_dir)
+    names = _newest_first(spool, _states_holding(wanted))
+    # The folder alone does not tell one kind of failure from another.
+    needs_reading = _states_holding(wanted) == ("failed",)
+    for name in names if needs_reading else names[skip:]:
+        with suppress(BifrostError):  # Pruned meanwhile.
+            state = spool.read(name, status.current)
+            if wanted in (None, state["status"]) and (not needs_reading or (skip := skip - 1) < 0):
+                yield {key: state[key] for key in (*status.CREATION_KEYS, "title")}
+
+
+def _states_holding(wanted: str | None) -> tuple[State, ...]:
+    if wanted is None:
+        return STATES
+    return (next((state for state in STATES if state == wanted), "failed"),)
+
+
+def _newest_first(spool: Spool, states: tuple[State, ...]) -> list[str]:
+    names: set[str] = set()
+    for state in states:
+        with suppress(FileNotFoundError):
+            # A dot marks what is no task: a dropped file, or one that was set aside.
+            names.update(name for name in os.listdir(spool.root / state) if "." not in name)
+    ordered = sorted(names, reverse=True)
+    recent = {*ordered[:_SORTED_BY_UPDATE], *names.intersection(spool.ids("running"))}
+    older = (name for name in ordered[_SORTED_BY_UPDATE:] if name not in recent)
+    by_update = sorted(filter(is_id, recent), key=lambda name: _updated(spool, name), reverse=True)
+    return [*by_update, *older]
+
+
+def _updated(spool: Spool, name: str) -> tuple[str, str]:
+    with suppress(OSError, BifrostError, KeyError, TypeError):
+        return str(documents.parse(spool.get(name).path / "status.json")["updated_at"]), name
+    return "", name
+
+
+def agents(config: Config) -> Json:
+    listed = []
+    for agent in config.agents.values():
+        available = presence.can_start(config, agent)
+        listed.append(
+            {
+                "name": agent.name,
+                "configured": True,
+                "available": available,
+                "command": registry.display_name(agent),
+                "reason": None if available else str(registry.missing(config, agent)),
+                "checked_at": clock.now(),
+            }
+        )
+    return {"agents": listed, "total": len(listed)}
