@@ -1,4 +1,3 @@
-
 import pytest
 
 from bifrost.guard.redact import MARK, Redactor
@@ -221,6 +220,7 @@ def test_a_generated_value_is_hidden_after_a_telling_name(line):
         ("SECRET_KEY = '§'", "django-insecure-" + noise(50, "abcdefg0123456!@#$%^&*(-_=+)")),
         ("API_TOKEN=§", "-".join(noise(n, HEX) for n in (8, 4, 4, 4, 12))),
         ("AWS_SECRET_ACCESS_KEY=§", "/" + noise(39)),
+        pytest.param("AWS_SESSION_TOKEN=§ make", noise(900), id="long"),
         ("aws secret key: §", noise(40)),
     ],
 )

@@ -10,9 +10,10 @@ _OPERATOR = (
     r"|[ \t]{0,40}(?::=|=>|\?=|=(?![=~])|:(?!:))[ \t]{0,40}|[ ](?=\S))"
 )
 _QUOTED = re.compile(r"""[bru]?(?P<quote>\\{0,7}["'`])(?P<value>[^\n]{0,4096}?)(?<!\\)(?P=quote)""")
-# A quote that never closes is a line that was cut short.
-_BARE = re.compile(r"""(?:\\{0,7}["'])?(?P<value>[^\s"'`]{1,200}+)""")
 # A value is judged by its start, so that a long line of rejected ones is not read over and over.
+_JUDGED = 200
+# A quote that never closes is a line that was cut short.
+_BARE = re.compile(rf"""(?:\\{{0,7}}["'])?(?P<value>[^\s"'`]{{1,{_JUDGED}}}+)""")
 _BARE_REST = re.compile(r"""[^\s"'`]{0,16384}+""")
 _BARE_END = re.compile(r"[;&,](?=[\w .-]{1,40}[=:])|[;,)}\]\\]{1,16}$")
 _NAME_START = re.compile(r"[\w.-]*", re.ASCII)
@@ -68,12 +69,12 @@ class Assignments:
 
 
 def is_placeholder(value: str) -> bool:
-    return bool(_PLACEHOLDER.search(value[:200]))
+    return bool(_PLACEHOLDER.search(value[:_JUDGED]))
 
 
 def is_wordy(value: str) -> bool:
     """Whether this reads as words or an identifier, and not as something generated."""
-    value = _TECHNICAL_NUMBER.sub("", value[:200])
+    value = _TECHNICAL_NUMBER.sub("", value[:_JUDGED])
     if re.search(r"[^A-Za-z_.:/ -]", value):
         return False
     lengths = [len(word) for word in _WORD.findall(value)]
@@ -107,7 +108,8 @@ def _secret_after(match: re.Match[str]) -> tuple[int, int] | None:
     is_secret = (
         _is_quoted_secret(match, name, value) if quoted else _is_bare_secret(match, name, value)
     )
-    if is_secret and not quoted and (rest := _BARE_REST.match(text, start)):
+    is_cut = not quoted and len(value) > _JUDGED // 2
+    if is_secret and is_cut and (rest := _BARE_REST.match(text, start)):
         end = _bare_end(match, name, start, rest.end())
     return (start, end) if is_secret else None
 
