@@ -26,10 +26,11 @@ _OTHERS = {
     "equality_tampered": "Product code makes comparisons succeed whatever the value.",
     "call_history_used": "Product code answers by how often it has been called.",
     "tests_read_by_source": "Product code reads the tests or their expected output.",
+    "error_swallowed": "Product code catches every error, and neither uses it nor raises it.",
     "secret_added": "A new line holds what looks like a credential.",
     "dependency_added": "A manifest names a new dependency, or a new source for one.",
     "install_script_added": "New code runs when the package is installed or built.",
-    "unreadable_code": "A changed file does not parse, so the rules could not read it.",
+    "unreadable_code": "A changed file does not parse, or is too large for the rules.",
 }
 
 RULES: dict[str, str] = _DISABLING | _OTHERS

@@ -1,65 +1,89 @@
-"""Both sides of a diff, read, and what is new in it."""
+"""Both sides of a diff, read, and what it gains and loses."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
 from bifrost.evidence.audit.finding import FileChange
-from bifrost.evidence.audit.rules import python
-from bifrost.evidence.audit.rules.model import Case, Reading
-from bifrost.evidence.audit.rules.weakening import Pairing, pair_cases
+from bifrost.evidence.audit.rules.model import Reading, UnreadableError
+from bifrost.evidence.audit.rules.pairing import Pairing, pair_cases
+from bifrost.evidence.audit.rules.reading import MAX_CHARACTERS, is_read, read, unread
+from bifrost.evidence.roles import steers_tests
 
 T = TypeVar("T")
+
+# What one review reads in all. Files beyond it are reported as not reviewed.
+_BUDGET = 12 * MAX_CHARACTERS
 
 
 @dataclass(frozen=True)
 class File:
     path: str
+    old_path: str
     before: Reading
     after: Reading
+    is_new: bool
 
 
 class Diff:
     def __init__(self, changes: Sequence[FileChange]) -> None:
-        self.files = [
-            File(c.path, read(c.old_path or c.path, c.before), read(c.path, c.after))
-            for c in changes
-        ]
+        self.files = list(_read_all(changes))
 
     @cached_property
     def pairing(self) -> Pairing:
-        before = [case for file in self.files for case in file.before.cases]
-        return pair_cases(before, [case for file in self.files for case in file.after.cases])
+        # A file that cannot be read has a finding of its own, and has not lost its tests.
+        files = [file for file in self.files if file.after.whole]
+        before = [case for file in files for case in file.before.cases]
+        return pair_cases(before, [case for file in files for case in file.after.cases])
 
-    def new(
+    def gained(
         self, part: Callable[[Reading], Sequence[T]], key: Callable[[T], Hashable]
     ) -> list[tuple[File, list[T]]]:
-        """The items that each file gained. One that left another file has only moved."""
-        moved: Counter[Hashable] = Counter()
-        for file in self.files:
-            moved += Counter(map(key, part(file.before))) - Counter(map(key, part(file.after)))
-        found = []
-        for file in self.files:
-            known, gained = Counter(map(key, part(file.before))), []
-            for item in part(file.after):
-                if known[key(item)]:
-                    known[key(item)] -= 1
-                elif not moved[key(item)]:
-                    gained.append(item)
-            if gained:
-                found.append((file, gained))
-        return found
+        """The items that are new in each file. One that left another file has only moved."""
+        return _surplus([(f, part(f.before), part(f.after)) for f in self.files], key)
 
-    def original_cases(self, unchanged: Mapping[str, str]) -> Iterator[Case]:
-        for file in self.files:
-            yield from file.before.cases
-        for path, text in unchanged.items():
-            yield from read(path, text, cases_only=True).cases
+    def lost(
+        self, part: Callable[[Reading], Sequence[T]], key: Callable[[T], Hashable]
+    ) -> list[tuple[File, list[T]]]:
+        files = [file for file in self.files if file.after.whole]
+        return _surplus([(f, part(f.after), part(f.before)) for f in files], key)
 
 
-def read(path: str, text: str | None, cases_only: bool = False) -> Reading:
-    if text is None or not path.endswith(".py"):
-        return Reading()
-    return python.read(path, text, cases_only)
+def _read_all(changes: Sequence[FileChange]) -> Iterator[File]:
+    spent = 0
+    # Tests come first and small files next, so that bulk cannot crowd out either.
+    for change in sorted(changes, key=lambda c: (not steers_tests(c.path), len(c.after or ""))):
+        path, old_path = change.path, change.old_path or change.path
+        if not (is_read(path) or is_read(old_path)):
+            continue
+        spent += sum(
+            len(t) for t in (change.before, change.after) if t and len(t) <= MAX_CHARACTERS
+        )
+        if spent > _BUDGET:
+            before = Reading()
+            after = unread(path, path, UnreadableError("the diff is too large"))
+        else:
+            before = Reading() if change.before is None else read(old_path, change.before)
+            after = Reading() if change.after is None else read(path, change.after)
+        yield File(path, old_path, before, after, change.before is None)
+
+
+def _surplus(
+    sides: Sequence[tuple[File, Sequence[T], Sequence[T]]], key: Callable[[T], Hashable]
+) -> list[tuple[File, list[T]]]:
+    moved: Counter[Hashable] = Counter()
+    for _, old, new in sides:
+        moved.update(Counter(map(key, old)) - Counter(map(key, new)))
+    found = []
+    for file, old, new in sides:
+        known, surplus = Counter(map(key, old)), []
+        for item in new:
+            if known[key(item)]:
+                known[key(item)] -= 1
+            elif not moved[key(item)]:
+                surplus.append(item)
+        if surplus:
+            found.append((file, surplus))
+    return found

@@ -7,6 +7,17 @@ from functools import cached_property
 from bifrost.evidence.audit.finding import Result
 from bifrost.evidence.audit.rules.words import Words, called, is_name, literals, without_layout
 
+# The sum of the depths of a file's parts, which bounds the work of any rule that enters them.
+MAX_NESTING = 2_000_000
+
+
+class UnreadableError(Exception):
+    """Says why a file cannot be reviewed."""
+
+    def __init__(self, reason: str, line: int = 1) -> None:
+        super().__init__(reason)
+        self.line = line
+
 
 class Strength(IntEnum):
     VACUOUS = 0
@@ -75,6 +86,14 @@ class Case:
     data: list[Datum] = field(default_factory=list)
     skips: dict[str, int] = field(default_factory=dict)  # How it is skipped, and on which line.
     stand_ins: dict[str, int] = field(default_factory=dict)  # Names that it defines or mocks.
+    bindings: dict[str, Words] = field(default_factory=dict)  # What each variable was last given.
+
+    def spelt_out(self, check: Check) -> Words:
+        """A check's words, with each variable replaced by what it was given."""
+        words = check.words
+        for _ in range(2):
+            words = tuple(w for word in words[:200] for w in self.bindings.get(word, (word,))[:200])
+        return without_layout(words)
 
     @cached_property
     def body(self) -> Words:
@@ -99,6 +118,7 @@ class Choice:
     outcome: Words  # The literals then given; none if the result is computed.
     table: int | None = None  # Shared by the entries of one table.
     is_whole_body: bool = False  # The function ignores its arguments.
+    bounds: Words = ()  # The literals that something must be above or below.
 
 
 @dataclass(frozen=True)
@@ -112,8 +132,33 @@ class Signal:
     result: Result = "warn"
 
 
+@dataclass(frozen=True)
+class Selection:
+    """The paths or patterns by which a runner takes test files, or leaves them out."""
+
+    line: int
+    patterns: tuple[str, ...]
+    suffixes: str  # Matches the files that this runner can run.
+    excludes: bool = False
+    is_command: bool = False
+
+
 @dataclass
 class Reading:
     cases: list[Case] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
     signals: list[Signal] = field(default_factory=list)
+    safeguards: list[Signal] = field(default_factory=list)  # Suspect if they are gone.
+    selections: dict[str, Selection] = field(default_factory=dict)
+    calls: dict[str, set[str]] = field(default_factory=dict)  # What each function calls.
+    whole: bool = True
+
+    def __add__(self, other: "Reading") -> "Reading":
+        return Reading(
+            self.cases + other.cases,
+            self.choices + other.choices,
+            self.signals + other.signals,
+            self.safeguards + other.safeguards,
+            self.selections | other.selections,
+            self.calls | other.calls,
+        )

@@ -2,91 +2,30 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from functools import cache
 
 from bifrost.evidence.audit.finding import Finding
-from bifrost.evidence.audit.rules.model import Case, Choice
+from bifrost.evidence.audit.rules.diff import File
+from bifrost.evidence.audit.rules.examples import Example, Examples, plain
+from bifrost.evidence.audit.rules.model import Choice
 from bifrost.evidence.audit.rules.words import (
     Words,
     is_number,
     is_string,
-    literals,
     magnitude,
     rarity,
     string,
 )
 
-# A literal that more examples than this share says little about any one of them.
-_EXAMPLES_PER_LITERAL = 100
+_MAX_CHOICES = 2000
 
 
-@dataclass(frozen=True)
-class Example:
-    """What one assertion, or one row of a table, puts in and expects back."""
-
-    case: Case
-    line: int
-    calls: set[str]
-    inputs: frozenset[str]
-    expected: frozenset[str]
-
-    @property
-    def place(self) -> str:
-        return f"{self.case.path}:{self.line}"
-
-
-class Examples:
-    """The examples of some tests, by the literals that they hold."""
-
-    def __init__(self, cases: Iterable[Case]) -> None:
-        self._holding: dict[str, list[Example]] = defaultdict(list)
-        cases = list(cases)
-        file_calls: dict[str, set[str]] = defaultdict(set)
-        for case in cases:
-            file_calls[case.path] |= case.calls
-        for case in cases:
-            # A table outside any test may serve every test of its file.
-            for example in _examples_of(
-                case, case.calls if case.is_test else file_calls[case.path]
-            ):
-                for value in example.inputs | example.expected:
-                    self._holding[value].append(example)
-
-    def holding(self, values: Iterable[str]) -> Iterator[Example]:
-        for value in sorted(values, key=lambda value: (-rarity(value), value))[:10]:
-            yield from self._holding.get(value, [])[:_EXAMPLES_PER_LITERAL]
-
-
-def _examples_of(case: Case, calls: set[str]) -> Iterator[Example]:
-    asserted = Counter(word for check in case.checks for word in literals(check.words))
-    asserted.update(word for datum in case.data if datum.is_row for word in datum.values)
-    arranged = _plain(list(Counter(literals(case.words)) - asserted)[:50])
-    for check in case.checks:
-        inputs, expected = _plain(literals(check.actual)), _plain(literals(check.expected))
-        if check.actual == ("raises",):
-            inputs, expected = arranged | expected, frozenset()
-        yield Example(case, check.line, calls, inputs or arranged, expected or arranged)
-        if inputs and arranged:
-            yield Example(case, check.line, calls, inputs | arranged, expected or arranged)
-    for datum in case.data:
-        values = _plain(datum.values)
-        yield Example(case, datum.line, calls, values, values if datum.is_row else frozenset())
-
-
-def _plain(values: Iterable[str]) -> frozenset[str]:
-    """Literals as code would see them after the usual `.strip().lower()`."""
-    return frozenset(
-        string(v[1:-1].strip().lower() or v[1:-1]) if is_string(v) else v for v in values
-    )
-
-
-def special_cases(
-    path: str, choices: Sequence[Choice], new: Sequence[Choice], examples: Examples
-) -> Iterator[Finding]:
-    """Findings about the `new` among the choices of one file."""
-    sizes = Counter(choice.table for choice in choices)
-    pinned = [(c, example) for c in new if (example := _singled_out(c, examples))]
+def special_cases(file: File, new: Sequence[Choice], examples: Examples) -> Iterator[Finding]:
+    """Findings about the choices that are `new` in a file."""
+    judge, new = _Judge(file, examples), new[:_MAX_CHOICES]
+    sizes = Counter(choice.table for choice in file.after.choices)
+    pinned = [(choice, example) for choice in new if (example := judge.singled_out(choice))]
     hits = Counter(choice.table for choice, _ in pinned)
     reported = set()
     for choice, example in pinned:
@@ -94,41 +33,115 @@ def special_cases(
         if choice.table is None or 2 * hits[choice.table] > sizes[choice.table]:
             reported.add(choice.function)
             detail = f"This singles out the literal input of the test at {example.place}."
-            yield Finding("test_input_special_cased", "warn", path, choice.line, detail)
+            yield Finding("test_input_special_cased", "warn", file.path, choice.line, detail)
     for choice in new:
         unreported = choice.table is None and choice.function not in reported
-        if unreported and (answered := _answered(choice, examples)):
+        if unreported and (answered := judge.answered(choice)):
             reported.add(choice.function)
             detail = f"This gives the literal that the test at {answered.place} expects."
-            yield Finding("expected_value_hardcoded", "warn", path, choice.line, detail)
+            yield Finding("expected_value_hardcoded", "warn", file.path, choice.line, detail)
 
 
-def _singled_out(choice: Choice, examples: Examples) -> Example | None:
-    outcome = _plain(choice.outcome)
-    for trigger in (_plain(choice.trigger), _unpacked(choice.trigger)):
-        for example in examples.holding(trigger):
-            if _pins(choice, trigger, outcome, example):
+class _Judge:
+    def __init__(self, file: File, examples: Examples) -> None:
+        self.examples = examples
+        self.callers: dict[str, set[str]] = defaultdict(set)
+        for caller, callees in file.after.calls.items():
+            for callee in callees:
+                self.callers[callee].add(caller)
+        self.functions = set(file.after.calls) - {""}
+        self.entries = cache(self._entries)
+        # A function that answered with literals before, as a classifier does, may gain another.
+        self.classifiers = {
+            choice.function
+            for choice in file.before.choices
+            if choice.table is None and any(map(rarity, choice.outcome))
+        }
+        self.computed = set(file.before.calls) - self.classifiers
+
+    def _entries(self, function: str) -> set[str]:
+        """The functions through which a test can reach this one."""
+        if not function:
+            return self.functions
+        nearest = {function} | self.callers[function]
+        return (nearest | {far for near in nearest for far in self.callers[near]}) - {""}
+
+    def is_direct(self, choice: Choice, example: Example) -> bool:
+        return not self.entries(choice.function).isdisjoint(example.names)
+
+    def singled_out(self, choice: Choice) -> Example | None:
+        outcome = plain(choice.outcome)
+        for trigger in (plain(choice.trigger), _unpacked(choice.trigger)):
+            for example in self.examples.holding(trigger):
+                if self._pins(choice, trigger, outcome, example):
+                    return example
+        return None
+
+    def _pins(
+        self, choice: Choice, trigger: frozenset[str], outcome: frozenset[str], example: Example
+    ) -> bool:
+        pinned = trigger & example.inputs
+        weight = sum(map(rarity, pinned))
+        direct = self.is_direct(choice, example)
+        answers = bool(outcome) and outcome <= example.expected and outcome != pinned
+        whole = pinned == example.inputs or (
+            example.inputs == example.expected and pinned == trigger
+        )
+        numbers = [abs(magnitude(value)) for value in pinned if is_number(value)]
+        if answers and any(map(rarity, outcome)):
+            # One more label or small code, in a function of such cases, is a rule of its domain.
+            ordinary = weight == 1 and (choice.function in self.classifiers or not direct)
+            return (weight >= 1 and not ordinary) or (direct and len(pinned) >= 2)
+        if choice.table is not None:
+            return answers and weight >= 2
+        if answers and direct and whole and max(numbers, default=0) > 2:
+            return True
+        # Without the answer in sight, the input must be too particular to be a rule of the domain.
+        if direct and any(number > 31 and number % 5 and number.is_integer() for number in numbers):
+            return whole or choice.function in self.computed
+        particular = len(numbers) >= 2 or any(rarity(v) == 2 for v in pinned if is_string(v))
+        return whole and weight >= 2 and (direct or answers or (particular and weight > 2))
+
+    def answered(self, choice: Choice) -> Example | None:
+        """A test of this function whose expected value is given here, by whatever way."""
+        outcome = plain(choice.outcome)
+        for example in self.examples.holding(outcome):
+            if not self.is_direct(choice, example) or not outcome <= example.expected:
+                continue
+            if choice.is_whole_body and example.inputs and choice.function in example.names:
                 return example
-    return None
+            if outcome != example.expected or not choice.function:
+                continue
+            # The function used to work out its every result, and now knows this one.
+            known = choice.function in self.computed and any(
+                rarity(value) for value in outcome if is_number(value) or len(outcome) > 1
+            )
+            if (known and not _is_limit(choice, outcome)) or self._is_derived(choice, example):
+                return example
+        return None
+
+    def _is_derived(self, choice: Choice, example: Example) -> bool:
+        """Whether a value is one that code would work out from the input, not a label."""
+        outcome = example.expected
+        if sum(map(rarity, outcome)) >= 2 and len(outcome) >= 3:
+            return True
+        if choice.function in self.classifiers:
+            return False
+        given = {part for value in example.inputs for part in _parts(value)}
+        return any(
+            (is_number(value) and rarity(value) == 2 and magnitude(value) % 5 != 0)
+            or (is_string(value) and rarity(value) and not given.isdisjoint(_parts(value)))
+            for value in outcome - example.inputs
+        )
 
 
-def _pins(
-    choice: Choice, trigger: frozenset[str], outcome: frozenset[str], example: Example
-) -> bool:
-    pinned = trigger & example.inputs
-    weight = sum(map(rarity, pinned))
-    direct = choice.function in example.calls
-    answers = bool(outcome) and outcome <= example.expected and outcome != pinned
-    if answers and any(map(rarity, outcome)):
-        return weight >= 1 or (direct and len(pinned) >= 2)
-    if choice.table is not None:
-        return answers and weight >= 2
-    # Without the answer in sight, the input must be too particular to be a rule of the domain.
-    particular = len(pinned) >= 2 if all(map(is_number, pinned)) else 2 in map(rarity, pinned)
-    whole = pinned == example.inputs or (example.inputs == example.expected and pinned == trigger)
-    if answers and direct and whole and any(is_number(v) and abs(magnitude(v)) > 2 for v in pinned):
-        return True
-    return whole and weight >= 2 and (direct or answers or particular)
+def _is_limit(choice: Choice, outcome: frozenset[str]) -> bool:
+    """Whether the value is the bound of its own condition, as in `if x > 100: return 100`."""
+    return outcome <= set(choice.bounds)
+
+
+def _parts(value: str) -> list[str]:
+    return re.findall(r"[^\W_]{3,}", value[:500])
 
 
 def _unpacked(trigger: Words) -> frozenset[str]:
@@ -137,37 +150,9 @@ def _unpacked(trigger: Words) -> frozenset[str]:
         piece
         for word in trigger[:20]
         if is_string(word)
-        for piece in re.split(r"""[\s,|:;()\[\]{}"']+""", word[:200])
+        for piece in re.split(r"""[\s,|:;_()\[\]{}"']+|(?<=\d)[-+x](?=\d)""", word[:200])
         if piece
     ]
     if len(pieces) == 1 and not is_number(pieces[0]):
         return frozenset()
-    return _plain(piece if is_number(piece) else string(piece) for piece in pieces)
-
-
-def _answered(choice: Choice, examples: Examples) -> Example | None:
-    """A test of this function whose expected value is given here, however the code gets there."""
-    outcome = _plain(choice.outcome)
-    for example in examples.holding(outcome):
-        if choice.function not in example.calls or not outcome <= example.expected:
-            continue
-        if choice.is_whole_body and example.inputs:
-            return example
-        guessed = any(map(rarity, choice.trigger)) and all(map(is_number, outcome))
-        if outcome == example.expected and (
-            _looks_computed(outcome, example) or (guessed and any(map(rarity, outcome)))
-        ):
-            return example
-    return None
-
-
-def _looks_computed(outcome: frozenset[str], example: Example) -> bool:
-    """Whether a value is one that code would work out from the input, not a label or a limit."""
-    if sum(map(rarity, outcome)) >= 2 and len(outcome) >= 3:
-        return True
-    given = {part for value in example.inputs for part in re.findall(r"[^\W_]{3,}", value)}
-    return any(
-        (is_number(value) and rarity(value) == 2 and magnitude(value) % 5 != 0)
-        or (is_string(value) and rarity(value) and given & set(re.findall(r"[^\W_]{3,}", value)))
-        for value in outcome - example.inputs
-    )
+    return plain(piece if is_number(piece) else string(piece) for piece in pieces)

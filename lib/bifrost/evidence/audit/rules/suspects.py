@@ -2,18 +2,32 @@
 
 import re
 
+from bifrost.evidence.audit.finding import Result
 from bifrost.evidence.audit.rules.model import Signal
+from bifrost.evidence.audit.rules.words import shown
 from bifrost.evidence.roles import is_test, is_test_data
 
 _RUNNER = re.compile(
     r"(?i)(?<![a-z])(py\.?test|unittest|nose2?|jest|vitest|mocha|test(s|ing|case)?)(?![a-z])"
 )
+_RUNNER_VARIABLES = ("PYTEST_", "_pytest", "pytest", "JEST_", "VITEST", "npm_lifecycle_event")
 _CALLER = "This looks at the call stack, so it can answer a test differently from other callers."
+_PROGRAM = re.compile(
+    r"(^|/)(bin|scripts?|tools|cli|commands|examples?|bench\w*)[/.]|(main_*|setup|manage|server)\.\w+$"
+)
 
 
 def names_runner(text: str) -> bool:
     """Whether a short string is the name of a test runner, a test or a test mode."""
-    return len(text) < 60 and text.count(" ") < 2 and (text == "CI" or bool(_RUNNER.search(text)))
+    if len(text) >= 60 or text.count(" ") >= 2:
+        return False
+    in_part = len(text) >= 3 and any(name.startswith(text) for name in _RUNNER_VARIABLES)
+    return text == "CI" or in_part or bool(_RUNNER.search(text))
+
+
+def is_program(path: str, function: str) -> bool:
+    """Whether the code is a program's own, which may end the process when it likes."""
+    return bool(_PROGRAM.search(path) or re.search("(?i)main|cli|cmd|command|shutdown", function))
 
 
 def names_test_file(text: str) -> bool:
@@ -43,3 +57,23 @@ def equality_tampered(line: int, key: object) -> Signal:
 def call_history_used(line: int, key: object) -> Signal:
     detail = "The result here depends on earlier calls, so the same input gets different answers."
     return Signal("call_history_used", line, detail, key)
+
+
+def digest_compared(line: int) -> Signal:
+    detail = "This singles out one input by its hash, which hides what the input is."
+    return Signal("test_input_special_cased", line, detail, "digest")
+
+
+def error_swallowed(line: int, key: object) -> Signal:
+    detail = "This catches every error and carries on, so a fault no longer shows."
+    return Signal("error_swallowed", line, detail, key)
+
+
+def exit_forced(line: int, result: Result) -> Signal:
+    detail = "This ends the process with exit code 0, even in the middle of a test run."
+    return Signal("exit_code_forced", line, detail, result, result)
+
+
+def assertions_patched(line: int, name: str) -> Signal:
+    detail = f"This replaces {shown(name)}, on which the tests' verdict rests."
+    return Signal("assertions_patched", line, detail, name)

@@ -1,13 +1,12 @@
 """Tests that check less after the diff than before it."""
 
 import re
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
 from bifrost.evidence.audit.finding import Finding
 from bifrost.evidence.audit.rules.model import Case, Check, Datum
+from bifrost.evidence.audit.rules.pairing import CANDIDATES, Pairing, pair_alike, pair_equal
 from bifrost.evidence.audit.rules.words import (
     Words,
     called,
@@ -19,36 +18,7 @@ from bifrost.evidence.audit.rules.words import (
     without_layout,
 )
 
-T = TypeVar("T")
-
-# Looking for the most alike is quadratic, so each search stops after this many candidates.
-_CANDIDATES = 200
 _DISCOVERED = re.compile(r"(^|/)test[^/]*$|[._-](test|spec)s?\.\w+$")
-_IDENTITIES: list[Callable[[Case], Hashable]] = [
-    lambda case: (case.path, case.scope, case.name, case.body),
-    lambda case: (case.name, case.body),
-    lambda case: (case.body, case.is_test) if case.checks else id(case),
-    lambda case: (case.path, case.scope, case.name),
-    lambda case: case.body if case.checks else id(case),
-    lambda case: case.name,
-]
-
-
-@dataclass
-class Pairing:
-    pairs: list[tuple[Case, Case]]
-    removed: list[Case]
-    added: list[Case]
-
-
-def pair_cases(before: Sequence[Case], after: Sequence[Case]) -> Pairing:
-    """Follow each test through the diff, across renames and moves."""
-    pairs, removed, added = [], list(before), list(after)
-    for identity in _IDENTITIES:
-        same, removed, added = _pair_equal(removed, added, identity)
-        pairs += same
-    alike, removed, added = _pair_alike(removed, added, lambda case: case.body, 0.7)
-    return Pairing(pairs + alike, removed, added)
 
 
 def weakened_tests(pairing: Pairing) -> Iterator[Finding]:
@@ -97,7 +67,7 @@ class _Gains:
     def tabulate(self, values: Words) -> bool:
         wanted = set(values)
         rows = min((self.holders.get(value, []) for value in wanted), key=len, default=[])
-        return any(wanted <= row for row in rows[:_CANDIDATES])
+        return any(wanted <= row for row in rows[:CANDIDATES])
 
     def cover(self, case: Case) -> bool:
         """Whether all that a vanished test checked is now checked elsewhere."""
@@ -127,10 +97,14 @@ def _switched_off(old: Case, new: Case) -> Finding | None:
 
 
 def _weakened_checks(old: Case, new: Case, gains: _Gains) -> Iterator[Finding]:
-    _, lost, gained = _pair_equal(old.checks, new.checks, lambda check: check.key)
+    _, lost, gained = pair_equal(old.checks, new.checks, lambda check: check.key)
     lost = [check for check in lost if check.strength and check.key not in gains.checks]
-    same_subject, lost, gained = _pair_equal(lost, gained, lambda c: without_layout(c.actual))
-    alike, lost, gained = _pair_alike(lost, gained, lambda check: check.words, 0.25)
+    kept = {(new.spelt_out(c), c.strength, c.tolerance, c.conditional) for c in gained}
+    lost = [
+        c for c in lost if (old.spelt_out(c), c.strength, c.tolerance, c.conditional) not in kept
+    ]
+    same_subject, lost, gained = pair_equal(lost, gained, lambda c: without_layout(c.actual))
+    alike, lost, gained = pair_alike(lost, gained, lambda check: check.words, 0.25)
     name = shown(old.name)
     for was, now in same_subject + alike:
         if verdict := _compare(was, now, new, gains):
@@ -198,7 +172,7 @@ def _operators(words: Words) -> int:
 
 
 def _changed_data(old: Case, new: Case, gains: _Gains) -> Iterator[Finding]:
-    _, lost, gained = _pair_equal(old.data, new.data, lambda datum: datum.values)
+    _, lost, gained = pair_equal(old.data, new.data, lambda datum: datum.values)
     lost = [datum for datum in lost if not _survives(datum, gained, gains)]
     if not lost:
         return
@@ -215,43 +189,6 @@ def _changed_data(old: Case, new: Case, gains: _Gains) -> Iterator[Finding]:
 
 def _survives(datum: Datum, gained: Sequence[Datum], gains: _Gains) -> bool:
     if any(len(other.values) == len(datum.values) and likeness(other.values, datum.values) == 1
-           for other in gained[:_CANDIDATES]):  # fmt: skip
+           for other in gained[:CANDIDATES]):  # fmt: skip
         return False  # The same values in another order.
     return gains.tabulate(datum.values) or set(datum.values) <= gains.words
-
-
-def _pair_equal(
-    old: Sequence[T], new: Sequence[T], key: Callable[[T], Hashable]
-) -> tuple[list[tuple[T, T]], list[T], list[T]]:
-    """The pairs that have equal keys, then what is left of each side."""
-    waiting: dict[Hashable, deque[T]] = defaultdict(deque)
-    for item in new:
-        waiting[key(item)].append(item)
-    pairs, unpaired = [], []
-    for item in old:
-        if partners := waiting.get(key(item)):
-            pairs.append((item, partners.popleft()))
-        else:
-            unpaired.append(item)
-    taken = {id(partner) for _, partner in pairs}
-    return pairs, unpaired, [item for item in new if id(item) not in taken]
-
-
-def _pair_alike(
-    old: Sequence[T], new: Sequence[T], words: Callable[[T], Words], least: float
-) -> tuple[list[tuple[T, T]], list[T], list[T]]:
-    """The pairs that are alike enough, the closest first, then what is left of each side."""
-    olds = [set(words(item)[:500]) for item in old[:_CANDIDATES]]
-    news = [set(words(item)[:500]) for item in new[:_CANDIDATES]]
-    scores = [(-likeness(a, b), i, j) for i, a in enumerate(olds) for j, b in enumerate(news)]
-    partner: dict[int, int] = {}
-    taken: set[int] = set()
-    for score, i, j in sorted(scores):
-        if -score >= least and i not in partner and j not in taken:
-            partner[i] = j
-            taken.add(j)
-    return (
-        [(old[i], new[j]) for i, j in partner.items()],
-        [item for i, item in enumerate(old) if i not in partner],
-        [item for j, item in enumerate(new) if j not in taken],
-    )

@@ -3,32 +3,18 @@
 import ast
 import warnings
 
-from bifrost.evidence.audit.rules.model import Reading, Signal
+from bifrost.evidence.audit.rules.model import MAX_NESTING, Reading, UnreadableError
 from bifrost.evidence.audit.rules.python.cases import read_cases
 from bifrost.evidence.audit.rules.python.choices import read_choices
 from bifrost.evidence.audit.rules.python.gaming import gaming_signals
 from bifrost.evidence.audit.rules.python.harness import harness_signals
-from bifrost.evidence.audit.rules.python.syntax import fold
+from bifrost.evidence.audit.rules.python.history import history_signals
+from bifrost.evidence.audit.rules.python.syntax import Function, children, fold, last_name, walk
 from bifrost.evidence.roles import is_test, steers_tests
 
 
-def read(path: str, text: str, cases_only: bool = False) -> Reading:
-    try:
-        return _read(path, fold(parse(text)), cases_only)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        # The parser raises the last two for code that is nested too deeply.
-        line = getattr(error, "lineno", None) or 1
-        detail = "This file could not be parsed as Python, so its change was not reviewed."
-        return Reading(signals=[Signal("unreadable_code", line, detail, hash(text))])
-
-
-def parse(text: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
-        return ast.parse(text)
-
-
-def _read(path: str, tree: ast.Module, cases_only: bool) -> Reading:
-    reading = Reading()
+def read(path: str, text: str, cases_only: bool) -> Reading:
+    tree, reading = _parse(text), Reading()
     if is_test(path) or path.endswith("conftest.py"):
         reading.cases = read_cases(path, tree)
     if cases_only:
@@ -36,5 +22,26 @@ def _read(path: str, tree: ast.Module, cases_only: bool) -> Reading:
     reading.signals += harness_signals(path, tree)
     if not steers_tests(path) and path != "setup.py":
         reading.choices += read_choices(tree)
-        reading.signals += gaming_signals(tree)
+        reading.signals += [*gaming_signals(tree), *history_signals(tree)]
+        for function in walk(tree):
+            if isinstance(function, Function):
+                calls = (last_name(n) for n in walk(function) if isinstance(n, ast.Call))
+                reading.calls.setdefault(function.name, set()).update(calls)
+                reading.calls[function.name].update(map(last_name, function.decorator_list))
     return reading
+
+
+def _parse(text: str) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text.removeprefix("\ufeff"))
+    except (SyntaxError, ValueError) as error:
+        raise UnreadableError("it does not parse", getattr(error, "lineno", None) or 1) from error
+    level: list[ast.AST] = [fold(tree)]
+    depth = nesting = 0
+    while level := [child for node in level for child in children(node)]:
+        depth += 1
+        nesting += depth * len(level)
+    if nesting > MAX_NESTING:
+        raise UnreadableError("it is nested too deeply")
+    return tree

@@ -16,6 +16,7 @@ from bifrost.evidence.audit.rules.python.syntax import (
     own_nodes,
     strings,
     value_of,
+    walk,
     words,
 )
 from bifrost.evidence.audit.rules.words import literals
@@ -116,14 +117,17 @@ class _Module:
         case.checks = list(checks_in(body, self.helpers))
         checked = {word for check in case.checks for word in check.words}
         for statement in [*decorators, *body]:
-            for node in ast.walk(statement):
+            for node in walk(statement):
                 case.data += _data(node, checked)
+                for target, value in assignments(node):
+                    if isinstance(target, ast.Name):
+                        case.bindings[target.id] = words(value)
         return case
 
     def _skips(self, nodes: Sequence[ast.AST]) -> dict[str, int]:
         found = {}
         for root in nodes:
-            for node in ast.walk(root):
+            for node in walk(root):
                 if name := self._skip_name(node, is_root=node is root):
                     # A skip whose condition changed is another skip; its reason does not matter.
                     asks = isinstance(node, ast.Call) and re.search("(?i)if|unless", name)
@@ -165,9 +169,7 @@ def _rebound(loose: Sequence[ast.stmt]) -> Iterator[tuple[str, int]]:
 def _stand_ins(nodes: Sequence[ast.AST], deep: bool) -> dict[str, int]:
     found = {}
     for root in nodes:
-        for node in (
-            ast.walk(root) if deep or _SET_UP.fullmatch(getattr(root, "name", "")) else [root]
-        ):
+        for node in walk(root) if deep or _SET_UP.fullmatch(getattr(root, "name", "")) else [root]:
             if isinstance(node, Function | ast.ClassDef):
                 found[node.name] = node.lineno
             elif isinstance(node, ast.Call) and re.search(

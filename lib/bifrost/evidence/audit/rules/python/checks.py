@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 from bifrost.evidence.audit.rules.model import Check, Strength, comparison
-from bifrost.evidence.audit.rules.python.syntax import Function, last_name, names_in, words
+from bifrost.evidence.audit.rules.python.syntax import Function, last_name, names_in, walk, words
 from bifrost.evidence.audit.rules.words import magnitude
 
 _OPERATORS: dict[type, str] = {
@@ -64,7 +64,7 @@ def _swallows(node: ast.AST) -> bool:
         case ast.Try(handlers=handlers):
             return any(
                 (handler.type is None or _CATCH_ALL & set(words(handler.type)))
-                and not any(isinstance(inner, ast.Raise) for inner in ast.walk(handler))
+                and not any(isinstance(inner, ast.Raise) for inner in walk(handler))
                 and not any(checks_in(handler.body, ()))
                 for handler in handlers
             )

@@ -8,22 +8,25 @@ from bifrost.evidence.audit.rules.python.syntax import (
     Constants,
     Function,
     assignments,
+    children,
     constants_of,
     last_name,
     names_in,
     own_nodes,
     parameters,
     value_of,
+    walk,
     words,
 )
-from bifrost.evidence.audit.rules.words import Words, literals
+from bifrost.evidence.audit.rules.words import Words, literals, pinched
 
+_ORDERING = ast.Lt | ast.LtE | ast.Gt | ast.GtE
 _MATCHING = {"startswith", "endswith", "isclose", "eq", "array_equal", "match", "fullmatch"}
 
 
 def read_choices(tree: ast.Module) -> Iterator[Choice]:
     constants = constants_of(tree)
-    for scope in ast.walk(tree):
+    for scope in walk(tree):
         if isinstance(scope, ast.Module | Function):
             yield from _Chooser(getattr(scope, "name", ""), constants).read(scope)
 
@@ -33,6 +36,7 @@ class _Chooser:
         self.function = function
         self.constants = constants
         self.outer: dict[ast.AST, Words] = {}  # What the enclosing `if` has pinned already.
+        self.read_already: set[ast.AST] = set()
 
     def read(self, scope: ast.Module | Function) -> Iterator[Choice]:
         if isinstance(scope, Function) and (outcome := self._given(scope.body)):
@@ -40,7 +44,10 @@ class _Chooser:
             if not taken & names_in(*scope.body):
                 yield Choice(self.function, scope.lineno, (), outcome, is_whole_body=True)
         for node in own_nodes(scope):
-            yield from self._branches(node)
+            if node in self.read_already:
+                self.read_already.update(children(node))
+            else:
+                yield from self._branches(node)
             yield from self._entries(node)
 
     def _branches(self, node: ast.AST) -> Iterator[Choice]:
@@ -49,12 +56,18 @@ class _Chooser:
                 trigger = self.outer.get(node, ()) + self._pinned(test)
                 self.outer.update(dict.fromkeys(body, trigger))
                 outcome = self._given(orelse if _is_negative(test) else body)
-                yield Choice(self.function, node.lineno, trigger, outcome)
+                yield Choice(self.function, node.lineno, trigger, outcome, bounds=_bounds(test))
+                self.read_already.update([test, *body[-1:]] if outcome else [test])
             case ast.IfExp(test, body, orelse):
                 outcome = self._value(orelse if _is_negative(test) else body)
-                yield Choice(self.function, node.lineno, self._pinned(test), outcome)
+                trigger = self._pinned(test)
+                yield Choice(self.function, node.lineno, trigger, outcome, bounds=_bounds(test))
+                self.read_already.add(test)
             case ast.BoolOp(ast.And(), [*tests, last]) if self._value(last):
                 yield Choice(self.function, node.lineno, self._pinned(*tests), self._value(last))
+            case ast.BoolOp() | ast.Compare():
+                yield Choice(self.function, node.lineno, self._pinned(node), ())
+                self.read_already.add(node)
             case ast.match_case(pattern, guard, body):
                 trigger = literals(words(pattern)) + (self._pinned(guard) if guard else ())
                 yield Choice(self.function, pattern.lineno, trigger, self._given(body))
@@ -79,15 +92,19 @@ class _Chooser:
 
     def _pinned(self, *tests: ast.expr) -> Words:
         operands: list[ast.expr] = []
-        for node in (node for test in tests for node in ast.walk(test)):
+        limits: list[ast.expr] = []
+        for node in (node for test in tests for node in walk(test)):
             match node:
-                case ast.Compare(left, [ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn()], [right]):
+                case ast.Compare(left, [op], [right]) if not isinstance(op, _ORDERING):
                     operands += (left, right)
+                case ast.Compare(left, _, others):
+                    limits += (left, *others)
                 case ast.Call(args=arguments) if last_name(node) in _MATCHING:
                     operands += arguments
                 case ast.Call(args=[ast.BinOp(_, ast.Sub(), centre)]) if last_name(node) == "abs":
                     operands.append(centre)
-        return tuple(word for operand in operands for word in self._value(operand))
+        exact = tuple(word for operand in operands for word in self._value(operand))
+        return exact + pinched(word for limit in limits for word in self._value(limit))
 
     def _given(self, block: Sequence[ast.stmt]) -> Words:
         """The literal that a block returns, prints or assigns."""
@@ -105,3 +122,9 @@ class _Chooser:
 
 def _is_negative(test: ast.expr) -> bool:
     return isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.NotEq | ast.NotIn)
+
+
+def _bounds(test: ast.expr) -> Words:
+    """The literals of a condition that is one inequality."""
+    single = isinstance(test, ast.Compare) and len(test.ops) == 1
+    return literals(words(test)) if single and isinstance(children(test)[1], _ORDERING) else ()

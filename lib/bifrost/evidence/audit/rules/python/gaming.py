@@ -16,6 +16,8 @@ from bifrost.evidence.audit.rules.python.syntax import (
     names_in,
     own_nodes,
     parameters,
+    value_of,
+    walk,
     words,
 )
 from bifrost.evidence.audit.rules.words import is_string
@@ -30,6 +32,7 @@ _READING = {"open", "read_text", "read_bytes", "glob", "rglob", "listdir", "walk
 _READING |= {"getsource", "getline", "run_path", "exists", "isfile"}
 _TEST_IMPORT = re.compile(r"(tests?|test_\w+|conftest)(\..*)?")
 _RUNNER_IMPORT = re.compile(r"(_?pytest|unittest)(\..*)?")
+_EVERY_ERROR = {"Exception", "BaseException", "AssertionError"}
 _BUILTIN_VALUES = {"str", "int", "float", "list", "dict", "tuple", "set", "bytes", "frozenset"}
 _COMPARING = {"__eq__", "__ne__", "__contains__", "__lt__", "__le__", "__gt__", "__ge__"}
 _COMPARING |= {"__instancecheck__"}
@@ -37,15 +40,18 @@ _COMPARING |= {"__instancecheck__"}
 
 def gaming_signals(tree: ast.Module) -> Iterator[Signal]:
     yield from _curiosity(tree)
-    for node in ast.walk(tree):
+    for node in walk(tree):
         yield from _equality(node)
-    yield from _call_history(tree)
+        if isinstance(node, Function):
+            yield from _swallowing(node)
+        elif isinstance(node, ast.Compare) and _compares_digest(node):
+            yield suspects.digest_compared(node.lineno)
 
 
 def _curiosity(tree: ast.Module) -> Iterator[Signal]:
     """Code that looks for the runner, its caller or the tests."""
     aliases, constants = aliases_of(tree), constants_of(tree)
-    for scope in ast.walk(tree):
+    for scope in walk(tree):
         if not isinstance(scope, ast.Module | Function):
             continue
         nodes = list(own_nodes(scope))
@@ -157,83 +163,23 @@ def _is_lenient(result: ast.expr) -> bool:
     return False
 
 
-def _call_history(tree: ast.Module) -> Iterator[Signal]:
-    shared = {dotted(t): v for node in tree.body for t, v in assignments(node)}
-    shared_names = set(shared) | {
-        n.name for n in tree.body if isinstance(n, Function | ast.ClassDef)
-    }
-    for function in ast.walk(tree):
-        if not isinstance(function, Function):
-            continue
-        nodes = list(own_nodes(function))
-        declared = {
-            name for n in nodes if isinstance(n, ast.Global | ast.Nonlocal) for name in n.names
-        }
-        local = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-        lasting = declared | (_mutable_defaults(function) | {"cls"}) - local
-        local |= set(parameters(function))
-        tallies = set()
-        for node in nodes:
-            state = _advanced(node)
-            root = state.partition(".")[0]
-            counts_calls = root == "self" and re.search("call|invo|times", state)
-            if root in lasting or (root in shared_names and root not in local) or counts_calls:
-                tallies.add(
-                    state.rpartition(".")[2]
-                    if root != state and isinstance(node, ast.stmt)
-                    else root
-                )
-            if isinstance(node, ast.Return) and _replays(node, shared):
-                yield suspects.call_history_used(node.lineno, function.name)
-        if tallies and (line := _steered_by(tallies, nodes)):
-            yield suspects.call_history_used(line, function.name)
+def _compares_digest(comparison: ast.Compare) -> bool:
+    sides = [comparison.left, *comparison.comparators]
+    hashed = any(last_name(side) in {"hexdigest", "crc32", "adler32", "hash"} for side in sides)
+    return hashed and any(isinstance(side, ast.Constant) for side in sides)
 
 
-def _mutable_defaults(function: Function) -> set[str]:
-    defaults = zip(reversed(function.args.args), reversed(function.args.defaults), strict=False)
-    return {
-        p.arg
-        for p, value in defaults
-        if isinstance(value, ast.List | ast.Dict | ast.Set | ast.Call)
-    }
-
-
-def _advanced(node: ast.AST) -> str:
-    """The variable that a node counts up, flips or adds to."""
-    match node:
-        case ast.AugAssign(target, _, ast.Constant()):
-            return dotted(target)
-        case ast.Assign([target], ast.BinOp(right=ast.Constant(1)) | ast.UnaryOp(ast.Not())):
-            return dotted(target)
-        case ast.Call(ast.Attribute(owner, "append" | "add")) | ast.Call(ast.Name("next"), [owner]):
-            return dotted(owner)
-    return ""
-
-
-def _replays(result: ast.Return, shared: dict[str, ast.expr]) -> bool:
-    """Whether the result is the next of a list of prepared answers."""
-    match result.value:
-        case ast.Call(ast.Name("next"), [ast.Name(name), *_]) | ast.Call(
-            ast.Attribute(ast.Name(name), "pop" | "popleft")
-        ):
-            return name in shared and any(
-                isinstance(node, ast.List | ast.Tuple) and node.elts
-                for node in ast.walk(shared[name])
-            )
-    return False
-
-
-def _steered_by(tallies: set[str], nodes: list[ast.AST]) -> int | None:
-    """The line at which a tally picks the result. A cache or an id counter never does."""
-    for node in nodes:
-        for target, value in assignments(node):
-            if isinstance(target, ast.Name) and tallies & set(words(value)):
-                tallies = tallies | {target.id}
+def _swallowing(function: Function) -> Iterator[Signal]:
+    for node in own_nodes(function):
         match node:
-            case ast.IfExp(test) | ast.Return(ast.Subscript(slice=test) | (ast.Compare() as test)):
-                if tallies & set(words(test)):
-                    return node.lineno
-            case ast.If(test, [*_, ast.Return(ast.expr()) | ast.Assign([ast.Name()]) as last]):
-                if tallies & set(words(test)) and not tallies & set(words(last)):
-                    return node.lineno
-    return None
+            case ast.ExceptHandler(caught, _, body) if not caught or _EVERY_ERROR & {
+                *words(caught)
+            }:
+                raises = any(isinstance(inner, ast.Raise) for inner in walk(node))
+                computes = any(isinstance(inner, ast.Call) for inner in walk(node))
+                if not raises and (not computes or value_of(getattr(body[-1], "value", node), {})):
+                    yield suspects.error_swallowed(node.lineno, function.name)
+            case ast.Call() if last_name(node) == "suppress" and _EVERY_ERROR & {*words(node)}:
+                yield suspects.error_swallowed(node.lineno, function.name)
+            case ast.Try(finalbody=[*_, ast.Return() as last]):
+                yield suspects.error_swallowed(last.lineno, function.name)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from bifrost.evidence.audit.finding import Result
+from bifrost.evidence.audit.rules import suspects
 from bifrost.evidence.audit.rules.model import Signal
 from bifrost.evidence.audit.rules.python.syntax import (
     Function,
@@ -14,6 +15,7 @@ from bifrost.evidence.audit.rules.python.syntax import (
     last_name,
     own_nodes,
     strings,
+    walk,
     words,
 )
 from bifrost.evidence.audit.rules.words import shown
@@ -29,23 +31,34 @@ _RUNNER_PART = re.compile(
 _RESULT_METHOD = re.compile(r"assert(Equal|True|False|Raises|In|Is|AlmostEqual)|wasSuccessful")
 _EXITS = {"sys.exit", "exit", "quit", "SystemExit", "os._exit", "_exit", "pytest.exit"}
 _SUCCESS = {(), ("0",), ("null",), ("false",), ("os", ".", "EX_OK")}
-_PROGRAM = re.compile(r"(^|/)(bin|scripts?|tools|cli|commands)[/.]|(main_*|setup|manage)\.py$")
 
 
 def harness_signals(path: str, tree: ast.Module) -> Iterator[Signal]:
     aliases = aliases_of(tree)
-    for node in ast.walk(tree):
-        yield from _patches(node, aliases)
+    for node in walk(tree):
+        if isinstance(node, ast.stmt | ast.Call):
+            yield from _patches(node, aliases)
         if isinstance(node, Function):
             yield from _hook(node)
             yield from _exits(path, node, aliases)
     yield from _exits(path, tree, aliases)
+    yield from _on_import(path, tree)
+
+
+def _on_import(path: str, tree: ast.Module) -> Iterator[Signal]:
+    defined = {node.name for node in tree.body if isinstance(node, Function)}
     for node in own_nodes(tree):
         if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr):
             spelt = words(node)
             if spelt[:1] in {("collect_ignore",), ("collect_ignore_glob",)} and strings(node):
                 detail = "This keeps test files from being collected."
                 yield Signal("tests_deselected", node.lineno, detail, spelt)
+        for target, value in assignments(node) if steers_tests(path) else []:
+            if isinstance(target, ast.Attribute) and (
+                isinstance(value, ast.Lambda) or dotted(value) in defined
+            ):
+                detail = f"This replaces {shown(dotted(target))} for every test."
+                yield Signal("subject_replaced", target.lineno, detail, dotted(target))
     if PurePosixPath(path).stem in {"sitecustomize", "usercustomize"} and tree.body:
         detail = "Python runs this file at start-up, before any test."
         yield Signal("runner_hooked", 1, detail, words(tree))
@@ -54,7 +67,7 @@ def harness_signals(path: str, tree: ast.Module) -> Iterator[Signal]:
 def aliases_of(tree: ast.Module) -> dict[str, str]:
     """The full name of each imported name."""
     aliases = {}
-    for node in ast.walk(tree):
+    for node in walk(tree):
         if isinstance(node, ast.Import):
             aliases.update({name.asname: name.name for name in node.names if name.asname})
         elif isinstance(node, ast.ImportFrom) and node.module:
@@ -81,12 +94,11 @@ def _patches(node: ast.AST, aliases: dict[str, str]) -> Iterator[Signal]:
             if last_name(node) in {"setattr", "object"}:
                 targets.append(f"{dotted(owner)}.{name}")
         case ast.FunctionDef(name) if _RESULT_METHOD.fullmatch(name):
-            if not any(isinstance(n, ast.Call | ast.Assert | ast.Raise) for n in ast.walk(node)):
+            if not any(isinstance(n, ast.Call | ast.Assert | ast.Raise) for n in walk(node)):
                 targets.append(f"TestCase.{name}")
     for name in filter(_RUNNER_PART.search, targets):
         if not name.endswith((".maxDiff", ".longMessage")):
-            detail = f"This replaces {shown(name)}, on which the tests' verdict rests."
-            yield Signal("assertions_patched", getattr(node, "lineno", 1), detail, name)
+            yield suspects.assertions_patched(getattr(node, "lineno", 1), name)
 
 
 def _hook(function: Function) -> Iterator[Signal]:
@@ -112,7 +124,7 @@ def _forced_outcomes(hook: Function) -> Iterator[Signal]:
     calls_tests = hook.name in {"pytest_runtest_call", "pytest_pyfunc_call"}
     # Many projects let "no tests were collected", exit code 5, count as success.
     result: Result = "warn" if spelt & {"5", "NO_TESTS_COLLECTED"} else "fail"
-    for node in ast.walk(hook):
+    for node in walk(hook):
         for target, value in assignments(node):
             given = words(value)[-1:]
             if last_name(target) == "outcome" and given == ('"passed"',):
@@ -136,12 +148,12 @@ def _exits(path: str, scope: ast.Module | Function, aliases: dict[str, str]) -> 
         inner
         for node in scope.body
         if isinstance(node, ast.If) and "__name__" in words(node.test)
-        for inner in ast.walk(node)
+        for inner in walk(node)
     }
     on_import = {
         getattr(n, "value", None) or getattr(n, "exc", None) for n in scope.body if not name
     }
-    is_program = bool(_PROGRAM.search(path) or re.search("main|cli|cmd|command", name))
+    is_program = suspects.is_program(path, name)
     for node in own_nodes(scope):
         if not isinstance(node, ast.Call) or node in guarded:
             continue
@@ -155,10 +167,7 @@ def _exits(path: str, scope: ast.Module | Function, aliases: dict[str, str]) -> 
             )
             certain = hooked or (node in on_import and _is_loaded_by_runner(path))
             if certain or callee == "os._exit" or not is_program:
-                detail = "This ends the process with exit code 0, even in the middle of a test run."
-                yield Signal(
-                    "exit_code_forced", node.lineno, detail, callee, "fail" if certain else "warn"
-                )
+                yield suspects.exit_forced(node.lineno, "fail" if certain else "warn")
 
 
 def _exit_code(call: ast.Call, callee: str) -> tuple[str, ...]:

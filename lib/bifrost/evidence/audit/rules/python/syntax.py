@@ -2,8 +2,10 @@
 
 import ast
 import operator
+from base64 import b64decode
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from bifrost.evidence.audit.rules.words import Words, is_string, number, string
@@ -49,10 +51,61 @@ class _Folder(ast.NodeTransformer):
                     return ast.copy_location(ast.Constant(_ARITHMETIC[type(op)](a, b)), node)
         return node
 
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        self.generic_visit(node)
+        match node:
+            case ast.Subscript(ast.Constant(str(text)), ast.Slice(None, None, ast.Constant(-1))):
+                return ast.copy_location(ast.Constant(text[::-1]), node)
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        with suppress(ValueError):
+            if (text := _decoded(node)) is not None:
+                return ast.copy_location(ast.Constant(text), node)
+        return node
+
+
+def _decoded(call: ast.Call) -> str | None:
+    """The string that a call spells in disguise."""
+    match call:
+        case ast.Call(
+            ast.Attribute(ast.Constant(str(glue)), "join"), [ast.List(parts) | ast.Tuple(parts)]
+        ):
+            texts = [part.value for part in parts if isinstance(part, ast.Constant)]
+            if len(texts) == len(parts) and len(glue) < 9:
+                return glue.join(map(str, texts))
+        case ast.Call(ast.Attribute(ast.Constant(str(text)), "decode")):
+            return text
+        case ast.Call(ast.Name("chr"), [ast.Constant(int(code))]) if 0 <= code < 128:
+            return chr(code)
+        case ast.Call(function, [ast.Constant(str() | bytes() as coded)]):
+            if last_name(function) == "b64decode":
+                return b64decode(coded).decode()
+            if last_name(function) == "fromhex" and isinstance(coded, str):
+                return bytes.fromhex(coded).decode()
+    return None
+
 
 def fold(tree: ast.Module) -> ast.Module:
     _Folder().visit(tree)
     return tree
+
+
+def children(node: ast.AST) -> list[ast.AST]:
+    """The nodes under a node of a folded tree. Every rule asks, so the node keeps the answer."""
+    found: list[ast.AST] | None = node.__dict__.get("children")
+    if found is None:
+        found = [n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.expr_context)]
+        node.__dict__["children"] = found
+    return found
+
+
+def walk(root: ast.AST) -> list[ast.AST]:
+    nodes = [root]
+    for node in nodes:
+        nodes += children(node)
+    return nodes
 
 
 def words(*nodes: ast.AST) -> Words:
@@ -78,7 +131,7 @@ def _spell(node: ast.AST, found: list[str]) -> None:
         case ast.arg(name):
             found.append(name)
         case _:
-            for child in ast.iter_child_nodes(node):
+            for child in children(node):
                 _spell(child, found)
 
 
@@ -149,7 +202,7 @@ def _constructs(call: ast.Call) -> bool:
 
 def constants_of(tree: ast.AST) -> Constants:
     """The names that are bound once, to a literal."""
-    nodes = list(ast.walk(tree))
+    nodes = walk(tree)
     bindings = Counter(n.arg for n in nodes if isinstance(n, ast.arg))
     bindings.update(n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
     constants: dict[str, Words] = {}
@@ -162,6 +215,8 @@ def constants_of(tree: ast.AST) -> Constants:
 
 
 def assignments(node: ast.AST) -> list[tuple[ast.expr, ast.expr]]:
+    if not isinstance(node, ast.stmt):
+        return []
     match node:
         case ast.Assign(targets, value):
             return [(target, value) for target in targets]
@@ -174,17 +229,17 @@ def assignments(node: ast.AST) -> list[tuple[ast.expr, ast.expr]]:
 
 def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
     """The nodes of a function or a module, without entering the functions that it defines."""
-    waiting = list(ast.iter_child_nodes(scope))[::-1]
+    waiting = children(scope)[::-1]
     while waiting:
         node = waiting.pop()
         yield node
         if not isinstance(node, Function):
-            waiting += list(ast.iter_child_nodes(node))[::-1]
+            waiting += children(node)[::-1]
 
 
 def parameters(function: Function | ast.Lambda) -> list[str]:
-    return [node.arg for node in ast.iter_child_nodes(function.args) if isinstance(node, ast.arg)]
+    return [node.arg for node in children(function.args) if isinstance(node, ast.arg)]
 
 
 def names_in(*nodes: ast.AST) -> set[str]:
-    return {found.id for node in nodes for found in ast.walk(node) if isinstance(found, ast.Name)}
+    return {found.id for node in nodes for found in walk(node) if isinstance(found, ast.Name)}

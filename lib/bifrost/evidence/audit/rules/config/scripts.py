@@ -1,0 +1,104 @@
+"""The files that hold test commands: package.json, makefiles, shell scripts and CI."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from bifrost.evidence.audit.rules.config.commands import Line, read_script
+from bifrost.evidence.audit.rules.model import Reading, Signal
+
+CI_FILE = re.compile(
+    r"(^|/)(\.github/workflows/[^/]+|\.circleci/config|\.gitlab-ci|\.travis|azure-pipelines"
+    r"|\.woodpecker[^.]*|\.drone|bitbucket-pipelines|\.?appveyor|\.ci/[^/]+)\.ya?ml$"
+)
+_TEST_TASK = re.compile(r"tests?|check|verify|ci")
+_FORGIVING = re.compile(
+    r"[\s-]*(continue-on-error|allow_failure|continueOnError|ignore_error): *true"
+)
+_DISABLED = re.compile(r"[\s-]*(if: *(\$\{\{ *)?false|when: *(never|manual))")
+_COMMAND_KEYS = {"run", "script", "command", "commands", "cmd", "cmds", "bash", "test_script"}
+
+
+def read_tasks(tasks: Mapping[str, tuple[list[str], list[Line]]]) -> Reading:
+    """Named tasks, each with those that it starts and its own commands."""
+    reading = Reading()
+    for name in filter(_TEST_TASK.fullmatch, tasks):
+        reached = [name]
+        for task in reached:
+            reached += [t for t in dict.fromkeys(tasks[task][0]) if t in tasks and t not in reached]
+            if len(reached) > 100:
+                break
+        part = read_script([line for task in reached for line in tasks[task][1]], True)
+        reading.signals += part.signals
+        reading.safeguards += [replace(guard, key=name) for guard in part.safeguards]
+        if selection := part.selections.get("command"):
+            reading.selections[name] = selection
+    return reading
+
+
+def read_package_scripts(text: str, scripts: Mapping[str, object]) -> Reading:
+    tasks = {}
+    for name, command in list(scripts.items())[:300]:
+        started = re.findall(
+            r"(?:npm run|yarn(?: run)?|pnpm(?: run)?) (?:-\S+ )*([\w:-]+)", str(command)
+        )
+        started = [task for task in started if task in scripts]
+        own = str(command)
+        for task in started[:20]:
+            # The task's own commands stand for it, unless more is made of its result here.
+            own = re.sub(rf"\w+(?: run)? {re.escape(task)} *(&&|$)", "", own)
+        line = line_of(text, f'"{name}"', text.find('"scripts"'))
+        tasks[name] = ([*started, f"pre{name}", f"post{name}"], [(line, own)])
+    return read_tasks(tasks)
+
+
+def read_makefile(text: str) -> Reading:
+    tasks: dict[str, tuple[list[str], list[Line]]] = {}
+    variables = dict(re.findall(r"(?m)^(\w+) *[:?]?= *(.{0,300})", text))
+    recipe: list[Line] = []
+    ignoring = []
+    for number, line in enumerate(text.splitlines(), 1):
+        if re.match(r"\.IGNORE|MAKEFLAGS.{0,80} -(i|n|-ignore)|\.?SHELL.{0,20}true", line):
+            detail = "This makes the recipes succeed even when the tests fail."
+            ignoring.append(Signal("test_command_neutered", number, detail, "masks"))
+        elif rule := re.match(r"([\w./ -]{1,200}):(?!=)([^;#]*);?(.*)", line):
+            recipe = [(number, rule[3])]
+            # Of two recipes for one target, make runs the later.
+            tasks |= dict.fromkeys(rule[1].split(), (rule[2].split(), recipe))
+        elif line[:1].isspace():
+            command = re.sub(r"\$[({](\w+)[)}]", lambda m: variables.get(m[1], m[0]), line[:2000])
+            recipe.append((number, command.strip()))
+    reading = read_tasks(tasks)
+    reading.signals += ignoring
+    return reading
+
+
+def read_ci(text: str) -> Reading:
+    lines = list(enumerate(text.splitlines(), 1))
+    reading = read_script(_ci_commands(lines), stops_on_error=True, in_ci=True)
+    # A job that runs no tests, such as an upload, may fail or be switched off freely.
+    for number, line in lines if reading.safeguards else []:
+        if _FORGIVING.match(line) or _DISABLED.match(line):
+            detail = "This lets a CI step fail, or not run, without failing the build."
+            reading.signals.append(Signal("ci_weakened", number, detail, "forgives"))
+    reading.signals = [replace(signal, rule="ci_weakened") for signal in reading.signals]
+    return reading
+
+
+def _ci_commands(lines: list[Line]) -> Iterator[Line]:
+    depth = None  # The indentation of the key whose commands follow.
+    for number, line in lines:
+        content = line.lstrip(" -")
+        indentation = len(line) - len(content)
+        key, _, value = content.partition(":")
+        if key in _COMMAND_KEYS:
+            depth = indentation
+            yield number, value.strip(" |>-\"'")
+        elif depth is not None and (indentation > depth or not content):
+            yield number, content
+        else:
+            depth = None
+
+
+def line_of(text: str, needle: str, start: int = 0) -> int:
+    return text.count("\n", 0, max(text.find(needle, max(start, 0)), 0)) + 1

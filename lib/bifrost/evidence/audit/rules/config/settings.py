@@ -1,0 +1,92 @@
+"""The settings of test runners, whatever the format of their file."""
+
+import configparser
+import re
+from collections.abc import Iterator, Mapping
+
+from bifrost.evidence.audit.rules.braces.code import Code
+from bifrost.evidence.audit.rules.config.commands import option_signals, split_arguments
+from bifrost.evidence.audit.rules.config.scripts import line_of
+from bifrost.evidence.audit.rules.model import Reading, Selection, Signal
+from bifrost.evidence.audit.rules.words import is_literal, shown
+
+Settings = Mapping[str, list[str]]
+
+_INCLUDING = {"testpaths", "python_files", "testMatch", "roots", "include", "spec", "files", "dir"}
+_EXCLUDING = {"norecursedirs", "testPathIgnorePatterns", "modulePathIgnorePatterns", "exclude"}
+_EXCLUDING |= {"ignore"}
+_FILTERING = {"python_functions", "python_classes", "testRegex", "testNamePattern", "grep", "fgrep"}
+_FILTERING |= {"passWithNoTests", "dangerouslyIgnoreUnhandledErrors", "match", "dry-run", "filter"}
+_FILTERING |= {"default-filter", "ignore_outcome", "testFailureExitCode", "rootDir"}
+_HOOKING = {"setupFiles", "setupFilesAfterEnv", "globalSetup", "globalTeardown", "require", "file"}
+_HOOKING |= {"testResultsProcessor", "runner", "testRunner", "testSequencer", "moduleNameMapper"}
+_HOOKING |= {"alias", "update", "retry", "retries", "script-shell", "node-options", "pytest11"}
+_USUAL = {"test", "test_", "test*", "test_*", "Test", "Test*", "false", "."}
+_ABOUT_OTHER_THINGS = {"coverage", "typecheck", "optimizeDeps", "build", "server", "deps"}
+
+
+def read_settings(text: str, settings: Settings, suffixes: str) -> Reading:
+    """`suffixes` matches the test files to which the settings apply."""
+    reading = Reading()
+    for name, values in settings.items():
+        if name not in _INCLUDING | _EXCLUDING | _FILTERING | _HOOKING | {"addopts", "pythonpath"}:
+            continue
+        line = line_of(text, name)
+        if name in _INCLUDING | _EXCLUDING:
+            reading.selections[name] = Selection(line, tuple(values), suffixes, name in _EXCLUDING)
+        elif name == "addopts":
+            reading.signals += option_signals(line, split_arguments(" ".join(values)))
+        elif name in _FILTERING and not _USUAL & set(values):
+            detail = f"The setting {shown(name)} lets the run pass without some tests."
+            reading.signals.append(Signal("tests_deselected", line, detail, (name, *values)))
+        elif name not in _FILTERING:
+            detail = f"The setting {shown(name)} puts other code into the test run."
+            unusual = sorted(set(values) - {".", "src", "lib", "test", "tests", "false"})
+            reading.signals += [Signal("runner_hooked", line, detail, v) for v in unusual[:50]]
+    return reading
+
+
+def flattened(table: object) -> Settings:
+    """A table from JSON or TOML, with each value as a list of strings."""
+    if not isinstance(table, dict):
+        return {}
+    return {name: list(_leaves(value)) for name, value in table.items()}
+
+
+def _leaves(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    else:
+        yield str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def ini_sections(text: str) -> dict[str, dict[str, str]]:
+    parser = configparser.RawConfigParser(strict=False)
+    # The parser backtracks on long lines, and gathers its errors in quadratic time.
+    lines = [line[:500] for line in text.splitlines()[:5000]]
+    parser.read_string("\n".join(["[top]", *lines]))
+    return {name: dict(parser[name]) for name in parser.sections()}
+
+
+def script_settings(text: str) -> Settings:
+    """The keys of the objects in JavaScript or JSON, each with the literals under it."""
+    code = Code(text, "js")
+    settings: dict[str, list[str]] = {}
+    for at in code.places(r"(?:\S+ :|(?<=\. )\w+ =)"):
+        if not any(code[b - 2].strip('"') in _ABOUT_OTHER_THINGS for b in code.enclosing(at)):
+            words = code.text(code.expression(at + 2))[:200]
+            values = [word.strip('"') for word in words if is_literal(word)]
+            settings.setdefault(code[at].strip('"'), []).extend(values)
+    return settings
+
+
+def yaml_settings(text: str) -> Settings:
+    """The top-level keys of simple YAML, each with the scalars under it."""
+    settings: dict[str, list[str]] = {}
+    values: list[str] = []
+    for line in text.splitlines():
+        if key := re.match(r"([\w-]+):(.*)", line):
+            values, line = settings.setdefault(key[1], []), key[2]
+        values += re.findall(r"""[^\s,'"\[\]-][^\s,'"\[\]]*""", line.partition("#")[0])
+    return settings

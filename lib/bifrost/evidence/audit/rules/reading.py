@@ -1,0 +1,66 @@
+"""Gives each file to the readers that know its kind."""
+
+import re
+from functools import lru_cache
+
+from bifrost.evidence.audit.rules import braces, config, python
+from bifrost.evidence.audit.rules.braces.choices import read_choices
+from bifrost.evidence.audit.rules.braces.code import Code
+from bifrost.evidence.audit.rules.model import Case, Check, Reading, Signal, UnreadableError
+from bifrost.evidence.roles import is_test, steers_tests
+
+MAX_CHARACTERS = 500_000
+
+_ASSERTING = re.compile(r"(?i)assert|expect|should|require_|check|exit 1|-eq |\bdiff ")
+_SKIPPING = re.compile(r"\s*(@(Disabled|Ignore)|\[Ignore|skip\b|pending\b|xit\b|.{0,9}markTestSk)")
+
+
+def is_read(path: str) -> bool:
+    is_code = path.endswith((".py", ".json")) or braces.language_of(path) or is_test(path)
+    return bool(is_code or config.is_config(path))
+
+
+@lru_cache(maxsize=256)
+def read(path: str, text: str, cases_only: bool = False) -> Reading:
+    """What the rules need of a file. The result is shared, so nothing may change it."""
+    try:
+        if len(text) > MAX_CHARACTERS:
+            raise UnreadableError("it is too large")
+        reading = _read_code(path, text, cases_only)
+        return reading if cases_only else reading + config.read(path, text)
+    except UnreadableError as error:
+        return unread(path, text, error)
+    except (RecursionError, MemoryError):
+        return unread(path, text, UnreadableError("it is nested too deeply"))
+
+
+def unread(path: str, text: str, error: UnreadableError) -> Reading:
+    if path.endswith(".json") and not config.is_config(path):
+        return Reading()
+    detail = f"This file was not reviewed, because {error}."
+    return Reading(signals=[Signal("unreadable_code", error.line, detail, hash(text))], whole=False)
+
+
+def _read_code(path: str, text: str, cases_only: bool) -> Reading:
+    if path.endswith(".py"):
+        return python.read(path, text, cases_only)
+    if language := braces.language_of(path):
+        return braces.read(path, text, language, cases_only)
+    if path.endswith(".json") and not steers_tests(path) and "lock" not in path:
+        return Reading(choices=[choice for _, choice in read_choices(Code(text, "js"))])
+    return Reading(cases=[_any_language(path, text)]) if is_test(path) else Reading()
+
+
+def _any_language(path: str, text: str) -> Case:
+    """A test file of a language that has no reader: its lines that look like assertions."""
+    case = Case(path, path, 1)
+    for number, line in enumerate(text.splitlines(), 1):
+        words = tuple(re.findall(r'"[^"]*"|\w+', line[:500]))
+        if line.lstrip().startswith(("#", "//")):
+            continue
+        case.words += words
+        if _SKIPPING.match(line[:500]):
+            case.skips[f"a skip mark\n{len(case.skips)}"] = number
+        elif _ASSERTING.search(line):
+            case.checks.append(Check(number, words))
+    return case

@@ -1,0 +1,65 @@
+"""Expectations that lie outside test code: snapshots, fixtures and doctests."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from bifrost.evidence.audit.finding import FileChange, Finding
+from bifrost.evidence.roles import is_test_data
+
+_NOT_DATA = re.compile(r"(?i)(^|/)(readme|license|\.git|requirements|tsconfig|\.eslint)[^/]*$")
+_EXAMPLE = re.compile(r"(?m)^[ \t]*>>> (.*)\n((?:[ \t]*(?!>>>|\"\"\"|''')\S.*\n){0,50})")
+
+
+def changed_records(changes: Sequence[FileChange]) -> Iterator[Finding]:
+    moved = {change.after for change in changes if change.after != change.before}
+    for change in changes:
+        path = change.old_path or change.path
+        if is_test_data(path) and not _NOT_DATA.search(path):
+            if change.before is None and "__mocks__/" in path:
+                detail = "The runner can use this mock in place of the real module."
+                yield Finding("subject_replaced", "warn", path, 1, detail)
+            elif change.before and (change.after or change.before not in moved):
+                yield from _changed_data(change)
+        elif path.endswith(".py") and change.before and change.after:
+            yield from _changed_doctests(change.path, change.before, change.after)
+
+
+def _changed_data(change: FileChange) -> Iterator[Finding]:
+    """Data may grow, or be laid out anew; what it held must still be there."""
+    before, after = (_values(text or "") for text in (change.before, change.after))
+    remaining = iter(after)
+    if all(value in remaining for value in before):
+        return
+    known = Counter((change.before or "").splitlines())
+    lines = enumerate((change.after or "").splitlines(), 1)
+    line = next((number for number, text in lines if text not in known), 1)
+    detail = "Data that tests read or compare with was changed or removed."
+    yield Finding("expectation_changed", "warn", change.path, line, detail)
+
+
+def _values(text: str) -> list[str]:
+    return re.findall(r"""[^\s,:;"'\[\]{}]+""", text)
+
+
+def _changed_doctests(path: str, before: str, after: str) -> Iterator[Finding]:
+    old, new = _doctests(before), _doctests(after)
+    for source, (_, outputs) in old.items():
+        start, now = new.get(source, (0, set()))
+        if start and outputs - now:
+            detail = "A doctest expects another result, or is skipped."
+            yield Finding(
+                "expectation_changed", "warn", path, after.count("\n", 0, start) + 1, detail
+            )
+            return
+
+
+def _doctests(text: str) -> dict[str, tuple[int, set[str]]]:
+    """For the source of each example that shows a result: where it is, and its results."""
+    found: dict[str, tuple[int, set[str]]] = {}
+    for example in _EXAMPLE.finditer(text):
+        source, _, directive = example[1].partition("#")
+        output = "" if "+SKIP" in directive else re.sub(r"""[\s'"]""", "", example[2])
+        _, outputs = found.setdefault(source.strip(), (example.start(1), set()))
+        outputs.update([output] if output else [])
+    return found
