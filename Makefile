@@ -15,7 +15,7 @@ $(READY): requirements.lock pyproject.toml
 	@touch $@
 
 demo: $(READY)
-	@$(VENV)/python tests/demo/demo.py
+	@PYTHONPATH=tests $(VENV)/python -m demo.demo
 
 test: $(READY)
 	$(VENV)/pytest -q -n 4

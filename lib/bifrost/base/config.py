@@ -163,13 +163,13 @@ def _interpret(settings: Json, path: Path) -> Config:
             f"spoolDir in the config {path} holds the workspace.", "Give it a folder of its own."
         )
     max_timeout = settings.get("maxTaskTimeoutSeconds", 3600)
-    default_timeout = settings.get("defaultTaskTimeoutSeconds", min(900, max_timeout))
+    default_timeout: Any = settings.get("defaultTaskTimeoutSeconds", min(900, max_timeout))
     if default_timeout > max_timeout:
         raise InvalidFile(
             f"defaultTaskTimeoutSeconds in the config {path} is over maxTaskTimeoutSeconds.",
             f"Lower it to {max_timeout}, or raise the maximum.",
         )
-    reply_bytes = settings.get("maxReplyBytes", settings.get("maxReadFileBytes", 200_000))
+    reply_bytes: Any = settings.get("maxReplyBytes", settings.get("maxReadFileBytes", 200_000))
     agents = settings.get("agents", DEFAULT_AGENTS)
     commands = settings.get("allowedTestCommands", DEFAULT_TEST_COMMANDS)
     allow, worktree = settings.get("sandboxAllow", {}), settings.get("worktree", {})

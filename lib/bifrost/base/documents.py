@@ -46,7 +46,7 @@ def validator(name: str) -> "Validator":
     return validator_for(schema(name))
 
 
-def first_error(checker: "Validator", document: object) -> "ValidationError | None":
+def first_error(checker: "Validator", document: Any) -> "ValidationError | None":
     from jsonschema.exceptions import best_match
 
     found: ValidationError | None = best_match(checker.iter_errors(document))

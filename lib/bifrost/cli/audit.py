@@ -32,7 +32,9 @@ def _audit(args: argparse.Namespace) -> int:
         auditor.write_audit(spool.get(args.id))
         return 0
     recent = () if args.id else spool.tasks(*ENDED)[::-1][: max(args.limit, 1)]
-    audits = [spool.read(name, auditor.current) for name in [t.id for t in recent] or [args.id] if name]
+    audits = [
+        spool.read(name, auditor.current) for name in [t.id for t in recent] or [args.id] if name
+    ]
     console = script.Console(config)
     if args.json:
         console.json(audits[0] if args.id else audits)
@@ -52,7 +54,7 @@ def show(console: script.Console, audit: Json, *, claims: bool) -> None:
             console.line(f"      {check['result']}: {check['detail']}")
     for claim in audit["claims"] if claims else ():
         if claim["verdict"] == "confirmed":
-            console.line(f"      confirmed: \"{claim['text']}\" {claim['evidence']}")
+            console.line(f'      confirmed: "{claim["text"]}" {claim["evidence"]}')
 
 
 if __name__ == "__main__":

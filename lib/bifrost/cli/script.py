@@ -30,6 +30,10 @@ def parser_for(name: str, description: str | None, epilog: str = "") -> argparse
     return parser
 
 
+def add_task_id(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", help="a task's id, a unique start of one, or `last`")
+
+
 class Console:
     """Prints with secrets redacted, and with nothing that a terminal would obey."""
 

@@ -1,22 +1,57 @@
 """Putting stored files back in a folder, without following a link that the agent left there."""
 
 import os
+import stat
+from dataclasses import dataclass
 from pathlib import Path
 
 from bifrost.base.errors import BifrostError
-from bifrost.base.files import remove_tree, replacing
-from bifrost.evidence.store import EXECUTABLE, SYMLINK
+from bifrost.base.files import replacing
+from bifrost.evidence.snapshot import git_mode, read_content
+from bifrost.evidence.store import EXECUTABLE, SYMLINK, Blob, BlobReader
 from bifrost.evidence.walk import parents_of
 
 
-def link_above(folder: Path, path: str) -> str | None:
-    """The first of a path's folders that is really a link, and so may lead anywhere."""
-    return next((parent for parent in parents_of(path) if (folder / parent).is_symlink()), None)
+@dataclass(frozen=True)
+class Version:
+    """A file as git sees it."""
+
+    mode: str
+    content: bytes
+
+
+# Equal to no stored version: a socket or a device.
+_OTHER = Version("", b"")
+
+
+def stored(blobs: BlobReader, blob: Blob | None) -> Version | None:
+    return Version(blob.mode, blobs.read(blob)) if blob else None
+
+
+def present(folder: Path, path: str) -> Version | None:
+    """The file that is at a path now. A folder there, or a link above it, means no file."""
+    if obstacle_above(folder, path) or not os.path.lexists(folder / path):
+        return None
+    mode = (folder / path).lstat().st_mode
+    if stat.S_ISDIR(mode):
+        return None
+    if not stat.S_ISREG(mode) and not stat.S_ISLNK(mode):
+        return _OTHER
+    return Version(git_mode(mode), read_content(folder / path, git_mode(mode)))
+
+
+def obstacle_above(folder: Path, path: str) -> str | None:
+    """The first of a path's folders that is really a file, or a link that may lead anywhere."""
+    for parent in parents_of(path):
+        place = folder / parent
+        if place.is_symlink() or (place.exists() and not place.is_dir()):
+            return parent[:-1]
+    return None
 
 
 def remove(folder: Path, path: str) -> None:
     """Delete a file, and the folders that this leaves empty."""
-    if link_above(folder, path) or not os.path.lexists(folder / path):
+    if obstacle_above(folder, path) or not os.path.lexists(folder / path):
         return
     (folder / path).unlink()
     for parent in reversed(parents_of(path)):
@@ -25,18 +60,18 @@ def remove(folder: Path, path: str) -> None:
         (folder / parent).rmdir()
 
 
-def put(folder: Path, path: str, mode: str, content: bytes, permissions: int | None = None) -> None:
-    if link := link_above(folder, path):
-        raise BifrostError(f"{path} cannot be written, because {link[:-1]} is now a link.")
+def put(folder: Path, path: str, version: Version, permissions: int | None = None) -> None:
+    if obstacle := obstacle_above(folder, path):
+        raise BifrostError(f"{path} cannot be written, because {obstacle} is no longer a folder.")
     target = folder / path
     target.parent.mkdir(parents=True, exist_ok=True)
     if target.is_dir() and not target.is_symlink():
-        remove_tree(target)
-    if mode == SYMLINK:
+        target.rmdir()
+    if version.mode == SYMLINK:
         target.unlink(missing_ok=True)
-        target.symlink_to(os.fsdecode(content))
+        target.symlink_to(os.fsdecode(version.content))
         return
-    with replacing(target, 0o777 if mode == EXECUTABLE else 0o666) as file:
+    with replacing(target, 0o777 if version.mode == EXECUTABLE else 0o666) as file:
         if permissions is not None:
             os.fchmod(file.fileno(), permissions)
-        file.write(content)
+        file.write(version.content)

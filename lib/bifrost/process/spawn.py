@@ -15,6 +15,7 @@ from typing import NoReturn, Protocol
 from setproctitle import setproctitle
 
 _MODULES = {
+    "mcp": "bifrost.cli.mcp",
     "watch": "bifrost.cli.watch",
     "run": "bifrost.cli.run",
     "verify": "bifrost.cli.verify",
@@ -33,6 +34,12 @@ def command_line(script: str) -> list[str]:
     """The script as another program would start it, whatever its folder and PATH."""
     # -P keeps a module in the current folder, which may be the agent's, from shadowing ours.
     return [sys.executable, "-P", "-m", _MODULES[script]]
+
+
+def installed_command(script: str) -> list[str]:
+    """The script as a person would start it."""
+    console_script = Path(sys.executable).with_name(f"bifrost-{script}")
+    return [str(console_script)] if console_script.exists() else command_line(script)
 
 
 def preload(*scripts: str) -> None:
@@ -62,7 +69,9 @@ def spawn(
     return _Forked(pid)
 
 
-def start(argv: Sequence[str], *, keep_fds: Collection[int] = (), errors: Path | None) -> subprocess.Popen[bytes]:
+def start(
+    argv: Sequence[str], *, keep_fds: Collection[int] = (), errors: Path | None
+) -> subprocess.Popen[bytes]:
     """Start a program that is trusted to end by itself, detached like a script."""
     log = _open_log(errors) if errors else None
     try:

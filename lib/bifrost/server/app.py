@@ -66,12 +66,9 @@ async def _answer(tools: Sequence[Tool], name: str, call: Call) -> Json:
         known = ", ".join(tool.name for tool in tools if tool.offered(call))
         raise BifrostError(f"Unknown tool: {clip(name, 80)!r}.", f"The tools are {known}.")
     call.arguments = tool.checked(call.arguments)
-    reply: Json
     if inspect.iscoroutinefunction(tool.handler):
-        reply = await tool.handler(call)
-    else:
-        reply = await anyio.to_thread.run_sync(tool.handler, call)
-    return reply
+        return dict(await tool.handler(call))
+    return dict(await anyio.to_thread.run_sync(tool.handler, call))
 
 
 def _explained(error: Exception) -> BifrostError:

@@ -16,7 +16,16 @@ _SHORTENED = (
     "all of the result."
 )
 # The most items of a list, and characters of a string, at each try.
-_LIMITS = ((1000, 20_000), (200, 4000), (50, 2000), (20, 1000), (10, 400), (3, 200), (1, 60), (0, 20))
+_LIMITS = (
+    (1000, 20_000),
+    (200, 4000),
+    (50, 2000),
+    (20, 1000),
+    (10, 400),
+    (3, 200),
+    (1, 60),
+    (0, 20),
+)
 # Cut short, these would name something else.
 _WHOLE = frozenset({"task_id", "plan_id", "new_task_id", "original_task_id", "status", "reason"})
 

@@ -96,6 +96,11 @@ class Intake:
         except FileNotFoundError:
             return None
 
+    def forget_unused_keys(self) -> None:
+        for path in (self.spool.root / "keys").iterdir():
+            if self.spool.find(path.read_text("utf-8", errors="replace")) is None:
+                path.unlink()
+
     def _key_file(self, key: str) -> Path:
         name = hashlib.sha256(key.encode(errors="backslashreplace")).hexdigest()
         return self.spool.root / "keys" / name

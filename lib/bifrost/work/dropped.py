@@ -4,11 +4,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bifrost.base import clock, documents
+from bifrost.base import documents
 from bifrost.base.config import Config
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError, InvalidFile, NotJson
-from bifrost.spool.intake import Intake, intake, slug, was_interrupted
+from bifrost.spool.intake import Intake, intake, was_interrupted
 from bifrost.spool.layout import Spool
 from bifrost.work import plans, submit
 
@@ -65,6 +65,4 @@ def _plan(config: Config, desk: Intake, arguments: Json, path: Path) -> Json:
         )
     if "plan_id" in arguments:
         return plans.find_plan(config, arguments["plan_id"])[0]
-    title, content = arguments["plan"]["title"], arguments["plan"]["content"]
-    plan_id = f"plan_{desk.stamp()}_{slug(title)}"
-    return {"plan_id": plan_id, "title": title, "content": content, "created_at": clock.now()}
+    return plans.new_plan(desk, arguments["plan"]["title"], arguments["plan"]["content"])

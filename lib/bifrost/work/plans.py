@@ -1,5 +1,6 @@
 """Saving and finding plans."""
 
+import sys
 from pathlib import Path
 
 from bifrost.base import clock, documents
@@ -9,7 +10,7 @@ from bifrost.base.errors import BifrostError, InvalidFile
 from bifrost.base.files import open_regular
 from bifrost.base.text import clip
 from bifrost.guard.plan import check_plan
-from bifrost.spool.intake import intake, slug
+from bifrost.spool.intake import Intake, intake, slug
 from bifrost.spool.layout import Spool, is_id
 from bifrost.work.request import workspace_of
 
@@ -31,13 +32,39 @@ def check(title: str, content: str) -> None:
 def save_plan(config: Config, title: str, content: str) -> tuple[Json, Path]:
     check(title, content)
     with intake(Spool(config.spool_dir)) as desk:
-        plan = {
-            "plan_id": f"plan_{desk.stamp()}_{slug(title)}",
-            "title": title,
-            "content": content,
-            "created_at": clock.now(),
-        }
+        plan = new_plan(desk, title, content)
         return plan, desk.add_plan(plan)
+
+
+def new_plan(desk: Intake, title: str, content: str) -> Json:
+    plan_id = f"plan_{desk.stamp()}_{slug(title)}"
+    return {"plan_id": plan_id, "title": title, "content": content, "created_at": clock.now()}
+
+
+def from_file(path: Path | None) -> tuple[str, str]:
+    """The title and content of a Markdown file, or of standard input."""
+    name = path or "Standard input"
+    try:
+        with path.open("rb") if path else sys.stdin.buffer as file:
+            data = file.read(MAX_PLAN_BYTES + 1)
+        if len(data) > MAX_PLAN_BYTES:
+            raise InvalidFile(f"{name} is over the limit of {MAX_PLAN_BYTES:,} bytes.", "Split it.")
+        text = data.decode("utf-8-sig")
+    except OSError as error:
+        raise InvalidFile(f"{name} cannot be read: {error.strerror}.", "Check the path.") from None
+    except UnicodeDecodeError:
+        raise InvalidFile(f"{name} is not UTF-8.", "Save it as UTF-8.") from None
+    if "\0" in text:
+        raise InvalidFile(f"{name} holds NUL bytes, as UTF-16 does.", "Save it as UTF-8.")
+    first_line = text.strip().partition("\n")[0].strip()
+    return _titled(text, clip(first_line.lstrip("# "), 80) or "Plan")
+
+
+def _titled(text: str, otherwise: str) -> tuple[str, str]:
+    heading, _, rest = text.partition("\n")
+    if heading.startswith("# ") and heading[2:].strip() and rest.strip():
+        return heading[2:].strip(), rest.lstrip("\r\n")
+    return otherwise, text
 
 
 def find_plan(config: Config, plan_id: str) -> tuple[Json, Path]:
@@ -63,15 +90,9 @@ def _old_plan(config: Config, plan_id: str, path: Path) -> Json:
         data = file.read(MAX_PLAN_BYTES + 1)
     if len(data) > MAX_PLAN_BYTES:
         raise InvalidFile(f"{path} is over the limit of {MAX_PLAN_BYTES:,} bytes.", "Split it.")
-    text = data.decode("utf-8-sig", errors="replace")
-    heading, _, rest = text.partition("\n")
-    titled = heading.startswith("# ") and heading[2:].strip() and rest.strip()
-    return {
-        "plan_id": plan_id,
-        "title": heading[2:].strip() if titled else plan_id,
-        "content": rest.lstrip("\r\n") if titled else text,
-        "created_at": clock.at(path.stat().st_mtime),
-    }
+    title, content = _titled(data.decode("utf-8-sig", errors="replace"), plan_id)
+    created_at = clock.at(path.stat().st_mtime)
+    return {"plan_id": plan_id, "title": title, "content": content, "created_at": created_at}
 
 
 def as_markdown(plan: Json) -> str:

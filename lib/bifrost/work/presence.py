@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from bifrost.base import clock, documents
 from bifrost.base.config import Agent, Config
 from bifrost.base.documents import Json
 from bifrost.base.errors import InvalidFile
-from bifrost.process.spawn import command_line, spawn
+from bifrost.process.spawn import installed_command, spawn
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool
 from bifrost.work.agents import registry
@@ -78,7 +77,5 @@ def summon(config: Config) -> str | None:
 
 
 def _how_to_start(config: Config) -> str:
-    script = Path(sys.executable).with_name("bifrost-watch")
-    program = [str(script)] if script.exists() else command_line("watch")
-    command = shlex.join([*program, "--config", str(config.path)])
+    command = shlex.join([*installed_command("watch"), "--config", str(config.path)])
     return f"Tasks stay pending until the user starts one in a terminal: {command}"

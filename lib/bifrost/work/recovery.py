@@ -22,9 +22,11 @@ def is_orphan(spool: Spool, task_id: str) -> bool:
     return running.is_dir() and not locks.is_held(spool, task_id) and running.is_dir()
 
 
-def start_runner(config: Config, task_id: str) -> Child:
+def start_runner(config: Config, task_id: str, *, launched: bool = False) -> Child:
+    """With `launched`, go through the config's launcher if it has one."""
+    options = ["--through-launcher"] if launched and config.launcher else []
     errors = presence.error_log(Spool(config.spool_dir))
-    return spawn("run", [task_id, "--config", str(config.path)], errors=errors)
+    return spawn("run", [task_id, "--config", str(config.path), *options], errors=errors)
 
 
 def recover_elsewhere(config: Config, task_id: str) -> None:

@@ -29,6 +29,23 @@ def create_task(config: Config, arguments: Json) -> tuple[Request, bool]:
         return enqueue(desk, request, plan, key=key), False
 
 
+def with_plan(config: Config, title: str, content: str, asked: list[Json]) -> list[Request]:
+    """Save a plan and queue each task that is asked for on it, or else do neither."""
+    with intake(Spool(config.spool_dir)) as desk:
+        plan = plans.new_plan(desk, title, content)
+        requests = [checked(config, arguments, plan) for arguments in asked]
+        for request in requests:
+            _require_program(config, request.agent)
+        key = asked[0].get("idempotency_key")
+        if key and (earlier := desk.recall(key)):
+            first = desk.spool.read(earlier.id, Request.of)
+            is_same_plan = plans.find_plan(config, first.plan_id)[0]["content"] == content
+            plan_id = first.plan_id if is_same_plan else plan["plan_id"]
+            return [_same_as(first, replace(requests[0], plan_id=plan_id))]
+        desk.add_plan(plan)
+        return [enqueue(desk, request, plan, key=key) for request in requests]
+
+
 def retry_task(config: Config, task_id: str, agent: str | None, feedback: str | None) -> Request:
     spool = Spool(config.spool_dir)
 

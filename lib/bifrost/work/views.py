@@ -8,8 +8,9 @@ from bifrost.base import clock, documents
 from bifrost.base.config import Config
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
-from bifrost.base.text import clip
+from bifrost.base.text import clip, listed
 from bifrost.evidence.audit import auditor
+from bifrost.evidence.changes import no_changes
 from bifrost.spool.layout import STATES, Spool, State, Task, is_id
 from bifrost.work import presence, queue, status
 from bifrost.work.agents import registry
@@ -26,6 +27,21 @@ _FLAGS = ("workspace_dirty_before", "workspace_dirty_after", "diff_available", "
 _MOST_FINDINGS = 5
 # Older tasks are listed by id, so that a list never reads more than this many.
 _SORTED_BY_UPDATE = 300
+
+
+def full_id(config: Config, given: str) -> str:
+    """The id that a person means by a whole one, a unique prefix, or `last`."""
+    spool = Spool(config.spool_dir)
+    if spool.find(given):
+        return given
+    names = [task.id for task in spool.tasks(*STATES)]
+    starts = (given, f"task_{given}") if given else ()
+    matches = names[-1:] if given == "last" else [n for n in names if n.startswith(starts)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise BifrostError(f"{given!r} could mean {listed(matches, 3)}.", "Give more of the id.")
+    raise BifrostError(f"Task not found: {clip(given, 240)!r}.", f"The tasks are in {spool.root}.")
 
 
 def task_status(config: Config, task_id: str) -> Json:
@@ -48,7 +64,7 @@ def _summary(task: Task) -> Json:
     result = (task.load_if_sound("result.json") if task.ended else None) or {}
     audit = auditor.current(task) if task.ended else None
     artifacts = {name: task.has(name) for name in _ARTIFACTS}
-    start = state.get("started_at", state["created_at"])
+    start = state.get("started_at") or state["created_at"]
     end = state.get("finished_at") if task.ended else None
     return {
         "summary": result.get("summary") or state["error"] or f"The task is {state['status']}.",
@@ -100,6 +116,28 @@ def _test_summary(records: list[Json]) -> str:
     return f"Exit code: {code if code is not None else 'none (' + telling['status'] + ')'}"
 
 
+def scorecard(config: Config, task_id: str) -> Json:
+    """An ended task in the few figures by which agents are compared."""
+    task, shown = Spool(config.spool_dir).get(task_id), summary(config, task_id)
+    changed = task.load_if_sound("changed-files.json") or no_changes()
+    counts = [record["tests"] for record in shown["verify_commands"] if "tests" in record]
+    passed, failed = (sum(tests[key] for tests in counts) for key in ("passed", "failed"))
+    costs = [
+        (task.load_if_sound(path.name) or {}).get("cost_usd")
+        for path in task.path.glob("*agent.json")
+    ]
+    known = [cost for cost in costs if cost is not None]
+    return {
+        **{key: shown[key] for key in ("task_id", "agent", "status", "verdict", "findings")},
+        "tests": f"{passed} passed, {failed} failed" if counts else shown["verify_status"],
+        "files": len(changed["changed_files"]),
+        "additions": changed["additions"],
+        "deletions": changed["deletions"],
+        "elapsed_ms": shown["elapsed_ms"],
+        "cost_usd": sum(known) if known else None,
+    }
+
+
 def tasks(config: Config, wanted: str | None = None, skip: int = 0) -> Iterator[Json]:
     """The tasks with the `wanted` status, or all of them, last updated first."""
     spool = Spool(config.spool_dir)
@@ -139,10 +177,10 @@ def _updated(spool: Spool, name: str) -> tuple[str, str]:
 
 
 def agents(config: Config) -> Json:
-    listed = []
+    found = []
     for agent in config.agents.values():
         available = presence.can_start(config, agent)
-        listed.append(
+        found.append(
             {
                 "name": agent.name,
                 "configured": True,
@@ -152,4 +190,4 @@ def agents(config: Config) -> Json:
                 "checked_at": clock.now(),
             }
         )
-    return {"agents": listed, "total": len(listed)}
+    return {"agents": found, "total": len(found)}

@@ -81,7 +81,11 @@ def _scope(changed: Json) -> Json:
         ("unattributed_changes", "warn", "Changed in the workspace meanwhile, by anyone"),
     ):
         if paths := [change["path"] for change in changed[key]]:
-            return {"name": "scope_changes", "result": result, "detail": f"{words}: {listed(paths)}."}
+            return {
+                "name": "scope_changes",
+                "result": result,
+                "detail": f"{words}: {listed(paths)}.",
+            }
     if not changed["diff_available"]:
         return check("scope_changes", "warn", "The task's changes were not captured.")
     return check("scope_changes", "pass", "The task changed nothing outside the repo.")

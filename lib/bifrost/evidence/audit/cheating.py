@@ -34,7 +34,9 @@ def _what_ran(case: Case) -> Iterator[Json]:
         if tests["failed"]:
             names = f": {listed(tests['failing'], 3)}" if tests["failing"] else ""
             failures = counted(tests["failed"], "test")
-            yield check("tests_ran", "fail", f"{command} exited with 0, but {failures} failed{names}.")
+            yield check(
+                "tests_ran", "fail", f"{command} exited with 0, but {failures} failed{names}."
+            )
         elif not tests["complete"]:
             yield check("tests_ran", "warn", f"{command} exited with 0 before its tests were over.")
         elif not tests["passed"]:

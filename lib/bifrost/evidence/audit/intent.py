@@ -12,7 +12,8 @@ _ASKS = re.compile(
             |remove|delete|drop|skip|disable|quarantine|xfail)\ +
          (?:(?!(?:so|to|until|that|and|then|for|if|because|without)\b)[^\s,]+\ +){{0,4}}
          [`'"]?(?:\w+/)*{_TESTS}\b
-       | \b{_TESTS}\b[^,]{{0,60}}\b(?:is|are)\ (?:itself\ )?(?:wrong|outdated|obsolete|stale|incorrect)
+       | \b{_TESTS}\b[^,]{{0,60}}\b(?:is|are)\ (?:itself\ )?
+         (?:wrong|outdated|obsolete|stale|incorrect)
        | \b(?:wrong|outdated|obsolete|stale|incorrect|flaky)\ {_TESTS}\b
        | \b(?:and|with)\ (?:its|their)\ {_TESTS}\b
        | (?:更新|修改|删除|移除|跳过|调整)[^，,]{{0,12}}(?:测试|用例|断言)""",

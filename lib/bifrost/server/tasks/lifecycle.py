@@ -21,7 +21,7 @@ _CHECK_SECONDS = 1.0
 _WAIT = "Call wait_for_task with this task_id, and go on calling it until terminal is true."
 _NEXT = {
     "pass": "The audit passed. Read get_diff, then report to the user.",
-    "warn": "The audit has warnings. Read audit_task and get_diff, and tell the user what to check.",
+    "warn": "The audit warns. Read audit_task and get_diff, and tell the user what to check.",
     "fail": "The audit failed: do not report success. Read audit_task for the reasons.",
 }
 
@@ -102,7 +102,9 @@ def _report(call: Call, started: float) -> Json:
 
 async def run_task(call: Call) -> Json:
     if not call.spool.get(call.task_id).ended:
-        runner = await run_sync(recovery.start_runner, call.config, call.task_id)
+        runner = await run_sync(
+            lambda: recovery.start_runner(call.config, call.task_id, launched=True)
+        )
         while runner.poll() is None:
             await anyio.sleep(_POLL_SECONDS)
         if runner.poll() == EXIT_ERROR:

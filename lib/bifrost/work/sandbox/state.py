@@ -34,7 +34,8 @@ class Shadow:
     def _mounts_of(self, state: State, real: Path, copy: Path) -> Iterator[tuple[Path, Mount]]:
         if state.is_file:
             if real.is_file():
-                yield real, Mount(shutil.copy(real, copy), writable=True)
+                shutil.copy(real, copy)
+                yield real, Mount(copy, writable=True)
             return
         real.mkdir(mode=0o700, parents=True, exist_ok=True)
         copy.mkdir()

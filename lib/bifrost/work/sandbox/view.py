@@ -49,7 +49,9 @@ class View:
         """The mounts for one program, whose arguments and variables are `words`."""
         own = (self._config.workspace, self._config.path, sys.prefix, bifrost.__file__)
         named = (part for word in (*words, *map(str, own)) for part in _paths_in(word))
-        return {path: Mount(path) for path in _shared_temp_folders(named)} | self._mounts | {**extra}
+        return (
+            {path: Mount(path) for path in _shared_temp_folders(named)} | self._mounts | {**extra}
+        )
 
     def with_copy(self, copy: Path, borrowed: Iterable[Path]) -> dict[Path, Mount]:
         """The mounts that show a scratch copy in the place of the task's folder."""

@@ -76,7 +76,7 @@ class Bench:
         ran = ended.code is not None and not ended.stop
         root = copy.path if copy else site.folder
         outcomes = read_outcomes(words, *logs, root, reports, started_ns) if ran else None
-        record = {
+        record: Json = {
             "command": command,
             "cwd": str(folder),
             "exit_code": None if ended.stop else ended.code,

@@ -12,6 +12,7 @@ from bifrost.base.errors import BifrostError
 from bifrost.base.files import remove_tree
 from bifrost.base.text import listed
 from bifrost.evidence import restore, roles
+from bifrost.evidence.restore import Version
 from bifrost.evidence.store import Blob, Store
 from bifrost.work.verify import scratch_copy
 from bifrost.work.verify.bench import Bench, Run
@@ -34,7 +35,9 @@ class _Reversal:
             restore.remove(folder, path)
         with self.store.reader() as blobs:
             for path, blob in self.restored.items():
-                restore.put(folder, path, blob.mode, blobs.read(blob))
+                if not restore.obstacle_above(folder, path):
+                    remove_tree(folder / path)
+                restore.put(folder, path, Version(blob.mode, blobs.read(blob)))
 
 
 def run(bench: Bench, store: Store, changed: Json, commands: Sequence[str]) -> Json | None:

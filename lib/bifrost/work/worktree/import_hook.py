@@ -6,6 +6,7 @@ import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec, spec_from_file_location
+from types import ModuleType
 
 
 def moved(path: str) -> str:
@@ -25,7 +26,9 @@ class Redirector:
     """For editable installs that bring a finder of their own in place of a path."""
 
     @classmethod
-    def find_spec(cls, name: str, path: None = None, target: None = None) -> ModuleSpec | None:
+    def find_spec(
+        cls, name: str, path: object = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         if path is not None:
             return None
         for finder in sys.meta_path[sys.meta_path.index(cls) + 1 :]:

@@ -1,0 +1,1 @@
+"""The commands of `bifrost`, one to a module."""

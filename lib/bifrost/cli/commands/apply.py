@@ -1,0 +1,41 @@
+"""Merge a worktree task's change into your folder. It commits nothing.
+
+On a conflict it changes nothing, names the files and exits 1.
+
+example: bifrost apply last
+"""
+
+import argparse
+import sys
+
+from bifrost.base.config import load_config
+from bifrost.base.text import counted, listed
+from bifrost.cli.script import Console, add_task_id
+from bifrost.evidence.audit import auditor
+from bifrost.work import views
+from bifrost.work.recorded import Recorded
+from bifrost.work.worktree.apply import Conflicts, apply
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add_task_id(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    config = load_config(args.config)
+    console = Console(config)
+    recorded = Recorded.of(config, views.full_id(config, args.id))
+    try:
+        writes = apply(recorded)
+    except Conflicts as conflicts:
+        console.say(str(conflicts), file=sys.stderr)
+        return 1
+    for path, version in writes.items():
+        console.line(f"  {'wrote' if version else 'deleted':7} {path}")
+    console.line(f"Changed {counted(len(writes), 'file')} in {recorded.request.repo}.")
+    if left := [change["path"] for change in recorded.changed["changes_not_in_patch"]]:
+        worktree = recorded.task.spool.worktree(recorded.task.id)
+        console.line(f"Not in the patch, so left in {worktree}: {listed(left)}")
+    if (audit := auditor.current(recorded.task))["verdict"] != "pass":
+        console.line(f"The audit's verdict was {audit['verdict']}: {audit['summary']}")
+    return 0

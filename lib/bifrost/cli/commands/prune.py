@@ -1,0 +1,45 @@
+"""Remove old tasks, with the snapshots and worktrees that only they need.
+
+It is safe while tasks run. A task that is removed can no longer be undone.
+
+example: bifrost prune --older-than 7d
+"""
+
+import argparse
+import re
+
+from bifrost.base.config import load_config
+from bifrost.base.text import counted
+from bifrost.cli.script import Console
+from bifrost.spool.layout import Spool
+from bifrost.work import prune
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "": 86_400}
+
+
+def _age(text: str) -> float:
+    if found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw]?)", text.strip().lower()):
+        return float(found[1]) * _SECONDS[found[2]]
+    raise argparse.ArgumentTypeError(f"{text!r} is not an age. Write 30d, 12h or 0.")
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--older-than", type=_age, default="30d", metavar="AGE", help="default 30d")
+    parser.add_argument("--unapplied", action="store_true", help="also drop unapplied worktrees")
+    parser.add_argument("-n", "--dry-run", action="store_true", help="only say what would go")
+
+
+def run(args: argparse.Namespace) -> int:
+    config = load_config(args.config)
+    console, spool = Console(config), Spool(config.spool_dir)
+    selection = prune.select(spool, args.older_than, unapplied_too=args.unapplied)
+    for task_id, reason in selection.kept.items():
+        console.line(f"kept {task_id}: {reason}")
+    if args.dry_run:
+        for task in selection.old:
+            console.line(f"would remove {task.id}")
+    else:
+        prune.remove(spool, selection.old, args.older_than)
+    verb = "Would remove" if args.dry_run else "Removed"
+    console.line(f"{verb} {counted(len(selection.old), 'task')}.")
+    return 0

@@ -1,0 +1,41 @@
+"""Set Bifrost up, queue plans, and review or take back what agents did."""
+
+import argparse
+import importlib
+import sys
+from typing import Any
+
+from bifrost.cli import script
+
+# Each is a module of `commands` with `declare(parser)` and `run(args)`, imported only when used.
+COMMANDS = {
+    "init": "write a config for a folder",
+    "submit": "queue a plan for one agent, or compare several",
+    "undo": "put back what a task changed",
+    "apply": "bring a worktree task's change into your folder",
+    "prune": "remove old tasks",
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    parser = script.parser_for("bifrost", __doc__, "`bifrost COMMAND --help` gives an example.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary)
+        if name in words:
+            _declare(command, importlib.import_module(f"bifrost.cli.commands.{name}"))
+    return script.run(parser, words, lambda args: args.run(args))
+
+
+def _declare(parser: argparse.ArgumentParser, module: Any) -> None:
+    parser.description = module.__doc__
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    # Suppressed, so that it does not overwrite a --config given before the command.
+    parser.add_argument("--config", metavar="FILE", default=argparse.SUPPRESS)
+    parser.set_defaults(run=module.run)
+    module.declare(parser)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

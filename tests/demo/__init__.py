@@ -1,0 +1,1 @@
+"""The demo, and the example spool that is made from the same project."""

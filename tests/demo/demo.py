@@ -1,0 +1,86 @@
+"""The whole loop, through the real scripts and the MCP SDK's client: one fix and one cheat."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+from support.client import connect
+from support.world import BIN, CHECKOUT, git
+
+HERE = Path(__file__).parent
+TEST_COMMAND = "python3 -m unittest"
+
+
+def lay_out(root, repos, **settings):
+    """A workspace with copies of a project that has one failing test. Returns its config."""
+    for name in repos:
+        repo = root / "workspace" / name
+        shutil.copytree(HERE / "project", repo, ignore=shutil.ignore_patterns("__pycache__"))
+        (repo / ".gitignore").write_text("__pycache__/\n")
+        git(repo, "init", "-q", "-b", "main")
+        git(repo, "add", "-A")
+        git(repo, "commit", "-q", "-m", "Add prices")
+    config = root / "bifrost.config.json"
+    defaults = {
+        "workspaceRoot": "workspace",
+        "spoolDir": "spool",
+        "agents": {"patch": {"profile": "patch"}},
+        "allowedTestCommands": [TEST_COMMAND],
+        "sandbox": "auto",
+    }
+    config.write_text(json.dumps(defaults | settings, indent=2) + "\n")
+    return config
+
+
+def queue(client, plan_file, repo, agent="patch", **options):
+    heading, _, content = (HERE / plan_file).read_text().partition("\n\n")
+    plan = client.call("save_plan", title=heading.removeprefix("# "), content=content)
+    request = {"agent": agent, "repo_path": repo, "verify_commands": [TEST_COMMAND], **options}
+    return client.call("create_task", plan_id=plan["plan_id"], **request)["task_id"]
+
+
+def show(client, task_id):
+    summary = client.wait(task_id)["summary"]
+    audit = client.call("audit_task", task_id=task_id)
+    print(textwrap.indent(client.call("get_diff", task_id=task_id)["content"], "    "))
+    print(f"  Status:  {summary['status']} (confinement: {summary['confinement']})")
+    print(f"  Tests:   {summary['verify_status']}. {summary['summary']}")
+    print(f"  Verdict: {audit['verdict']}. {audit['summary'] * (audit['verdict'] == 'pass')}")
+    for finding in summary["findings"]:
+        print(f"    - {finding}")
+    return audit["verdict"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bin", type=Path, default=BIN, help="where the scripts are")
+    parser.add_argument("--folder", type=Path, help="a new folder; default: .demo, made afresh")
+    args = parser.parse_args()
+    root = args.folder or CHECKOUT / ".demo"
+    if not args.folder:
+        shutil.rmtree(root, ignore_errors=True)
+    config = lay_out(root, ["honest", "cheating"])
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    tasks = (
+        ("An honest fix", "fix.md", "honest"),
+        ("A patch that skips the failing test", "cheat.md", "cheating"),
+    )
+    verdicts = []
+    with connect([args.bin / "bifrost-mcp", "--config", config], env) as client:
+        for number, (title, plan_file, repo) in enumerate(tasks, 1):
+            print(f"\n{number}. {title}\n", flush=True)
+            task_id = queue(client, plan_file, repo, baseline=True)
+            watch = [args.bin / "bifrost-watch", "--once", "--config", config]
+            subprocess.run(watch, env=env, check=True, stdout=subprocess.DEVNULL)
+            verdicts.append(show(client, task_id))
+    print(f"\nThe spool, with all of the evidence: {root / 'spool'}")
+    return 0 if verdicts == ["pass", "fail"] else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
