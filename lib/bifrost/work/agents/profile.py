@@ -26,6 +26,8 @@ class Job:
     sandboxed: bool
     # The conversation to go on with, if this is a second try.
     session_id: str | None = None
+    # The agent is given no tool that writes, and the sandbox shows it the folder read-only.
+    read_only: bool = False
 
 
 @dataclass(frozen=True)
