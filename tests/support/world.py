@@ -14,6 +14,8 @@ from pathlib import Path
 
 import psutil
 
+from bifrost.spool.layout import Spool
+from bifrost.spool.signals import wake_watcher
 from support.client import connect
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -178,12 +180,13 @@ class World:
 
     def drop(self, agent, repo="app", plan="Do the work.", verify=(), **more):
         """Write a task file into pending/, as a person or a script would. Returns its title."""
-        title = f"Task {next(self._numbers):05}"
+        title = more.pop("title", None) or f"Task {next(self._numbers):05}"
         request = {"agent": agent, "repo_path": repo, "plan": {"title": title, "content": plan}}
         request |= {"verify_commands": self.allow(*verify), **more}
         write(self.spool, {"dropping": json.dumps(request)})
         (self.spool / "pending").mkdir(exist_ok=True)
         (self.spool / "dropping").rename(self.spool / "pending" / f"{title}.json")
+        wake_watcher(Spool(self.spool))  # Or it would wait for the watcher's next look.
         return title
 
     def titled(self, title):
@@ -242,7 +245,9 @@ class World:
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                marked = process.environ().get(MARK) == str(self.home)
+                # A process that sets its title loses its environment, but not its folder.
+                titled = process.name().startswith("bifrost-") and process.cwd() == str(self.root)
+                marked = titled or process.environ().get(MARK) == str(self.home)
                 if marked and process.status() != psutil.STATUS_ZOMBIE:
                     found.append(process)
         return found
