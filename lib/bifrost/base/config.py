@@ -89,18 +89,23 @@ class Config:
     @cached_property
     def variables(self) -> dict[str, str]:
         """The .env beside the config. It never enters os.environ, so no child inherits it."""
-        if not self.env_file.is_file():
-            return {}
-        from dotenv import dotenv_values
-
-        try:
-            values = dotenv_values(self.env_file, interpolate=False, encoding="utf-8-sig")
-        except UnicodeDecodeError:
-            raise InvalidFile(f"{self.env_file} is not UTF-8.", "Save it as UTF-8.") from None
-        return {name: value for name, value in values.items() if value is not None}
+        return variables_beside(self.path)
 
     def variable(self, name: str) -> str | None:
         return os.environ.get(name, self.variables.get(name))
+
+
+def variables_beside(config_path: Path) -> dict[str, str]:
+    env_file = config_path.with_name(".env")
+    if not env_file.is_file():
+        return {}
+    from dotenv import dotenv_values
+
+    try:
+        values = dotenv_values(env_file, interpolate=False, encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InvalidFile(f"{env_file} is not UTF-8.", "Save it as UTF-8.") from None
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def user_config_path() -> Path:

@@ -5,20 +5,35 @@ import os
 import sys
 
 from bifrost.cli import script
+from bifrost.server import toolsets
 
 
 def main(argv: list[str] | None = None) -> int:
-    parser = script.parser_for("bifrost-mcp", __doc__)
-    parser.add_argument("--tools", choices=["tasks"], default="tasks", help="the toolset")
+    return _run("bifrost-mcp", "tasks", argv)
+
+
+def herdr_bridge(argv: list[str] | None = None) -> int:
+    return _run("herdr-grok-bridge", "herdr", argv)
+
+
+def _run(program: str, tools: str, argv: list[str] | None) -> int:
+    parser = script.parser_for(program, __doc__)
+    parser.add_argument(
+        "--tools",
+        metavar="LIST",
+        default=tools,
+        help=f"toolsets, with commas between: {', '.join(toolsets.NAMES)} (default: {tools})",
+    )
     return script.run(parser, argv, _serve)
 
 
 def _serve(args: argparse.Namespace) -> int:
-    # Imported late: the SDK takes over a second, which --help should not.
-    from bifrost.server import app, tasks
-
     config_path = args.config and os.path.abspath(os.path.expanduser(args.config))
-    app.serve_stdio(app.build(tasks.TOOLS, tasks.INSTRUCTIONS, config_path))
+    toolset = toolsets.load(args.tools, config_path)
+    # Imported late: the SDK takes over a second, which --help and a mistake should not.
+    from bifrost.server import app
+
+    app.serve_stdio(app.build(toolset, config_path))
     return 0
 
 

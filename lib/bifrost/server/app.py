@@ -17,35 +17,46 @@ from bifrost.base.errors import BifrostError
 from bifrost.base.files import is_disk_full
 from bifrost.base.text import clip
 from bifrost.server import replies
-from bifrost.server.tool import Call, Tool
+from bifrost.server.tool import Call, Tool, Toolset
+from bifrost.work.outgoing import redacted
 
 _HINTS: dict[str, Json] = {
     "reads": {"read_only_hint": True, "open_world_hint": False},
+    "watches": {
+        "read_only_hint": True,
+        "destructive_hint": False,
+        "idempotent_hint": True,
+        "open_world_hint": False,
+    },
     "adds": {"read_only_hint": False, "destructive_hint": False, "open_world_hint": False},
     "runs": {"read_only_hint": False, "destructive_hint": True, "open_world_hint": True},
     "stops": {"read_only_hint": False, "destructive_hint": True, "idempotent_hint": True},
 }
 
 
-def build(tools: Sequence[Tool], instructions: str, config_path: str | None) -> Server[Any]:
+def build(toolset: Toolset, config_path: str | None) -> Server[Any]:
+    tools = toolset.tools
+
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
         call = Call(config_path, {})
         return types.ListToolsResult(tools=[_described(t) for t in tools if t.offered(call)])
 
     async def call_tool(_: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         call = Call(config_path, params.arguments or {})
+        # An unknown name is refused in the way that all the tools here share, if they do.
+        named = [tool for tool in tools if tool.name == params.name] or tools
+        result = _structured_result if all(tool.structured for tool in named) else _text_result
+        outcome: Json | BifrostError
         try:
-            reply, failed = await _answer(tools, params.name, call), False
+            outcome = await _answer(tools, params.name, call)
         except Exception as error:
-            reply, failed = _explained(error).reply(), True
-        text = await anyio.to_thread.run_sync(replies.finished, call, reply)
-        content = types.TextContent(type="text", text=text)
-        return types.CallToolResult(content=[content], is_error=failed)
+            outcome = _explained(error)
+        return await anyio.to_thread.run_sync(result, call, outcome)
 
     return Server(
         "bifrost",
         version=__version__,
-        instructions=instructions,
+        instructions=toolset.instructions,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
@@ -69,6 +80,23 @@ async def _answer(tools: Sequence[Tool], name: str, call: Call) -> Json:
     if inspect.iscoroutinefunction(tool.handler):
         return dict(await tool.handler(call))
     return dict(await anyio.to_thread.run_sync(tool.handler, call))
+
+
+def _text_result(call: Call, outcome: Json | BifrostError) -> types.CallToolResult:
+    if isinstance(outcome, BifrostError):
+        return _result(replies.finished(call, outcome.reply()), is_error=True)
+    return _result(replies.finished(call, outcome), is_error=False)
+
+
+def _structured_result(call: Call, outcome: Json | BifrostError) -> types.CallToolResult:
+    if isinstance(outcome, BifrostError):
+        return _result(redacted(str(outcome), call.redactor), is_error=True)
+    reply = redacted(outcome, call.redactor)
+    return _result(replies.encode(reply), is_error=False, structured_content=reply)
+
+
+def _result(text: str, **more: Any) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], **more)
 
 
 def _explained(error: Exception) -> BifrostError:

@@ -16,7 +16,7 @@ from bifrost.work.outgoing import redactor_for
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
-Effect = Literal["reads", "adds", "runs", "stops"]
+Effect = Literal["reads", "watches", "adds", "runs", "stops"]
 
 TEXT: Json = {"type": "string"}
 OFFSET: Json = {"type": "integer", "minimum": 0, "description": "The last page's next_offset."}
@@ -27,12 +27,12 @@ class Call:
     """One call of a tool. The config is read afresh for each, so an edit needs no restart."""
 
     def __init__(self, config_path: str | None, arguments: Json) -> None:
-        self._config_path = config_path
+        self.config_path = config_path
         self.arguments = arguments
 
     @cached_property
     def config(self) -> Config:
-        return load_config(self._config_path)
+        return load_config(self.config_path)
 
     @cached_property
     def _config_if_sound(self) -> Config | None:
@@ -76,6 +76,9 @@ class Tool:
     # The `reason` to give when an argument is missing or malformed.
     reasons: Mapping[str, str] = field(default_factory=dict)
     offered: Callable[[Call], bool] = lambda _: True
+    # A structured tool bounds its own reply, which is sent as structuredContent too. Its errors
+    # are plain sentences. Any other tool's reply or error is JSON text within maxReplyBytes.
+    structured: bool = False
 
     @cached_property
     def schema(self) -> Json:
@@ -116,3 +119,9 @@ class Tool:
             for name, schema in self.schema["properties"].items()
         ]
         return ", ".join(words) or "no arguments"
+
+
+@dataclass(frozen=True)
+class Toolset:
+    tools: tuple[Tool, ...]
+    instructions: str

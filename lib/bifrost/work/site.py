@@ -24,7 +24,7 @@ from bifrost.work.worktree import checkout, imports
 
 # Tells a program, and a Bifrost server that it may start, that it runs inside a task.
 TASK_VARIABLE = "BIFROST_TASK_ID"
-_BRIDGE_SECRETS = ("SAFE_BIFROST_OWNER_TOKEN", "CONTROL_PLANE_API_KEY", "OPENAI_ADMIN_KEY")
+BRIDGE_SECRETS = ("SAFE_BIFROST_OWNER_TOKEN", "CONTROL_PLANE_API_KEY", "OPENAI_ADMIN_KEY")
 # Left by a git hook that started us, they would point the task's git at another repository.
 _GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 
@@ -119,7 +119,7 @@ class Site:
         return self.scratch / "inbox"
 
     def environment(self, agent: Agent | None = None) -> dict[str, str]:
-        withheld = {*_BRIDGE_SECRETS, *_GIT_PLACES, self.config.owner_token_variable}
+        withheld = {*BRIDGE_SECRETS, *_GIT_PLACES, self.config.owner_token_variable}
         env = {name: value for name, value in os.environ.items() if name not in withheld}
         if self.sandboxed:
             wanted = registry.needs_of(agent).variables if agent else ()
