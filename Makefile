@@ -21,7 +21,7 @@ test: $(READY)
 	$(VENV)/pytest -q -n 4
 
 test-agents: $(READY)
-	$(VENV)/pytest -q tests/agents
+	PYTHONPATH=tests $(VENV)/python -m agents
 
 soak: $(READY)
 	SOAK_TASKS=1000 $(VENV)/pytest -q -s tests/test_soak.py

@@ -1,0 +1,76 @@
+"""How each CLI is pointed at the scripted model: a settings file in the home, and variables."""
+
+import json
+from dataclasses import dataclass
+
+KEY = "scripted-model-key"
+
+
+@dataclass(frozen=True)
+class Setup:
+    settings_file: str
+    settings: str
+    variables: dict
+
+
+def codex(url):
+    # Its newest models declare their tools in a way that the scripted model does not read.
+    settings = f"""
+model = "scripted"
+model_provider = "lab"
+
+[model_providers.lab]
+name = "lab"
+base_url = "{url}/v1"
+wire_api = "responses"
+env_key = "OPENAI_API_KEY"
+"""
+    return Setup(".codex/config.toml", settings, {"OPENAI_API_KEY": KEY})
+
+
+def opencode(url):
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{url}/v1", "apiKey": KEY},
+        "models": {"scripted": {}},
+    }
+    settings = json.dumps({"model": "lab/scripted", "provider": {"lab": provider}})
+    variables = {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1"}
+    return Setup(".config/opencode/opencode.json", settings, variables)
+
+
+def claude(url):
+    variables = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY}
+    return Setup(
+        ".claude.json", "{}", variables | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+    )
+
+
+def gemini(url):
+    settings = {
+        "model": {"name": "scripted"},
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "privacy": {"usageStatisticsEnabled": False},
+    }
+    variables = {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": KEY}
+    return Setup(".gemini/settings.json", json.dumps(settings), variables)
+
+
+def grok(url):
+    settings = f"""
+[features]
+remote_fetch = false
+
+[models]
+default = "scripted"
+
+[model.scripted]
+model = "scripted"
+base_url = "{url}/v1"
+env_key = "XAI_API_KEY"
+"""
+    return Setup(".grok/config.toml", settings, {"XAI_API_KEY": KEY})
+
+
+SETUPS = {setup.__name__: setup for setup in (codex, opencode, claude, gemini, grok)}
+NAMES = tuple(SETUPS)
