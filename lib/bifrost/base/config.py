@@ -69,6 +69,7 @@ class Config:
     max_parallel: int
     launcher: tuple[str, ...]
     start_watcher: bool
+    notify_command: tuple[str, ...]
     sandbox: str
     sandbox_read: tuple[str, ...]
     sandbox_write: tuple[str, ...]
@@ -197,6 +198,7 @@ def _interpret(settings: Json, path: Path) -> Config:
         max_parallel=settings.get("maxParallelTasks", 4),
         launcher=tuple(settings.get("launcher", ())),
         start_watcher=settings.get("startWatcher", False),
+        notify_command=_argv(settings.get("notifyCommand", ()), "notifyCommand", path),
         sandbox=settings.get("sandbox", "off"),
         sandbox_read=tuple(allow.get("read", ())),
         sandbox_write=tuple(allow.get("write", ())),
@@ -241,6 +243,11 @@ def _commands(given: Iterable[str], key: str, path: Path) -> tuple[str, ...]:
                 f"{key} in the config {path}: {error.message}", error.remedy
             ) from None
     return commands
+
+
+def _argv(given: str | Iterable[str], key: str, path: Path) -> tuple[str, ...]:
+    is_text = isinstance(given, str)
+    return tuple(split_command(*_commands([str(given)], key, path)) if is_text else given)
 
 
 def _inside_the_repo(names: Iterable[str], path: Path) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ _MODULES = {
     "run": "bifrost.cli.run",
     "verify": "bifrost.cli.verify",
     "audit": "bifrost.cli.audit",
+    "notify": "bifrost.work.notify",
     "keeper": "bifrost.process.keeper",
 }
 CRASHED = 70

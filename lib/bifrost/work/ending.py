@@ -1,5 +1,7 @@
 """The end of every task, however it came: reports, audit, seal, and one last move."""
 
+from contextlib import suppress
+
 from bifrost.base import clock
 from bifrost.base.config import Config
 from bifrost.base.documents import Json
@@ -11,7 +13,7 @@ from bifrost.process.spawn import spawn
 from bifrost.spool import locks, reserve, signals
 from bifrost.spool.layout import Task
 from bifrost.spool.locks import Lock
-from bifrost.work import reports, result, status
+from bifrost.work import presence, reports, result, status
 from bifrost.work.outcome import DISK_FULL, Outcome
 from bifrost.work.verify import report as verify_report
 
@@ -24,13 +26,13 @@ _FROM_CHANGES = (
 def end(config: Config, task: Task, outcome: Outcome, held: Lock) -> Task:
     try:
         conclude(config, task, outcome, held)
-        return file_away(task)
+        return file_away(config, task)
     except OSError as error:
         if not is_disk_full(error):
             raise
     reserve.release(task.spool)
     conclude(config, task, outcome if outcome.status != "done" else DISK_FULL, held)
-    return file_away(task)
+    return file_away(config, task)
 
 
 def conclude(config: Config, task: Task, outcome: Outcome, held: Lock) -> tuple[Outcome, str]:
@@ -93,16 +95,20 @@ def _audit(config: Config, task: Task, held: Lock) -> Json:
     return task.load_if_sound("audit.json") or auditor.write_audit(task, crashed=exit_status)
 
 
-def file_away(task: Task) -> Task:
+def file_away(config: Config, task: Task) -> Task:
     seal.write_result(task, result.build(task))
-    return move_to_its_end(task)
+    return move_to_its_end(config, task)
 
 
-def move_to_its_end(task: Task) -> Task:
+def move_to_its_end(config: Config, task: Task) -> Task:
     done = task.load(seal.RESULT)["status"] == "done"
     remove_tree(task.scratch)
     task = task.move("done" if done else "failed")
     signals.clear(task.spool, task.id)
     locks.discard(task.spool, task.id)
     signals.wake_watcher(task.spool)
+    if config.notify_command:
+        # Not waited for, and holding no lock: whatever becomes of it, the task has ended.
+        with suppress(OSError):
+            spawn("notify", [task.id, str(config.path)], errors=presence.error_log(task.spool))
     return task

@@ -48,7 +48,7 @@ class Execution:
     def run(self) -> Task:
         try:
             self._attempts()
-            return ending.file_away(self._task)
+            return ending.file_away(self._config, self._task)
         except Exception as error:
             if not self._task.path.is_dir():
                 raise

@@ -40,7 +40,7 @@ def recover(config: Config, task: Task, held: Lock) -> Task:
         # Only needed if the keeper was killed along with the runner.
         tree.kill_marked(runtime["run_id"])
     if task.has(seal.RESULT) and not seal.problems(task):
-        return ending.move_to_its_end(task)
+        return ending.move_to_its_end(config, task)
     asked = signals.strongest(task.spool, task.id)
     result = outcome.stopped(Stop(asked), 0) if asked else outcome.interrupted("its runner died")
     return salvage(config, task, result, held)

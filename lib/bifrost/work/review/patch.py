@@ -1,0 +1,143 @@
+"""A task's patch, redacted and split into files, with the audit's findings at their lines."""
+
+import codecs
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bifrost.base.documents import Json
+from bifrost.base.files import open_regular
+from bifrost.guard.redact import MARK, Redactor
+from bifrost.spool.layout import Task
+
+Kind = Literal["hunk", "same", "added", "removed", "note"]
+
+_KINDS: dict[str, Kind] = {"+": "added", "-": "removed", "\\": "note"}
+_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+_FILE_START = re.compile(r"^(?=diff --git )", re.M)
+# These rules point at what is gone, so their lines count in the file as it was.
+_OLD_SIDE = frozenset({"test_deleted", "assertion_removed"})
+_EITHER_SIDE = frozenset({"expectation_changed", "earlier_task"})
+
+
+@dataclass(slots=True)
+class Line:
+    kind: Kind
+    text: str
+    old: int | None = None
+    new: int | None = None
+    findings: tuple[Json, ...] = ()
+
+
+@dataclass
+class File:
+    path: str
+    old_path: str | None = None
+    change: str = "modified"
+    # What the header says besides the names: that it is binary, or has a new mode.
+    notes: list[str] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    # Those that name no line that the patch shows.
+    findings: list[Json] = field(default_factory=list)
+
+    def count(self, kind: Kind) -> int:
+        return sum(line.kind == kind for line in self.lines)
+
+    @property
+    def all_findings(self) -> list[Json]:
+        return [*self.findings, *(found for line in self.lines for found in line.findings)]
+
+
+def read(task: Task, redactor: Redactor, most_bytes: int = -1) -> tuple[str, bool]:
+    """The redacted patch, and whether that is all of it. Every line keeps its number."""
+    if not task.ended or not task.has("diff.patch"):
+        return "", True
+    with open_regular(task.path / "diff.patch", follow_links=False) as file:
+        data = file.read(most_bytes)
+        if not (whole := not file.read(1)):
+            data = data[: data.rfind(b"\n") + 1]
+    text, parts, position = data.decode(errors="surrogateescape"), [], 0
+    for start, end, _ in redactor.spans(text):
+        marks = re.findall(r"\n[-+ ]?", text[start:end])
+        parts += [text[position:start], MARK, *(mark + MARK for mark in marks)]
+        position = end
+    return "".join([*parts, text[position:]]), whole
+
+
+def files(patch: str, findings: list[Json]) -> list[File]:
+    found = [_file(section) for section in _FILE_START.split(patch) if section]
+    by_path = {file.old_path: file for file in found} | {file.path: file for file in found}
+    places = defaultdict(list)
+    for finding in findings:
+        if finding.get("path") and finding["path"] in by_path:
+            places[finding["path"], finding.get("line")].append(finding)
+    for (path, number), here in places.items():
+        if line := _line_meant(by_path[path], number, {finding["name"] for finding in here}):
+            line.findings += tuple(here)
+        else:
+            by_path[path].findings += here
+    return found
+
+
+def _line_meant(file: File, number: int | None, rules: set[str]) -> Line | None:
+    if number is None:
+        return None
+    old = next((line for line in file.lines if line.old == number), None)
+    new = next((line for line in file.lines if line.new == number), None)
+    if rules & _OLD_SIDE:
+        return old
+    only_old_changed = old and old.kind == "removed" and not (new and new.kind == "added")
+    return old if rules & _EITHER_SIDE and only_old_changed else new
+
+
+def _file(section: str) -> File:
+    header, marker, body = section.partition("\n@@ -")
+    first, *rest = header.split("\n")
+    # Without a rename both names are the same, so the second starts halfway.
+    names = first.removeprefix("diff --git ")
+    file = File(_unquoted(names[len(names) // 2 + 1 :]).removeprefix("b/"))
+    for line in rest:
+        if line.startswith("rename from "):
+            file.old_path, file.change = _unquoted(line.removeprefix("rename from ")), "renamed"
+        elif line.startswith("rename to "):
+            file.path = _unquoted(line.removeprefix("rename to "))
+        elif line.startswith(("new file mode", "deleted file mode")):
+            file.change = "added" if line.startswith("new") else "deleted"
+            file.notes += {"120000": ["symbolic link"], "100755": ["executable"]}.get(line[-6:], [])
+        elif line.startswith("new mode "):
+            file.notes.append("now executable" if line.endswith("755") else "no longer executable")
+        elif line == "GIT binary patch":
+            file.notes.append("binary")
+            break
+    file.lines = _lines(marker[1:] + body) if marker else []
+    return file
+
+
+def _unquoted(name: str) -> str:
+    """Git writes a name that holds a quote or a control character as a C string."""
+    if len(name) < 2 or not name[0] == name[-1] == '"':
+        return name
+    raw = name[1:-1].encode(errors="surrogateescape")
+    escaped = codecs.decode(raw, "unicode_escape", "replace")
+    return escaped.encode("latin-1", "replace").decode(errors="surrogateescape")
+
+
+def _lines(hunks: str) -> list[Line]:
+    lines, old, new = [], 0, 0
+    for text in hunks.removesuffix("\n").split("\n"):
+        kind = _KINDS.get(text[:1], "same")
+        if kind == "same" and (start := _HUNK.match(text)):
+            old, new = int(start[1]), int(start[2])
+            lines.append(Line("hunk", text))
+            continue
+        in_old, in_new = kind in ("same", "removed"), kind in ("same", "added")
+        content = text[1:].removesuffix("\r")
+        lines.append(Line(kind, content, old if in_old else None, new if in_new else None))
+        old, new = old + in_old, new + in_new
+    return lines
+
+
+def without_place(finding: Json) -> str:
+    """A finding's words, for where its place is plain to see."""
+    return str(finding["detail"]).removeprefix(f"{finding.get('path')}:{finding.get('line')}: ")

@@ -1,0 +1,96 @@
+"""A task in one line: where it stands, and why."""
+
+from bisect import bisect_left
+
+from bifrost.base import clock
+from bifrost.base.config import Config
+from bifrost.base.documents import Json
+from bifrost.base.text import counted
+from bifrost.evidence.audit import auditor
+from bifrost.spool.layout import Spool, Task
+from bifrost.work import status
+from bifrost.work.review import words
+
+_BY_VERDICT = {"pass": "accept", "warn": "look", "fail": "reject"}
+# A check on the left says nothing new once one of those on the right has been reported.
+_ECHOES = {
+    "verify_status": {"task_status"},
+    "test_exit_code": {"task_status", "verify_status"},
+    "test_command_in_log": {"task_status"},
+}
+# To explain a wait, every task ahead must be read.
+_EXPLAINED_WAITS = 20
+
+
+def standing(state: str, verdict: str | None) -> str:
+    """A key of `words.STANDINGS`."""
+    unjudged = {"pending": "waiting", "running": "running", "canceled": "canceled"}
+    return unjudged.get(state) or _BY_VERDICT.get(verdict or "", "reject")
+
+
+def reasons(audit: Json) -> list[Json]:
+    """The checks that did not pass, gravest first, and each thing once."""
+    troubles = [check for check in audit["checks"] if check["result"] != "pass"]
+    names = {check["name"] for check in troubles}
+    return [check for check in troubles if not names & _ECHOES.get(check["name"], set())]
+
+
+def row(task: Task) -> Json:
+    """The seal is checked now, so that a list never vouches for altered evidence."""
+    state = status.current(task)
+    audit = auditor.current(task) if task.ended else None
+    found = reasons(audit) if audit else []
+    verdict = audit["verdict"] if audit else None
+    return {
+        **{key: state[key] for key in ("title", "agent", "repo_path", "status")},
+        "task_id": task.id,
+        "verdict": verdict,
+        "standing": standing(state["status"], verdict),
+        "why": _why(task, state, found),
+        "more": 0 if state["status"] == "canceled" else len(found[1:]),
+        "at": state.get("finished_at") or state.get("started_at") or state["created_at"],
+    }
+
+
+def _why(task: Task, state: Json, found: list[Json]) -> str:
+    if not task.ended:
+        return doing(state)
+    if found:
+        ended_badly = found[0]["name"] == "task_status" and state["error"]
+        return str(state["error"] if ended_badly else found[0]["detail"])
+    changed, verify = task.load("changed-files.json"), task.load("verify.json")
+    counts = [words.tests(run["tests"]) for run in verify["commands"] if "tests" in run]
+    return f"{words.size(changed)}. Tests: {'; '.join(counts) or verify['status']}."
+
+
+def doing(state: Json) -> str:
+    if state.get("cancel_requested"):
+        return "being stopped"
+    command = state["phase"] != "executing_agent" and state["current_command"]
+    return words.phase(state["phase"]) + (f": {command}" if command else "")
+
+
+def explain_waits(config: Config, rows: list[Json]) -> None:
+    """Have each pending task's row say what it waits for."""
+    if not (waiting := [row for row in rows if row["status"] == "pending"]):
+        return
+    # Imported late: most lists hold no pending task.
+    from bifrost.work import queue
+
+    line = Spool(config.spool_dir).ids("pending")
+    for row in waiting:
+        ahead = bisect_left(line, row["task_id"])
+        if ahead < _EXPLAINED_WAITS:
+            row["why"] = f"Waits for {queue.waiting_for(config, row['task_id'])}."
+        else:
+            row["why"] = f"Waits its turn, behind {counted(ahead, 'task')}."
+
+
+def age(row: Json) -> str:
+    return words.age(clock.seconds_between(row["at"]))
+
+
+def short_id(task_id: str) -> str:
+    """The time stamp in an id, which no other task has, and which every command takes."""
+    parts = task_id.split("_")
+    return parts[1] if len(parts) > 2 and parts[0] == "task" else task_id

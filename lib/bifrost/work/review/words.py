@@ -1,0 +1,59 @@
+"""Figures and states in a person's words."""
+
+from bifrost.base.documents import Json
+from bifrost.base.text import counted
+
+# In the order in which a person should attend to them.
+STANDINGS = {
+    "reject": "Do not accept",
+    "look": "Needs a look",
+    "accept": "Ready to accept",
+    "running": "Running",
+    "waiting": "Waiting",
+    "canceled": "Canceled",
+}
+_PHASES = {
+    "executing_agent": "agent at work",
+    "running_tests": "running the tests",
+    "collecting_artifacts": "collecting the evidence",
+    "failed_verification": "failed its tests",
+    "failed_scope_violation": "wrote outside its repo",
+}
+
+
+def phase(name: str) -> str:
+    return _PHASES.get(name, name)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{max(seconds, 0):.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def age(seconds: float) -> str:
+    for unit, size in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= size:
+            return f"{seconds // size:.0f} {unit} ago"
+    return "just now"
+
+
+def cost(dollars: float | None) -> str:
+    if dollars is None:
+        return "-"
+    return f"${dollars:.4f}" if 0 < dollars < 0.01 else f"${dollars:,.2f}"
+
+
+def number(count: int | None) -> str:
+    return "-" if count is None else f"{count:,}"
+
+
+def tests(counts: Json) -> str:
+    kinds = [kind for kind in ("passed", "failed", "skipped") if counts[kind]]
+    return ", ".join(f"{counts[kind]} {kind}" for kind in kinds) or "no test ran"
+
+
+def size(changed: Json) -> str:
+    files = counted(len(changed["changed_files"]), "file")
+    return f"{files}, +{changed['additions']} -{changed['deletions']}"

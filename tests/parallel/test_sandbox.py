@@ -1,0 +1,187 @@
+"""Under bubblewrap, a write outside the repo is prevented and secrets are out of sight."""
+
+import os
+import socket
+
+import pytest
+
+from support.programs import require
+from support.world import contents, git, until, write
+
+SECRET = "private-words"
+
+
+@pytest.fixture(autouse=True)
+def _sandboxed(world):
+    require("bwrap")
+    world.configure(sandbox="required")
+
+
+def attempts(**commands):
+    """A script that prints the name of each command that succeeds."""
+    lines = (
+        f"if ({command}) >/dev/null 2>&1; then echo {name}; fi"
+        for name, command in commands.items()
+    )
+    return "\n".join(lines)
+
+
+def as_agent_and_as_test(world, script, **request):
+    """What a script printed as the agent, which must equal what it printed as a verify command."""
+    name = world.agent(script)
+    task = world.run(name, verify=[f"sh {world.root}/agents/{name}.sh"], **request)
+    assert (task.status, task.result["confinement"]) == ("done", "bubblewrap"), task.result[
+        "errors"
+    ]
+    assert task.text("stdout.log") == task.text("test.stdout.log")
+    return task.text("stdout.log")
+
+
+@pytest.mark.parametrize("isolation", ["none", "worktree"])
+def test_only_the_repo_and_a_private_temp_folder_can_be_written(world, isolation):
+    repo = world.repo()
+    world.repo("other")
+    git(repo, "init", "-q", "vendor/inner")
+    git_before = contents(repo / ".git")
+    private = f"/tmp/{world.root.name}-private"
+    script = attempts(
+        repo="echo x > new.txt && mv new.txt moved.txt",
+        temp=f'echo x > {private} && echo x > "$TMPDIR/other"',
+        history="git log && git status && git diff",
+        beside="echo x > ../stray",
+        other=f"echo x > {world.workspace}/other/hello.txt",
+        home="echo x > ~/.profile",
+        spool=f"mkdir -p {world.spool}/pending/forged",
+        config=f"echo x >> {world.config}",
+        hook="echo x > .git/hooks/pre-commit",
+        commondir="echo x > .git/commondir",
+        index="git add -A",
+        git_aside="mv .git .git-old",
+        inner=f"echo x >> {repo}/vendor/inner/.git/config",
+        inner_aside=f"mv {repo}/vendor {repo}/vendor-old",
+        unmount="umount .git",
+        remount="unshare -rm mount -o remount,rw,bind .git",
+    )
+
+    assert as_agent_and_as_test(world, script, isolation=isolation).split() == [
+        "repo",
+        "temp",
+        "history",
+    ]
+    assert not os.path.exists(private)
+    assert contents(repo / ".git") == git_before
+
+
+def test_secrets_are_hidden_unless_the_config_allows_them_by_name(world):
+    repo = world.repo()
+    files = (
+        "home/.ssh/id_ed25519",
+        "home/.aws/credentials",
+        "home/.codex/auth.json",
+        "settings/.env",
+    )
+    files += ("work/app/.env", "work/app/.kube/config", "work/other/server.key")
+    write(world.root, dict.fromkeys(files, f"A={SECRET}") | {"work/app/.env.test": "needed"})
+    git(repo, "remote", "add", "origin", f"https://user:{SECRET}1@example.invalid/app.git")
+    world.env |= {"DEPLOY_TOKEN": SECRET, "DATABASE": "granted"}
+    world.configure(sandboxAllow={"read": [".env.test"], "env": ["DATABASE"]}, _note=SECRET)
+    script = f"""cat {" ".join(f"{world.root}/{name}" for name in files)} {world.config} .git/config
+        cat {world.spool}/seal.key {world.spool}/running/*/task.json .env.test
+        env | grep -E 'DEPLOY|DATABASE'; grep -ah DEPLOY /proc/*/environ; true"""
+
+    output = as_agent_and_as_test(world, script)
+
+    assert SECRET not in output
+    assert "task_id" not in output
+    assert (world.spool / "seal.key").read_text().strip() not in output
+    assert output.endswith("neededDATABASE=granted\n")
+    assert (repo / ".env").read_text() == f"A={SECRET}"
+
+
+def test_a_secret_stays_hidden_from_the_tests_after_its_folder_is_renamed(world):
+    write(world.repo(), {"conf/.docker/config.json": SECRET, "conf/gcloud/credentials.db": SECRET})
+
+    task = world.run("mv conf/.docker conf/d; mv conf c", verify=["grep -r private c"])
+
+    assert SECRET not in task.text("test.log") + task.text("diff.patch")
+
+
+def test_there_are_no_capabilities_no_other_processes_and_no_sockets(world):
+    script = (
+        "grep CapEff /proc/self/status; cat /proc/*/comm | grep -c bifrost; find /run -type s; true"
+    )
+
+    assert as_agent_and_as_test(world, script).split() == ["CapEff:", "0" * 16, "0"]
+
+
+@pytest.mark.parametrize(("network", "status"), [(True, "done"), (False, "failed_verification")])
+def test_verify_network_false_cuts_the_network_for_tests_only(world, network, status):
+    world.configure(verifyNetwork=network)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        connect = f'python -c "import socket; socket.create_connection({listener.getsockname()})"'
+
+        assert world.run(connect, verify=[connect]).status == status
+
+
+def test_state_that_the_config_names_can_be_written(world):
+    agent = world.agent("echo x > ~/.mine/state", statePaths=["~/.mine"])
+    (world.home / "cache").mkdir()
+    world.configure(sandboxAllow={"write": ["~/cache"]})
+
+    assert world.run(agent, verify=[f"touch {world.home}/cache/x"]).status == "done"
+    assert (world.home / ".mine/state").exists()
+
+
+def test_the_users_edits_elsewhere_fail_nothing(world):
+    repo, other = world.repo(), world.repo("other")
+    gate, wait = world.gate()
+    title = world.drop(world.agent(f"touch started; {wait}"), verify=["true"])
+    world.start("bifrost-watch", "--once")
+    until((repo / "started").exists, "the agent")
+
+    write(other, {"hello.txt": "the user's edit"})
+    world.configure(maxParallelTasks=2)
+    gate.touch()
+
+    assert world.titled(title).wait().result["verdict"] == "pass"
+
+
+def test_a_config_in_the_repo_cannot_be_replaced_and_a_new_env_file_is_a_violation(world):
+    world.config = world.repo() / "tools/bifrost.config.json"
+    world.config.parent.mkdir()
+    world.env["BIFROST_CONFIG"] = str(world.config)
+    script = attempts(removed="rm tools/bifrost.config.json", moved="mv tools old")
+
+    assert as_agent_and_as_test(world, script) == ""
+    assert world.run("echo A=1 > tools/.env").status == "failed_scope_violation"
+
+
+def test_the_patch_agent_works_inside(world):
+    task = world.run(
+        "patch", plan="```diff\n--- a/hello.txt\n+++ b/hello.txt\n@@\n-hello\n+hi\n```"
+    )
+
+    assert (task.status, task.changed) == ("done", {"hello.txt": "modified"})
+
+
+@pytest.mark.parametrize("mode", ["auto", "required"])
+def test_where_bubblewrap_cannot_start_the_cause_and_the_fix_are_given(world, mode):
+    """A stand-in for a system that forbids user namespaces."""
+    write(
+        world.root,
+        {"broken/bwrap": "#!/bin/sh\necho 'No permissions to create a namespace' >&2; exit 1"},
+    )
+    (world.root / "broken/bwrap").chmod(0o755)
+    world.env["PATH"] = f"{world.root}/broken:{world.env['PATH']}"
+    world.configure(sandbox=mode)
+
+    result = world.run("touch new").result
+
+    (message,) = result["warnings" if mode == "auto" else "errors"]
+    assert "No permissions" in message
+    assert "Allow unprivileged user namespaces" in message
+    assert (result["status"], result["confinement"]) == (
+        "done" if mode == "auto" else "failed",
+        "none",
+    )
+    assert (world.workspace / "app/new").exists() == (mode == "auto")
