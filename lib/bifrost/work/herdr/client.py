@@ -138,7 +138,7 @@ class Herdr:
             )
         if ended.code == 0:
             return stdout
-        error = self._explained(ended, stderr)
+        error = self._explained(ended, stderr if stderr.strip() else stdout)
         log.info("herdr %s: %s", " ".join(arguments), error.message)
         log.debug("Its stderr: %r", redacted(stderr, self._redactor))
         raise error
@@ -153,7 +153,7 @@ class Herdr:
         kept = {name: value for name, value in os.environ.items() if name not in withheld}
         return {**kept, **self.settings.server_choice}
 
-    def _explained(self, ended: Exit, stderr: str) -> BifrostError:
+    def _explained(self, ended: Exit, printed: str) -> BifrostError:
         remote = self.settings.remote
         if ended.stop is Stop.TIMEOUT:
             return BifrostError(
@@ -176,14 +176,14 @@ class Herdr:
         if ended.code is None or ended.code < 0:
             return BifrostError("command_failed: The command was killed.", "Try again.")
         if remote and ended.code == _SSH_FAILED:
-            message, remedy = ssh.failure(stderr)
+            message, remedy = ssh.failure(printed)
             return BifrostError(f"command_failed: ssh failed. {message}", remedy)
         if remote and ended.code in _SHELL_CANNOT_RUN:
             return BifrostError(
                 "executable_not_found: The remote shell cannot find or run Herdr.",
                 f"Give its full path in {PREFIX}HERDR_BIN: PATH is often shorter over ssh.",
             )
-        failure = output.failure(ended.code, stderr, over_ssh=remote is not None)
+        failure = output.failure(ended.code, printed, over_ssh=remote is not None)
         what = f"reported {clip(failure.code, 60)}" if failure.code else f"exited with {ended.code}"
         words = ssh.masked_error(screen.readable(failure.words, self._redactor), remote)
         words = screen.newest(words.rstrip("."), _MOST_ERROR_CHARACTERS)

@@ -15,6 +15,7 @@ _NO_SOCKET = re.compile(
     r"kind: (?:NotFound|ConnectionRefused)|(?:No such file or directory|Connection refused) \(os"
 )
 _USAGE = re.compile(r"usage:|(?:unknown|invalid) (?:read |sub)?(?:command|option|source)", re.I)
+_OWN_LINE = re.compile(r"^(?:[Ee]rror:|usage:|unknown |invalid |missing ).*", re.M)
 
 _LIST_AGAIN = "List the agents again: the pane has closed or moved, or its agent has left."
 _REMEDIES = {
@@ -65,14 +66,14 @@ def without_preamble(stdout: str, preamble: str) -> str:
     return stdout[found.end() :] if found else stdout
 
 
-def failure(exit_code: int, stderr: str, over_ssh: bool) -> Failure:
-    for _, found in reversed(list(_objects(stderr))):
+def failure(exit_code: int, printed: str, over_ssh: bool) -> Failure:
+    for _, found in reversed(list(_objects(printed))):
         # Before 0.7.5, the errors of `pane read` have no envelope.
         error = found.get("error", found)
         if isinstance(error, dict) and isinstance(code := error.get("code"), str):
             return Failure(code, str(error.get("message", "")), _REMEDIES.get(code, _TRY_IT))
-    # A login banner comes first, and tends to name the machine.
-    words = stderr.strip().rpartition("\n")[2] if over_ssh else stderr.strip()
+    # A login banner lies in the same stream, and tends to name the machine.
+    words = "".join(_OWN_LINE.findall(printed)[-1:]) if over_ssh else printed.strip()
     if _NO_SOCKET.search(words):
         return Failure("server_not_running", words, _REMEDIES["server_not_running"])
     return Failure(None, words, _TOO_OLD if exit_code == 2 or _USAGE.search(words) else _TRY_IT)

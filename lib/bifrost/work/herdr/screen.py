@@ -1,12 +1,18 @@
 """A pane's text on its way out: no escapes, no secrets, and the newest part if not all fits."""
 
 import re
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+
+from rich.cells import cell_len
 
 from bifrost.guard.redact import Redactor
+from bifrost.guard.secret_values import is_wordy
 from bifrost.work.outgoing import redacted
 
 CUT_MARK = "[truncated: older text was cut]\n"
 
+_NARROWEST_PANE = 20
 _ESCAPES = re.compile(
     r"""
       (?:\x1b\[|\x9b) [0-?]* [ -/]* [@-~]               # colours and cursor moves
@@ -20,8 +26,36 @@ _ESCAPES = re.compile(
 
 def readable(raw: str, redactor: Redactor) -> str:
     # Escapes go first, since a change of colour can lie in the middle of a secret.
-    text: str = redacted(_ESCAPES.sub("", raw), redactor)
+    plain = _ESCAPES.sub("", raw)
+    text: str = redacted(plain, redactor)
+    if pieces := list(_wrapped_secrets(plain, redactor)):
+        text = redacted(text, Redactor(pieces))
     return text
+
+
+def _wrapped_secrets(text: str, redactor: Redactor) -> Iterator[str]:
+    """The pieces of each secret that the pane's edge broke, which alone look like nothing."""
+    for rows in _wrapped_lines(text):
+        line, edges = "".join(rows), list(accumulate(map(len, rows)))
+        for start, end, category in redactor.spans(line):
+            cuts = [start, *(edge for edge in edges if start < edge < end), end]
+            *broken, last = (line[low:high] for low, high in pairwise(cuts))
+            yield from broken
+            # A row can also end at the edge by chance, and the next begin with a plain word.
+            if broken and (category == "known_secret" or not is_wordy(last)):
+                yield last
+
+
+def _wrapped_lines(text: str) -> Iterator[list[str]]:
+    """Each run of rows that reach the edge, with the row after it. The widest shows the edge."""
+    rows = [row.rstrip() for row in text.split("\n")]
+    widths = list(map(cell_len, rows))
+    edge, first = max(_NARROWEST_PANE, *widths), 0
+    for index, width in enumerate([*widths, 0]):
+        if width < edge:
+            if index > first:
+                yield rows[first : index + 1]
+            first = index + 1
 
 
 def last_lines(text: str, count: int) -> str:
