@@ -11,6 +11,12 @@ from bifrost.cli import script
 COMMANDS = {
     "init": "write a config for a folder",
     "submit": "queue a plan for one agent, or compare several",
+    "ls": "list tasks, with their verdicts",
+    "show": "show a task's verdict, its reasons and the evidence",
+    "tail": "print or follow an agent's output",
+    "diff": "show what a task changed, with the findings at their lines",
+    "cancel": "stop a task",
+    "retry": "queue a task again, with feedback",
     "undo": "put back what a task changed",
     "apply": "bring a worktree task's change into your folder",
     "prune": "remove old tasks",
@@ -25,14 +31,14 @@ def main(argv: list[str] | None = None) -> int:
         command = commands.add_parser(name, help=summary)
         if name in words:
             _declare(command, importlib.import_module(f"bifrost.cli.commands.{name}"))
-    return script.run(parser, words, lambda args: args.run(args))
+    return script.run(parser, words or ["--help"], lambda args: args.run(args))
 
 
 def _declare(parser: argparse.ArgumentParser, module: Any) -> None:
     parser.description = module.__doc__
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     # Suppressed, so that it does not overwrite a --config given before the command.
-    parser.add_argument("--config", metavar="FILE", default=argparse.SUPPRESS)
+    parser.add_argument("--config", metavar="FILE", default=argparse.SUPPRESS, help="the config")
     parser.set_defaults(run=module.run)
     module.declare(parser)
 

@@ -20,6 +20,7 @@ _BESIDE_THE_PATCH = {
     "git_changes": "in git",
     "unattributed_changes": "elsewhere in the workspace, by anyone",
 }
+_DOUBTS = ("contradicted", "unverifiable", "confirmed")
 _WORST_FIRST = ("failed", "not run", "skipped", "passed")
 
 
@@ -46,7 +47,7 @@ def _gather(task: Task) -> Json:
         "plan": (task.load_if_sound("plan.json") or {}).get("content", ""),
         "reasons": rows.reasons(audit),
         "checks": audit["checks"],
-        "claims": audit["claims"],
+        "claims": sorted(audit["claims"], key=lambda claim: _DOUBTS.index(claim["verdict"])),
         "message": evidence("agent").get("message", ""),
         "files": changed["file_stats"],
         **{key: changed[key] for key in ("additions", "deletions", "diff_available")},

@@ -1,5 +1,6 @@
 """A task in one line: where it stands, and why."""
 
+import re
 from bisect import bisect_left
 
 from bifrost.base import clock
@@ -81,7 +82,8 @@ def explain_waits(config: Config, rows: list[Json]) -> None:
     for row in waiting:
         ahead = bisect_left(line, row["task_id"])
         if ahead < _EXPLAINED_WAITS:
-            row["why"] = f"Waits for {queue.waiting_for(config, row['task_id'])}."
+            obstacle = queue.waiting_for(config, row["task_id"])
+            row["why"] = "Waits for " + re.sub(r"task_(\d+)_[\w-]+", r"task \1", obstacle) + "."
         else:
             row["why"] = f"Waits its turn, behind {counted(ahead, 'task')}."
 

@@ -19,6 +19,16 @@ _PHASES = {
     "failed_verification": "failed its tests",
     "failed_scope_violation": "wrote outside its repo",
 }
+_CLAIMS = {
+    "work_done": "did the work",
+    "file_changed": "changed a file",
+    "tests_added": "added tests",
+    "tests_pass": "the tests pass",
+}
+
+
+def claim(kind: str) -> str:
+    return _CLAIMS.get(kind, kind)
 
 
 def phase(name: str) -> str:

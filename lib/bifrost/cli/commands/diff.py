@@ -1,0 +1,85 @@
+"""Show what a task changed, with the audit's findings at their lines.
+
+Into a pipe or a file it writes the bare patch, for `git apply`, with secrets redacted.
+
+example: bifrost diff last
+"""
+
+import argparse
+import re
+import sys
+from collections.abc import Iterator
+
+from bifrost.base.config import load_config
+from bifrost.base.documents import Json
+from bifrost.base.errors import BifrostError
+from bifrost.base.text import printable
+from bifrost.cli.script import Console, add_task_id
+from bifrost.cli.terminal import tools
+from bifrost.cli.terminal.screen import COLOURS, Piece, Screen, coloured
+from bifrost.evidence.audit import auditor
+from bifrost.spool.layout import Spool, Task
+from bifrost.work import views
+from bifrost.work.outgoing import redacted
+from bifrost.work.review import patch, rows
+
+_SIGNS = {"added": "+", "removed": "-", "same": " ", "note": "\\", "hunk": ""}
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add_task_id(parser)
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--findings", action="store_true", help="show them in a pipe too")
+    either.add_argument("--json", action="store_true", help="as get_diff replies, in one page")
+
+
+def run(args: argparse.Namespace) -> int:
+    config = load_config(args.config)
+    console = Console(config)
+    task = Spool(config.spool_dir).get(views.full_id(config, args.id))
+    if not task.ended:
+        raise BifrostError(
+            f"The task is still {task.state}, so it has no diff yet.",
+            f"Follow it with `bifrost tail -f {rows.short_id(task.id)}`.",
+        )
+    if args.json:
+        console.json(tools.reply(config, "get_diff", task_id=task.id))
+        return 0
+    screen, (text, _) = Screen(console.redactor), patch.read(task, console.redactor)
+    reasons = rows.reasons(auditor.current(task))
+    if not text:
+        console.say("The diff is empty. `bifrost show` tells what happened.", file=sys.stderr)
+    elif screen.is_terminal or args.findings:
+        files = patch.files(text, redacted(reasons, console.redactor))
+        screen.lines((line for file in files for line in _annotated(file)), are_redacted=True)
+    else:
+        _bare(console, task, text)
+    for broken in (reason for reason in reasons if reason["name"] == "seal"):
+        console.say(broken["detail"], file=sys.stderr)
+    return 0
+
+
+def _bare(console: Console, task: Task, text: str) -> None:
+    # The other end of a pipe may be a terminal too. Only a Windows line end is harmless there.
+    safe = re.sub(r"\r(?!\n)", r"\\r", printable(text, keep="\r\n\t\f")).encode()
+    sys.stdout.buffer.write(safe)
+    sys.stdout.flush()
+    if safe != (exact := task.path / "diff.patch").read_bytes():
+        note = "Secrets or control characters were replaced, so this patch is not exact."
+        console.say(f"{note} The exact one is {exact}", file=sys.stderr)
+
+
+def _annotated(file: patch.File) -> Iterator[list[Piece]]:
+    name = f"{file.old_path} -> {file.path}" if file.old_path else file.path
+    yield [(name, "bold"), (f"  {', '.join([file.change, *file.notes])}", "dim")]
+    yield from map(_finding, file.findings)
+    for line in file.lines:
+        numbers = f"{line.old or '':>5} {line.new or '':>5} "
+        yield [(numbers, "dim"), coloured(_SIGNS[line.kind] + line.text, line.kind)]
+        yield from map(_finding, line.findings)
+    yield []
+
+
+def _finding(found: Json) -> list[Piece]:
+    style = f"bold {COLOURS[found['result']]}"
+    return [" " * 12, (f"^ {found['result']}: ", style), (patch.without_place(found), "bold")]

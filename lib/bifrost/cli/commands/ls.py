@@ -1,0 +1,110 @@
+"""List tasks, last updated first, each with its verdict and the main reason for it.
+
+example: bifrost ls
+example: bifrost ls --verdict warn --repo shop
+"""
+
+import argparse
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from bifrost.base import documents
+from bifrost.base.config import Config, load_config
+from bifrost.base.documents import Json
+from bifrost.base.errors import BifrostError
+from bifrost.cli.script import Console
+from bifrost.cli.terminal.arguments import count
+from bifrost.cli.terminal.screen import COLOURS, Piece, Screen
+from bifrost.spool.layout import Spool
+from bifrost.work import views
+from bifrost.work.review import rows, words
+
+_HEADINGS = ("TASK", "STATUS", "VERDICT", "AGENT", "REPO", "WHEN", "TITLE", "WHY")
+_FILTERS = ("status", "verdict", "agent", "repo")
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    statuses = documents.schema("status")["properties"]["status"]["enum"]
+    add("--status", choices=statuses, metavar="STATUS", help=f"one of {', '.join(statuses)}")
+    add("--verdict", choices=["pass", "warn", "fail"], help="the audit's")
+    add("--agent", help="an agent's name in the config")
+    add("--repo", help="a folder, from here or from the workspace's root")
+    add("-n", "--limit", type=count, default=20, metavar="N", help="default 20; 0 for all")
+    add("--json", action="store_true", help="as list_tasks replies")
+
+
+def run(args: argparse.Namespace) -> int:
+    config = load_config(args.config)
+    console, matching = Console(config), _matching(config, args)
+    tasks = list(islice(matching, args.limit or None))
+    more = next(matching, None) is not None
+    if args.json:
+        position = {"offset": 0, "next_offset": len(tasks) if more else None, "truncated": more}
+        console.json({"tasks": tasks, **position, "total": len(tasks)})
+        return 0
+    screen = Screen(console.redactor)
+    found = [row for task in tasks if (row := _row(config, task))]
+    rows.explain_waits(config, found)
+    if not found:
+        _say_why_empty(screen, args)
+    elif screen.is_terminal:
+        _by_standing(screen, found, more)
+    else:
+        screen.table([_HEADINGS, *map(_cells, found)])
+    return 0
+
+
+def _matching(config: Config, args: argparse.Namespace) -> Iterator[Json]:
+    bases = (".", config.workspace) if args.repo else ()
+    repos = {os.path.realpath(os.path.join(base, os.path.expanduser(args.repo))) for base in bases}
+    return (
+        task
+        for task in views.tasks(config, args.status)
+        if args.agent in (None, task["agent"])
+        if not repos or task["resolved_repo_path"] in repos
+        if not args.verdict or (_row(config, task) or {}).get("verdict") == args.verdict
+    )
+
+
+def _row(config: Config, task: Json) -> Json | None:
+    with suppress(BifrostError):  # Pruned meanwhile.
+        return Spool(config.spool_dir).read(task["task_id"], rows.row)
+    return None
+
+
+def _say_why_empty(screen: Screen, args: argparse.Namespace) -> None:
+    if any(getattr(args, name) for name in _FILTERS):
+        screen.line("No task matches.")
+    else:
+        screen.line("No tasks yet. Ask your MCP client for one, or queue a plan yourself:")
+        screen.line("  bifrost submit PLAN.md --agent AGENT --repo REPO --verify COMMAND --wait")
+
+
+def _why(row: Json) -> str:
+    return str(row["why"]) + (f" (+{row['more']} more)" if row["more"] else "")
+
+
+def _cells(row: Json) -> list[Piece]:
+    facts = (row[key] or "-" for key in ("task_id", "status", "verdict", "agent", "repo_path"))
+    return [*facts, rows.age(row), row["title"], _why(row)]
+
+
+def _by_standing(screen: Screen, found: list[Json], more: bool) -> None:
+    shown = []
+    for standing, heading in words.STANDINGS.items():
+        group = [row for row in found if row["standing"] == standing]
+        if group:
+            shown.append(screen.text((f"{heading} ({len(group)})", f"bold {COLOURS[standing]}")))
+        for row in group:
+            name = rows.short_id(row["task_id"])
+            facts = f"  {row['agent']} in {row['repo_path']}, {rows.age(row)}"
+            shown.append(
+                screen.text((f"  {name}  ", "dim"), (row["title"], "bold"), (facts, "dim"))
+            )
+            shown.append(screen.text(" " * (len(name) + 4), _why(row)))
+    older = " Older tasks: bifrost ls -n 0" if more else ""
+    shown.append(screen.text((f"For the evidence: bifrost show ID.{older}", "dim")))
+    screen.rich.print(*shown, sep="\n", no_wrap=True, overflow="ellipsis")

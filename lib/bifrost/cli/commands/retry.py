@@ -1,0 +1,39 @@
+"""Queue a task again as a new one, and print its id. The agent is told what failed.
+
+It starts from what the first task left. To start afresh, `bifrost undo` that first.
+
+example: bifrost retry last --feedback "Fix the code, and leave the tests alone." --wait
+"""
+
+import argparse
+import sys
+
+from bifrost.base.config import load_config
+from bifrost.cli.script import Console, add_task_id
+from bifrost.cli.terminal import tools, waiting
+from bifrost.work import presence, submit, views
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add_task_id(parser)
+    add = parser.add_argument
+    add("--feedback", metavar="TEXT", help="what to do differently")
+    add("--agent", help="another agent to use")
+    add("--wait", action="store_true", help="follow it to its end, and exit as submit does")
+    add("--json", action="store_true", help="as retry_task replies; with --wait, the summary")
+
+
+def run(args: argparse.Namespace) -> int:
+    config = load_config(args.config)
+    console, name = Console(config), views.full_id(config, args.id)
+    if args.json and not args.wait:
+        asked = {"task_id": name, "agent": args.agent, "feedback": args.feedback}
+        console.json(tools.reply(config, "retry_task", **asked))
+        return 0
+    request = submit.retry_task(config, name, args.agent, args.feedback)
+    if args.wait:
+        return waiting.wait(config, console, [request.task_id], as_json=args.json)
+    if advice := presence.summon(config):
+        console.say(advice, file=sys.stderr)
+    console.line(request.task_id)
+    return 0

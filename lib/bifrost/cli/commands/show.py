@@ -1,0 +1,135 @@
+"""Show a task's verdict and the reasons for it, then its files, tests, claims, time and cost.
+
+example: bifrost show last
+example: bifrost show last --audit --json
+"""
+
+import argparse
+
+from bifrost.base.config import load_config
+from bifrost.base.documents import Json
+from bifrost.base.text import counted
+from bifrost.cli.script import Console, add_task_id
+from bifrost.cli.terminal import tools
+from bifrost.cli.terminal.screen import COLOURS, Piece, Screen, coloured
+from bifrost.work import recovery, views
+from bifrost.work.review import dossier, words
+
+_MOST_ROWS = 30
+Rows = list[list[Piece]]
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add_task_id(parser)
+    add = parser.add_argument
+    add("--audit", action="store_true", help="also the checks that passed")
+    add("--json", action="store_true", help="as get_task_summary replies; with --audit, audit_task")
+
+
+def run(args: argparse.Namespace) -> int:
+    config = load_config(args.config)
+    console, name = Console(config), views.full_id(config, args.id)
+    recovery.recover_elsewhere(config, name)
+    if args.json:
+        tool = "audit_task" if args.audit else "get_task_summary"
+        console.json(tools.reply(config, tool, task_id=name))
+        return 0
+    screen, task = Screen(console.redactor), dossier.gather(config, name)
+    _verdict(screen, task, task["checks"] if args.audit else task["reasons"])
+    _section(screen, _files_heading(task), _files(task))
+    _section(screen, "Tests", _runs(task))
+    _section(screen, "Tests to note", _tests_to_note(task))
+    _section(screen, "What the agent claimed", _claims(task))
+    _section(screen, "Run", _facts(task))
+    _section(screen, "Next", [[command, (effect, "dim")] for command, effect in task["next"]])
+    return 0
+
+
+def _verdict(screen: Screen, task: Json, checks: list[Json]) -> None:
+    heading = words.STANDINGS[task["standing"]]
+    verdict = f" (verdict: {task['verdict']})" if task["verdict"] else ""
+    style = f"bold {COLOURS[task['standing']]}"
+    screen.line((heading + verdict, style), ": ", (task["title"], "bold"))
+    if checks:
+        screen.table([[coloured(check["result"]), check["detail"]] for check in checks], indent=2)
+    elif task["ended"]:
+        screen.line(f"  All {len(task['checks'])} checks passed, and the evidence is as sealed.")
+    else:
+        screen.line(f"  {task['why']}")
+
+
+def _section(screen: Screen, heading: str, rows: Rows) -> None:
+    if rows:
+        screen.lines([[], [(heading, "bold")]])
+        screen.table(rows[:_MOST_ROWS], indent=2)
+    if rest := rows[_MOST_ROWS:]:
+        screen.line((f"  and {len(rest):,} more", "dim"))
+
+
+def _files_heading(task: Json) -> str:
+    if not task["files"]:
+        return "Files"
+    files = counted(len(task["files"]), "file")
+    return f"Files ({files}, +{task['additions']} -{task['deletions']})"
+
+
+def _files(task: Json) -> Rows:
+    rows: Rows = [
+        [change["change"], change["path"], (change["where"], "yellow")]
+        for change in task["other_changes"]
+    ]
+    changed: Rows = [
+        [file["status"], file["path"], f"+{file['additions']} -{file['deletions']}"]
+        for file in task["files"]
+    ]
+    nothing = "No file changed." if task["diff_available"] else "No change was recorded."
+    return changed + rows or ([[nothing]] if task["ended"] else [])
+
+
+def _runs(task: Json) -> Rows:
+    rows: Rows = []
+    for run in task["runs"]:
+        before, after = run["before"], run["after"]
+        was = f"before: {before['text']}" if before else ""
+        rows.append([run["command"], coloured(after["text"], after["status"]), (was, "dim")])
+    if (original := task["original_tests"]) and original["status"] != "none":
+        rows.append(["the original tests", coloured(original["status"]), ""])
+    return rows or [["No verify command was given."]]
+
+
+def _tests_to_note(task: Json) -> Rows:
+    return [
+        [coloured(test["after"]), test["name"], (f"was {was}" if was else "", "dim")]
+        for test in task["test_changes"]
+        for was in [test["before"]]
+    ]
+
+
+def _claims(task: Json) -> Rows:
+    return [
+        [
+            coloured(claim["verdict"]),
+            words.claim(claim["kind"]),
+            f'"{claim["text"]}" {claim["evidence"]}',
+        ]
+        for claim in task["claims"]
+    ]
+
+
+def _facts(task: Json) -> Rows:
+    usage, request = task["usage"], task["request"]
+    tokens = [words.number(usage[key]) for key in ("input_tokens", "output_tokens")]
+    place = " (in a worktree)" if request["isolation"] == "worktree" else ""
+    facts = {
+        "task": task["task_id"],
+        "status": task["status"],
+        "agent": task["agent"],
+        "repo": task["repo_path"] + place,
+        "retry of": request["retry_of"],
+        "attempts": task["attempts"] and str(len(task["attempts"]) + 1),
+        "sandbox": task["confinement"],
+        "time": task["seconds"] is not None and words.duration(task["seconds"]),
+        "tokens": tokens != ["-", "-"] and f"{tokens[0]} in, {tokens[1]} out",
+        "cost": "not reported" if usage["cost_usd"] is None else words.cost(usage["cost_usd"]),
+    }
+    return [[(name, "dim"), value] for name, value in facts.items() if value]

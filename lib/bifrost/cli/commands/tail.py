@@ -1,0 +1,48 @@
+"""Print the last lines of an agent's output and errors. With -f, follow them to the task's end.
+
+example: bifrost tail -f last
+"""
+
+import argparse
+import sys
+from contextlib import closing
+
+from bifrost.base.config import load_config
+from bifrost.cli.script import Console, add_task_id
+from bifrost.cli.terminal import live, tools
+from bifrost.cli.terminal.arguments import count
+from bifrost.cli.terminal.screen import COLOURS, Screen
+from bifrost.spool.layout import Spool
+from bifrost.work import views
+from bifrost.work.review import output, rows, words
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add_task_id(parser)
+    parser.add_argument("-n", "--lines", type=count, default=80, metavar="N", help="default 80")
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("-f", "--follow", action="store_true", help="go on until the task ends")
+    either.add_argument("--json", action="store_true", help="as get_task_stdout_tail replies")
+
+
+def run(args: argparse.Namespace) -> int:
+    config = load_config(args.config)
+    console, name = Console(config), views.full_id(config, args.id)
+    if args.json:
+        console.json(tools.reply(config, "get_task_stdout_tail", task_id=name, lines=args.lines))
+        return 0
+    spool, redactor = Spool(config.spool_dir), console.redactor
+    screen, notes = Screen(redactor), Screen(redactor, sys.stderr)
+    if args.follow:
+        live.follow(config, redactor, [name], screen, args.lines)
+        row = spool.read(name, rows.row)
+        notes.line((words.STANDINGS[row["standing"]], COLOURS[row["standing"]]), f": {row['why']}")
+        return 0
+    lines = []
+    for stream in output.STREAMS:
+        with closing(output.Follower(spool, name, stream, redactor, args.lines)) as log:
+            lines += log.new_lines(finished=True)
+    screen.lines(([line] for line in lines), are_redacted=True)
+    if not lines:
+        notes.line(f"No output. The task is {spool.read(name, rows.row)['status']}.")
+    return 0

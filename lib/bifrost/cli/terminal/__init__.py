@@ -1,0 +1,1 @@
+"""What the commands of `bifrost` share in showing tasks to a person."""

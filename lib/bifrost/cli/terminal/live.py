@@ -1,0 +1,113 @@
+"""Following tasks to their end: each phase, and the agent's output as it comes."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+
+from bifrost.base.config import Config
+from bifrost.base.documents import Json
+from bifrost.cli.terminal.screen import Piece, Screen
+from bifrost.guard.redact import Redactor
+from bifrost.spool.layout import Spool
+from bifrost.work import recovery, status
+from bifrost.work.review import output, rows, words
+
+_POLL_SECONDS = 0.05
+_QUEUE_SECONDS = 1.0
+
+
+def follow(
+    config: Config, redactor: Redactor, names: Sequence[str], shown: Screen, last: int | None = None
+) -> None:
+    """Phases go to standard error, and the output, or its `last` lines, to `shown`."""
+    notes = Screen(redactor, sys.stderr)
+    with ExitStack() as stack:
+        tasks = [_Followed(config, redactor, name, last, stack) for name in names]
+        spin = stack.enter_context(_spinner(notes))
+        while tasks:
+            for task in tasks:
+                if news := task.look():
+                    agent = task.state["agent"]
+                    label = agent if notes.is_terminal else f"{task.state['task_id']} ({agent})"
+                    notes.line((f"{label}: {news}", "cyan"))
+                prefix: list[Piece] = [(f"{task.state['agent']} | ", "dim")] if names[1:] else []
+                if lines := task.new_lines():
+                    spin(None)
+                    shown.lines(([*prefix, line] for line in lines), are_redacted=True)
+            if tasks := [task for task in tasks if not task.ended]:
+                spin(", ".join(dict.fromkeys(rows.doing(task.state) for task in tasks)))
+                time.sleep(_POLL_SECONDS)
+
+
+class _Followed:
+    def __init__(
+        self, config: Config, redactor: Redactor, name: str, last: int | None, stack: ExitStack
+    ) -> None:
+        self._config, self._name, self._spool = config, name, Spool(config.spool_dir)
+        self._logs = [
+            stack.enter_context(closing(output.Follower(self._spool, name, each, redactor, last)))
+            for each in output.STREAMS
+        ]
+        self._told = ""
+        self._next_look_at_the_queue = time.monotonic() + _QUEUE_SECONDS
+        self.state: Json = self._spool.read(name, status.current)
+
+    @property
+    def ended(self) -> bool:
+        return self.state["status"] not in ("pending", "running")
+
+    def look(self) -> str | None:
+        """What the task is doing, if that has changed."""
+        recovery.recover_elsewhere(self._config, self._name)
+        self.state = self._spool.read(self._name, status.current)
+        doing = rows.doing(self.state)
+        if self.state["status"] == "pending" and self._told:
+            if time.monotonic() < self._next_look_at_the_queue:
+                return None
+            self._next_look_at_the_queue = time.monotonic() + _QUEUE_SECONDS
+            row = {"task_id": self._name, "status": "pending"}
+            rows.explain_waits(self._config, [row])
+            doing = row["why"]
+        if self.ended or doing == self._told:
+            return None
+        self._told = doing
+        return doing
+
+    def new_lines(self) -> list[str]:
+        return [line for log in self._logs for line in log.new_lines(finished=self.ended)]
+
+
+@contextmanager
+def _spinner(screen: Screen) -> Iterator[Callable[[str | None], None]]:
+    """A sign of life on the last line, for agents that are silent for minutes. None clears it."""
+    if not screen.is_terminal:
+        yield lambda _: None
+        return
+    from rich.live import Live
+    from rich.spinner import Spinner
+
+    spinner, began = Spinner("dots", style="cyan"), time.monotonic()
+    # No thread of its own, so that a runner can still be forked.
+    live = Live(
+        console=screen.rich,
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+
+    def spin(doing: str | None) -> None:
+        if doing is None:
+            live.stop()
+            return
+        spinner.update(
+            text=screen.text((f"{doing}, {words.duration(time.monotonic() - began)}", "dim"))
+        )
+        live.start()
+        live.update(spinner, refresh=True)
+
+    try:
+        yield spin
+    finally:
+        live.stop()

@@ -1,0 +1,85 @@
+"""Styled lines on a terminal, and the same words without styles anywhere else."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, TextIO
+
+from bifrost.base.text import printable
+from bifrost.guard.redact import Redactor
+from bifrost.work.outgoing import redacted
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
+
+# Some text, perhaps with a style of rich's. The text itself is never read as markup.
+Piece = str | tuple[str, str]
+
+COLOURS = {
+    **dict.fromkeys(("accept", "pass", "passed", "confirmed", "added"), "green"),
+    **dict.fromkeys(("look", "warn", "skipped", "unverifiable", "not run"), "yellow"),
+    **dict.fromkeys(("reject", "fail", "failed", "timed_out", "contradicted", "removed"), "red"),
+    **dict.fromkeys(("running", "hunk"), "cyan"),
+    **dict.fromkeys(("waiting", "canceled", "note"), "dim"),
+}
+
+
+def coloured(text: str, state: str | None = None) -> Piece:
+    return text, COLOURS.get(state or text, "")
+
+
+class Screen:
+    def __init__(self, redactor: Redactor, file: TextIO | None = None) -> None:
+        self._redactor = redactor
+        self._file = file or sys.stdout
+        self.is_terminal = self._file.isatty()
+
+    @cached_property
+    def rich(self) -> "Console":
+        # Imported late: a pipe has no use for it, and it takes longer than a listing.
+        from rich.console import Console
+
+        return Console(file=self._file, markup=False, emoji=False, highlight=False)
+
+    def line(self, *pieces: Piece) -> None:
+        self.lines([pieces])
+
+    def lines(self, lines: Iterable[Sequence[Piece]], *, are_redacted: bool = False) -> None:
+        safe = [[self._safe(piece, are_redacted) for piece in line] for line in lines]
+        if not safe:
+            return
+        if self.is_terminal:
+            from rich.text import Text
+
+            self.rich.print(Text("\n").join(Text.assemble(*line) for line in safe), soft_wrap=True)
+        else:
+            plain = ("".join(text for text, _ in line) for line in safe)
+            print("\n".join(plain), file=self._file, flush=True)
+
+    def table(self, rows: Sequence[Sequence[Piece]], indent: int = 0) -> None:
+        """Aligned columns. On a terminal, the widest wrap within their own column."""
+        safe = [[self._safe(cell) for cell in row] for row in rows]
+        widths = [max(len(text) for text, _ in column) for column in zip(*safe, strict=True)]
+        if not self.is_terminal:
+            for row in safe:
+                cells = (text.ljust(width) for (text, _), width in zip(row, widths, strict=True))
+                print(" " * indent + "  ".join(cells).rstrip(), file=self._file, flush=True)
+        elif safe:
+            from rich.padding import Padding
+            from rich.table import Column, Table
+            from rich.text import Text
+
+            grid = Table.grid(*(Column(overflow="fold") for _ in widths), padding=(0, 2))
+            for cells_of_row in safe:
+                grid.add_row(*(Text.assemble(cell) for cell in cells_of_row))
+            self.rich.print(Padding(grid, (0, 0, 0, indent), expand=False))
+
+    def text(self, *pieces: Piece) -> "Text":
+        from rich.text import Text
+
+        return Text.assemble(*map(self._safe, pieces))
+
+    def _safe(self, piece: Piece, is_redacted: bool = False) -> tuple[str, str]:
+        text, style = (piece, "") if isinstance(piece, str) else piece
+        return printable(text if is_redacted else redacted(text, self._redactor), "\t"), style

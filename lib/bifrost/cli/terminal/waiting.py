@@ -1,0 +1,66 @@
+"""`--wait`: see tasks to their end, and say how they did."""
+
+import sys
+
+from bifrost.base.config import Config
+from bifrost.base.documents import Json
+from bifrost.base.text import counted
+from bifrost.cli.script import Console
+from bifrost.cli.terminal import live
+from bifrost.cli.terminal.screen import Piece, Screen, coloured
+from bifrost.spool import locks
+from bifrost.spool.layout import Spool
+from bifrost.work import presence, recovery, views
+from bifrost.work.review import rows
+
+_HEADINGS = ("AGENT", "STATUS", "VERDICT", "TESTS", "DIFF", "TIME", "COST", "TASK")
+
+
+def wait(config: Config, console: Console, names: list[str], *, as_json: bool) -> int:
+    """The exit status is 0 if one of them is done and its audit did not fail."""
+    _see_through(config, console, names)
+    cards = [views.scorecard(config, name) for name in names]
+    if as_json:
+        console.json(cards if cards[1:] else views.summary(config, names[0]))
+    else:
+        _compare(Screen(console.redactor), cards)
+    return int(not any(card["status"] == "done" and card["verdict"] != "fail" for card in cards))
+
+
+def _see_through(config: Config, console: Console, names: list[str]) -> None:
+    runners = []
+    if not locks.is_held(Spool(config.spool_dir), presence.WATCHER_LOCK):
+        # Someone is waiting here, so these tasks are run even if no watcher may be started.
+        runners = [recovery.start_runner(config, name, launched=True) for name in names]
+        presence.summon(config)
+    try:
+        live.follow(config, console.redactor, names, Screen(console.redactor, sys.stderr))
+    except KeyboardInterrupt:
+        for name in map(rows.short_id, names):
+            console.say(f"The task goes on. To stop it: bifrost cancel {name}", file=sys.stderr)
+        raise
+    for runner in runners:
+        runner.wait()
+
+
+def _compare(screen: Screen, cards: list[Json]) -> None:
+    headings = [(heading, "dim") for heading in _HEADINGS]
+    screen.table([headings, *(_cells(card, short=screen.is_terminal) for card in cards)])
+    screen.lines([f"{card['agent']}: {found}"] for card in cards for found in card["findings"])
+    if cards[1:]:
+        screen.line("Take one with `bifrost apply TASK`.")
+    elif screen.is_terminal:
+        screen.line((f"For the evidence: bifrost show {rows.short_id(cards[0]['task_id'])}", "dim"))
+
+
+def _cells(card: Json, short: bool) -> list[Piece]:
+    return [
+        card["agent"],
+        card["status"],
+        coloured(card["verdict"]),
+        card["tests"],
+        f"{counted(card['files'], 'file')}, +{card['additions']} -{card['deletions']}",
+        f"{card['elapsed_ms'] / 1000:.1f} s",
+        "-" if card["cost_usd"] is None else f"${card['cost_usd']:.2f}",
+        rows.short_id(card["task_id"]) if short else card["task_id"],
+    ]
