@@ -20,6 +20,7 @@ COMMANDS = {
     "undo": "put back what a task changed",
     "apply": "bring a worktree task's change into your folder",
     "prune": "remove old tasks",
+    "dashboard": "review tasks in your browser",
 }
 
 

@@ -103,7 +103,7 @@ def _runs(commands: list[str], records: list[Json], before: list[Json], ended: b
 def _outcome(result: str, counts: Json | None) -> Json:
     text = words.tests(counts) if counts else result.replace("_", " ")
     if counts and result != "passed" and not counts["failed"]:
-        text = f"{result.replace('_', ' ')} ({text})"
+        text = f"{text}, the command {result.replace('_', ' ')}"
     return {"status": result, "text": text}
 
 

@@ -1,0 +1,30 @@
+"""Serve a page for reviewing tasks, to this machine only, until Ctrl-C.
+
+It prints the address to open. The token in it is new each time, and whoever has it can read,
+cancel and retry your tasks.
+
+example: bifrost dashboard
+"""
+
+import argparse
+
+from bifrost.base.config import load_config
+from bifrost.cli.terminal.arguments import count
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", type=count, default=0, help="default: any free one")
+
+
+def run(args: argparse.Namespace) -> int:
+    # Imported late: --help needs no web server.
+    from bifrost.server import loopback
+    from bifrost.server.dashboard.app import build
+
+    config, token = load_config(args.config), loopback.new_token()
+    with loopback.listen(args.port) as listener:
+        app = build(config, token)
+        # Not through the console, which would redact the token.
+        print(f"http://{loopback.ADDRESS}:{listener.getsockname()[1]}/?token={token}", flush=True)
+        loopback.serve(app, listener)
+    return 0

@@ -1,0 +1,1 @@
+"""The dashboard: a local page for reviewing tasks."""

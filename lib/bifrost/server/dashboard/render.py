@@ -1,0 +1,61 @@
+"""Templates, and the headers that keep a page from running or loading anything else."""
+
+import re
+from pathlib import Path
+from urllib.parse import urlencode
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from bifrost.base.text import counted, printable
+from bifrost.work.review import patch, rows, words
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    # Not no-referrer, under which a browser gives a form's Origin as null.
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def templates(token: str) -> Environment:
+    def link(path: str, **query: object) -> str:
+        return f"{path}?{urlencode({'token': token} | {k: v for k, v in query.items() if v})}"
+
+    def task_link(task_id: str, action: str = "", **query: object) -> str:
+        return link(f"/tasks/{rows.short_id(task_id)}{action}", **query)
+
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"link": link, "task_link": task_link, "token": token, "words": words}
+    environment.filters |= {
+        "counted": counted,
+        "short_id": rows.short_id,
+        "without_place": patch.without_place,
+        "prose": _prose,
+    }
+    return environment
+
+
+def _visible(value: object) -> object:
+    """Controls are spelt out, since those that reorder text can disguise it in a browser too."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return printable(value.replace("\r\n", "\n"), keep="\n\t")
+    return value
+
+
+def _prose(text: str) -> Markup:
+    """A sentence of the audit's, with what it puts in backticks set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(_visible(text)))))

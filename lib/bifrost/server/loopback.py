@@ -1,0 +1,75 @@
+"""Serving HTTP to this user alone: on loopback, behind a token, and never to another site."""
+
+import hmac
+import re
+import secrets
+import socket
+
+import uvicorn
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from bifrost.base.errors import BifrostError
+
+ADDRESS = "127.0.0.1"
+# Any port, since `ssh -L` may forward another one. A rebound DNS name is none of these.
+_OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?", re.I)
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(24)
+
+
+def listen(port: int) -> socket.socket:
+    """Port 0 is any free one."""
+    try:
+        return socket.create_server((ADDRESS, port))
+    except (OSError, OverflowError) as error:
+        reason = getattr(error, "strerror", None) or "there is no such port"
+        raise BifrostError(
+            f"Port {port} cannot be used: {reason.partition(' (')[0]}.",
+            "Choose another, or 0 for any free one.",
+        ) from None
+
+
+def serve(app: ASGIApp, listener: socket.socket) -> None:
+    # No access log, since an address may hold the token.
+    settings = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=2,
+    )
+    uvicorn.Server(settings).run(sockets=[listener])
+
+
+class Guard:
+    """Passes a request on only if its Host, its Origin and its token are right.
+
+    The token comes as a bearer token or as `?token=`. It is never put in a cookie: a browser sends
+    those to every port of a host, and so to any server that an agent has left running.
+    """
+
+    def __init__(self, app: ASGIApp, token: str, remedy: str) -> None:
+        self._app, self._token, self._remedy = app, token, remedy
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = None if scope["type"] == "lifespan" else self._refusal(HTTPConnection(scope))
+        await (refusal or self._app)(scope, receive, send)
+
+    def _refusal(self, request: HTTPConnection) -> PlainTextResponse | None:
+        host = request.headers.get("host", "")
+        if not _OWN_HOST.fullmatch(host):
+            return PlainTextResponse(f"Only {ADDRESS} and localhost are served.\n", 403)
+        if request.headers.get("origin", f"http://{host}").lower() != f"http://{host.lower()}":
+            return PlainTextResponse("Requests from other sites are refused.\n", 403)
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        given = bearer if scheme.lower() == "bearer" else request.query_params.get("token", "")
+        if not given or not hmac.compare_digest(given.encode(), self._token.encode()):
+            message = f"The token is missing or wrong. {self._remedy}\n"
+            return PlainTextResponse(message, 401, {"WWW-Authenticate": "Bearer"})
+        return None
