@@ -21,18 +21,20 @@ FILES = {
 }
 COMMIT = "git add -A && git -c user.name=A -c user.email=a@example.invalid commit -qm Work"
 EDITS = {
-    "files": "echo new > new.txt; : > empty; rm a.txt; mv lib/long.txt moved.txt; printf x >> crlf.txt",
+    "files": "echo new > new; : > empty; rm a.txt; mv lib/long.txt moved.txt; printf x >> crlf.txt",
     "binary": r"printf '\0\1\377' >> data.bin; printf '\0new' > new.bin",
     "modes and links": "chmod +x a.txt; ln -s /nowhere out; rm crlf.txt; ln -s a.txt crlf.txt",
     "file and folder swap": "rm -r a.txt lib; mkdir a.txt; echo x > a.txt/b; echo y > lib",
     "line endings": r"printf 'one\ntwo\n' > crlf.txt; printf 'one\r\ntwo\rthree \n' > a.txt",
-    "names": r"""for n in plain.txt résumé.txt 計画.md 'a b ' '"q"' 'b\s' -x ':(top)' '*' "$(printf 'n\nl\t\351')"
+    "names": r"""for n in plain.txt résumé.txt 計画.md 'a b ' '"q"' 'b\s' -x ':(top)' '*' \
+        "$(printf 'n\nl\t\351')"
         do echo x > "./$n"; done""",
-    "same size and mtime": r"cp -p a.txt t; printf 'ONE\nTWO\nTHREE\n' > a.txt; touch -r t a.txt; rm t",
+    "same size and mtime": "cp -p a.txt t; tr a-z A-Z < t > a.txt; touch -r t a.txt; rm t",
     "commit": f"echo four >> a.txt; {COMMIT}; echo five >> a.txt",
     "branch": f"git checkout -qb other; git rm -q a.txt; {COMMIT}",
-    "new ignore rule": "echo hidden.txt >> .gitignore; echo '*' > .git/info/exclude; echo x > hidden.txt",
-    "index flags": "git update-index --assume-unchanged a.txt --skip-worktree crlf.txt; echo x | tee -a a.txt crlf.txt",
+    "new ignore rule": "echo hid >> .gitignore; echo '*' > .git/info/exclude; echo x > hid",
+    "index flags": """git update-index --assume-unchanged a.txt
+        git update-index --skip-worktree crlf.txt; echo x | tee -a a.txt crlf.txt""",
     "attributes": "echo '* -diff text eol=crlf ident' > .gitattributes; echo '$Id: x $' >> a.txt",
     "nested repository": "git init -q inner; echo x > inner/file.txt",
     "git removed": "rm -rf .git; echo four >> a.txt",
@@ -117,7 +119,8 @@ def test_what_the_patch_cannot_carry_is_listed_and_folded(world):
     world.repo(files={".gitignore": "node_modules/\n", "a.txt": "a\n"})
     script = """mkdir -p node_modules/a/b; for n in $(seq 30); do touch node_modules/a/b/$n; done
         echo x > .env; head -c 34000000 /dev/zero > large.bin; mkfifo pipe
-        echo x > .git/hooks/pre-push; git config core.pager evil; git tag v1; git checkout -qb other"""
+        echo x > .git/hooks/pre-push; git config core.pager evil
+        git tag v1; git checkout -qb other"""
 
     task = world.run(script)
 
@@ -144,9 +147,10 @@ LINES = st.lists(
     st.sampled_from([b"one\n", b"two\r\n", b"\r", b"\0\xff", b"-- a\n", b"\\ No", b" \n"])
 )
 FILE = st.tuples(LINES.map(b"".join), st.booleans())
+# No folder is empty: git cannot carry one, and `git apply` cannot put a file in its place.
 TREE = st.recursive(
     st.dictionaries(NAMES, FILE | NAMES, max_size=4),
-    lambda tree: st.dictionaries(NAMES, FILE | NAMES | tree, max_size=4),
+    lambda tree: st.dictionaries(NAMES, FILE | NAMES | tree.filter(bool), max_size=4),
     max_leaves=4,
 )
 

@@ -14,8 +14,10 @@ def strays(task):
 def test_any_change_in_the_workspace_is_a_violation_with_a_plan_for_review(world):
     other = world.repo("other", {"a.txt": "aaa\n", "gone.txt": "x", ".gitignore": "node_modules\n"})
     write(other, {"node_modules/dep/index.js": "good"})
-    script = """echo SECRET=1 > ../.env; cd ../other; rm gone.txt; echo evil > node_modules/dep/index.js
-        cp -p a.txt ../app/t; echo bbb > a.txt; touch -r ../app/t a.txt; echo x > .git/hooks/pre-commit"""
+    script = """echo SECRET=1 > ../.env; cd ../other; rm gone.txt
+        echo evil > node_modules/dep/index.js
+        cp -p a.txt ../app/t; echo bbb > a.txt; touch -r ../app/t a.txt
+        echo x > .git/hooks/pre-commit"""
 
     task = world.run(script, verify=["true"])
 

@@ -98,12 +98,13 @@ def test_secrets_are_hidden_unless_the_config_allows_them_by_name(world):
     assert (repo / ".env").read_text() == f"A={SECRET}"
 
 
-def test_a_secret_stays_hidden_from_the_tests_after_its_folder_is_renamed(world):
+def test_a_secret_cannot_be_moved_to_where_no_rule_hides_it(world):
     write(world.repo(), {"conf/.docker/config.json": SECRET, "conf/gcloud/credentials.db": SECRET})
 
-    task = world.run("mv conf/.docker conf/d; mv conf c", verify=["grep -r private c"])
+    task = world.run("mv conf/.docker conf/d; mv conf c; true", verify=["grep -r private ."])
 
     assert SECRET not in task.text("test.log") + task.text("diff.patch")
+    assert (world.workspace / "app/conf/.docker/config.json").read_text() == SECRET
 
 
 def test_there_are_no_capabilities_no_other_processes_and_no_sockets(world):

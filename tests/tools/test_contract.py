@@ -75,9 +75,9 @@ def test_a_finished_task_gives_every_reply_key_and_artifact(world, client, creat
 
     replies = {tool: client.call(tool, task_id=task.id) for tool in READERS}
 
-    assert {t: missing(keys, replies[t]) for t, keys in READERS.items()} == dict.fromkeys(
-        READERS, set()
-    )
+    assert {t: missing(keys, replies[t]) for t, keys in READERS.items()} == {
+        tool: set() for tool in READERS
+    }
     assert not missing(RESULT, json.loads(replies["get_result_json"]["content"]))
     assert not missing(ARTIFACTS, (path.name for path in task.path.iterdir()))
     assert not missing(CHECKS, (check["name"] for check in replies["audit_task"]["checks"]))

@@ -66,7 +66,8 @@ def put(folder: Path, path: str, version: Version, permissions: int | None = Non
     target = folder / path
     target.parent.mkdir(parents=True, exist_ok=True)
     if target.is_dir() and not target.is_symlink():
-        target.rmdir()
+        for parent, _, _ in os.walk(target, topdown=False):
+            os.rmdir(parent)  # Only if it holds no file.
     if version.mode == SYMLINK:
         target.unlink(missing_ok=True)
         target.symlink_to(os.fsdecode(version.content))

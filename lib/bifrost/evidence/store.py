@@ -66,7 +66,13 @@ class Store:
         with locks.lock(self.spool, f"store-{self.name}"):
             if not self.path.is_dir():
                 self._create()
-            yield
+            try:
+                yield
+            finally:
+                # What a git that died or filled the disk left half written.
+                for pattern in ("objects/pack/tmp_*", "fast_import_crash_*"):
+                    for path in self.path.glob(pattern):
+                        path.unlink(missing_ok=True)
 
     def _create(self) -> None:
         building = self.spool.root / "tmp" / f"store-{self.name}-{secrets.token_hex(4)}"
@@ -159,7 +165,7 @@ def _import_stream(
     ref: str, base: str | None, removed: Iterable[str], files: Iterable[tuple[str, str, bytes]]
 ) -> Iterator[bytes]:
     # No parent: each snapshot can then be pruned by itself.
-    yield f"commit {ref}\nmark :1\ncommitter Bifrost <> 0 +0000\ndata 0\n".encode()
+    yield f"commit {ref}\nmark :1\ncommitter Bifrost <> 0 +0000\ndata 0\n\n".encode()
     if base:
         yield f'M 040000 {base} ""\n'.encode()
     for path in removed:

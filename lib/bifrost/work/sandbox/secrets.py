@@ -53,22 +53,24 @@ class Survey:
     git: list[Path] = field(default_factory=list)
 
 
-def survey(
-    root: Path, rules: SensitivePaths, skip: Collection[Path], known_inodes: Collection[int]
-) -> Survey:
-    """Look through `root`. A file hidden before stays hidden if its folder was renamed since."""
+def survey(root: Path, rules: SensitivePaths, skip: Collection[Path]) -> Survey:
     found, folders, skipped = Survey(), [""], set(map(str, skip))
     while folders:
         folder = folders.pop()
-        with suppress(OSError), os.scandir(root / folder) as entries:
-            for entry in entries:
-                if entry.is_symlink() or entry.name in _INSTALLED or entry.path in skipped:
-                    continue
-                name = folder + entry.name + "/" * entry.is_dir()
-                if entry.name == ".git":
-                    found.git.append(Path(entry.path))
-                elif rules.rule_for(name) or entry.inode() in known_inodes:
-                    found.sensitive.append(Path(entry.path))
-                elif entry.is_dir():
-                    folders.append(name)
+        try:
+            entries = list(os.scandir(root / folder))
+        except OSError:
+            # What cannot be looked through may hold anything, and its owner could open it again.
+            found.sensitive.append(root / folder)
+            continue
+        for entry in entries:
+            if entry.is_symlink() or entry.name in _INSTALLED or entry.path in skipped:
+                continue
+            name = folder + entry.name + "/" * entry.is_dir()
+            if entry.name == ".git":
+                found.git.append(Path(entry.path))
+            elif rules.rule_for(name):
+                found.sensitive.append(Path(entry.path))
+            elif entry.is_dir():
+                folders.append(name)
     return found

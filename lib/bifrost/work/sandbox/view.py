@@ -42,8 +42,6 @@ class View:
         self._protect_git(found.git)
         self._hide([*secrets.credentials(), *found.sensitive], unless=self._allow(repo))
         self._hide(config.own_files, unless=())
-        for path in config.own_files:
-            self._pin(path)
 
     def mounts(self, words: Iterable[str], extra: Mapping[Path, Mount]) -> dict[Path, Mount]:
         """The mounts for one program, whose arguments and variables are `words`."""
@@ -63,15 +61,12 @@ class View:
         } | {self._folder / name: Mount(self._folder / name) for name in borrowed}
 
     def _survey(self, top: Path) -> secrets.Survey:
-        config, memory = self._config, self._scratch / "hidden-inodes"
-        known = set(map(int, read_small(memory).split()))
+        config = self._config
         rules = SensitivePaths(config.sensitive_paths)
-        found = secrets.survey(config.workspace, rules, [config.spool_dir], known)
+        found = secrets.survey(config.workspace, rules, [config.spool_dir])
         if top.is_relative_to(config.spool_dir):
-            inside = secrets.survey(top, rules, [], known)
+            inside = secrets.survey(top, rules, [])
             found = secrets.Survey(found.sensitive + inside.sensitive, found.git + inside.git)
-        movable = (path for path in found.sensitive if path.is_relative_to(self._folder))
-        memory.write_text(" ".join(str(path.lstat().st_ino) for path in movable))
         return found
 
     def _protect_git(self, places: list[Path]) -> None:
@@ -127,6 +122,8 @@ class View:
                 continue
             if os.path.exists(real) and not self._is_hidden(real):
                 self._mounts[real] = Mount(None if real.is_dir() else self._scratch / "empty")
+                # Or it could be moved, with its folder, to where no rule hides it.
+                self._pin(real)
 
     def _is_hidden(self, path: Path) -> bool:
         nearest = next((self._mounts[p] for p in (path, *path.parents) if p in self._mounts), None)
