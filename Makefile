@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV := .venv/bin
 READY := .venv/.ready
 
+.PHONY: test-install test-slurm
 .PHONY: setup demo test test-agents soak check verify dist lock example bench-audit bench-guards
 
 setup: $(READY)
@@ -22,6 +23,12 @@ test: $(READY)
 
 test-agents: $(READY)
 	PYTHONPATH=tests $(VENV)/python -m agents
+
+test-install: $(READY)
+	$(VENV)/pytest -q tests/install
+
+test-slurm: $(READY)
+	tests/slurm/in-cluster $(VENV)/pytest -q tests/slurm
 
 soak: $(READY)
 	SOAK_TASKS=1000 $(VENV)/pytest -q -s tests/test_soak.py

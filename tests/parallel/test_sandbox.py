@@ -37,6 +37,14 @@ def as_agent_and_as_test(world, script, **request):
     return task.text("stdout.log")
 
 
+@pytest.fixture(params=[0, 1000], ids=["as root", "as an ordinary user"])
+def _either_user(world, request):
+    """Whichever of the two the tests do not run as is played in a user namespace."""
+    if (os.getuid() == 0) != (request.param == 0):
+        world.through = ["unshare", f"--map-user={request.param}", f"--map-group={request.param}"]
+
+
+@pytest.mark.usefixtures("_either_user")
 @pytest.mark.parametrize("isolation", ["none", "worktree"])
 def test_only_the_repo_and_a_private_temp_folder_can_be_written(world, isolation):
     repo = world.repo()
@@ -72,6 +80,7 @@ def test_only_the_repo_and_a_private_temp_folder_can_be_written(world, isolation
     assert contents(repo / ".git") == git_before
 
 
+@pytest.mark.usefixtures("_either_user")
 def test_secrets_are_hidden_unless_the_config_allows_them_by_name(world):
     repo = world.repo()
     files = (

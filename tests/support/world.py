@@ -141,6 +141,8 @@ class World:
         }
         self._numbers = count(1)
         self._started = []
+        # A command that the scripts are run through, as to change who runs them.
+        self.through = []
         self.configure()
 
     def configure(self, **settings):
@@ -218,7 +220,11 @@ class World:
     def script(self, name, *args, status=0, **options):
         options = {"env": self.env, "cwd": self.root, "input": "", **options}
         done = subprocess.run(
-            [BIN / name, *args], capture_output=True, text=True, timeout=300, **options
+            [*self.through, BIN / name, *args],
+            capture_output=True,
+            text=True,
+            timeout=300,
+            **options,
         )
         assert "Traceback" not in done.stderr, done.stderr
         assert status in (None, done.returncode), (done.returncode, done.stdout, done.stderr)

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bifrost.base.conformance import plainly_valid
 from bifrost.base.errors import InvalidFile, NotJson
 from bifrost.base.files import open_regular, write_text
 from bifrost.base.text import clip
@@ -118,7 +119,8 @@ def _likely_fix(error: json.JSONDecodeError) -> str:
 
 
 def check(document: Any, name: str, path: Path) -> Json:
-    if error := first_error(validator(name), document):
+    is_sound = plainly_valid(document, schema(name))
+    if not is_sound and (error := first_error(validator(name), document)):
         raise InvalidFile(
             f"{path} is not valid: {explain(error)}", f"schemas/{name}.schema.json describes it."
         )

@@ -23,6 +23,7 @@ from bifrost.work.site import Site
 from bifrost.work.supervisor import Supervisor
 from bifrost.work.verify import report as verify_report
 from bifrost.work.verify import verifier
+from bifrost.work.warm_up import warm_up
 from bifrost.work.worktree import setup
 
 # What every attempt shares. The rest is renamed attempt-N.NAME before the next one.
@@ -43,7 +44,7 @@ class Execution:
         self._plan = plan
         self._held = held
         self._site = Site.plan(config, task, request)
-        self._supervisor = Supervisor(task, self._site.deadline, held.fd)
+        self._supervisor = Supervisor(task, self._site.deadline, held.fd, while_waiting=warm_up)
 
     def run(self) -> Task:
         try:

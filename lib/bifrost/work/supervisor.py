@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from collections.abc import Callable
 
 from bifrost.process.command import Command, Exit, Stop, run
 from bifrost.spool import signals
@@ -10,6 +11,8 @@ from bifrost.spool.layout import Task
 from bifrost.work.status import StatusWriter
 
 _STOP_PHASES = {Stop.CANCEL: "canceling"}
+# A program that has run this long has started up, and no longer needs the processor.
+_SETTLED_SECONDS = 0.5
 
 
 class Supervisor:
@@ -19,14 +22,22 @@ class Supervisor:
     """
 
     def __init__(
-        self, task: Task, deadline: float, lock_fd: int | None, *, runner_pid: int | None = None
+        self,
+        task: Task,
+        deadline: float,
+        lock_fd: int | None,
+        *,
+        runner_pid: int | None = None,
+        while_waiting: Callable[[], None] | None = None,
     ) -> None:
+        self._while_waiting = while_waiting
         self._task = task
         self._deadline = deadline
         self._lock_fds = [] if lock_fd is None else [lock_fd]
         self._runner_pid = runner_pid
         self._writer = None if lock_fd is None else StatusWriter(task)
         self._interrupted = False
+        self._idle_from = float("inf")
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, self._interrupt)
 
@@ -49,6 +60,7 @@ class Supervisor:
         return Stop.TIMEOUT if time.time() >= self._deadline else None
 
     def run(self, command: Command) -> Exit:
+        self._idle_from = time.monotonic() + _SETTLED_SECONDS
         return run(command, self.tick, hold_fds=self._lock_fds)
 
     def tick(self) -> Stop | None:
@@ -58,4 +70,6 @@ class Supervisor:
             if phase and phase != self._writer.status["phase"]:
                 self._writer.enter(phase, self._writer.status["current_command"])
             self._writer.beat()
+        if self._while_waiting and not stop and time.monotonic() > self._idle_from:
+            self._while_waiting()
         return stop

@@ -15,6 +15,7 @@ from bifrost.spool import locks, signals
 from bifrost.spool.layout import Spool
 from bifrost.work import dropped, presence, queue, recovery, status
 from bifrost.work.queue import Entry
+from bifrost.work.warm_up import warm_up
 
 _IDLE_SECONDS = 1.0
 _BUSY_SECONDS = 0.25
@@ -77,6 +78,8 @@ class Watcher:
                 busy = self._has_work() or self._children
                 if once and not busy:
                     break
+                if self._children:
+                    warm_up()
                 self._sleep(_BUSY_SECONDS if busy else _IDLE_SECONDS, fifo)
             with suppress(OSError):
                 self._report_ends()
@@ -204,7 +207,7 @@ class Watcher:
         # The child keeps this lock, so that a watcher after us does not launch the task again.
         if held := locks.try_lock(self._spool, locks.launch_name(task_id)):
             with held:
-                preload("run", "verify", "audit", "keeper")
+                preload("run", "keeper")
                 args = [task_id, "--config", str(self._config.path), *options]
                 errors = presence.error_log(self._spool)
                 self._children[task_id] = spawn("run", args, keep_fds=[held.fd], errors=errors)

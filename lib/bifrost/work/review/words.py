@@ -12,6 +12,8 @@ STANDINGS = {
     "waiting": "Waiting",
     "canceled": "Canceled",
 }
+# The standing whose colour each state of a Herdr pane takes.
+PANE_STANDINGS = {"blocked": "look", "done": "accept", "working": "running"}
 _PHASES = {
     "executing_agent": "agent at work",
     "running_tests": "running the tests",
