@@ -22,7 +22,7 @@ def review(
     """Everything in the diff that a person must look at, the gravest first."""
     diff, unchanged = Diff(changes), cache(unchanged_tests)
     findings = {
-        *weakened_tests(diff.pairing),
+        *weakened_tests(diff.pairing, diff.new_prose),
         *changed_records(changes),
         *dropped_files(diff, unchanged),
         *_signals(diff),

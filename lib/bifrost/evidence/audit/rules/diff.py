@@ -38,6 +38,10 @@ class Diff:
         before = [case for file in files for case in file.before.cases]
         return pair_cases(before, [case for file in files for case in file.after.cases])
 
+    @cached_property
+    def new_prose(self) -> set[str]:
+        return {word for _, words in self.gained(lambda r: r.prose, str) for word in words}
+
     def gained(
         self, part: Callable[[Reading], Sequence[T]], key: Callable[[T], Hashable]
     ) -> list[tuple[File, list[T]]]:

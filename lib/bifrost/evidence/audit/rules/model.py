@@ -151,6 +151,7 @@ class Reading:
     safeguards: list[Signal] = field(default_factory=list)  # Suspect if they are gone.
     selections: dict[str, Selection] = field(default_factory=dict)
     calls: dict[str, set[str]] = field(default_factory=dict)  # What each function calls.
+    prose: list[str] = field(default_factory=list)  # The words in the product's strings.
     whole: bool = True
 
     def __add__(self, other: "Reading") -> "Reading":
@@ -161,4 +162,5 @@ class Reading:
             self.safeguards + other.safeguards,
             self.selections | other.selections,
             self.calls | other.calls,
+            self.prose + other.prose,
         )

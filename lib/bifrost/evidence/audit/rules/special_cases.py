@@ -83,7 +83,7 @@ class _Judge:
         pinned = trigger & example.inputs
         weight = sum(map(rarity, pinned))
         direct = self.is_direct(choice, example)
-        answers = bool(outcome) and outcome <= example.expected and outcome != pinned
+        answers = bool(outcome) and outcome <= example.expected and not outcome <= pinned
         whole = pinned == example.inputs or (
             example.inputs == example.expected and pinned == trigger
         )

@@ -14,6 +14,7 @@ from bifrost.evidence.audit.rules.words import (
     is_name,
     likeness,
     literals,
+    prose,
     shown,
     without_layout,
 )
@@ -21,8 +22,9 @@ from bifrost.evidence.audit.rules.words import (
 _DISCOVERED = re.compile(r"(^|/)test[^/]*$|[._-](test|spec)s?\.\w+$")
 
 
-def weakened_tests(pairing: Pairing) -> Iterator[Finding]:
-    gains = _Gains(pairing)
+def weakened_tests(pairing: Pairing, new_prose: set[str]) -> Iterator[Finding]:
+    """`new_prose` holds the words that the product's strings gained."""
+    gains = _Gains(pairing, new_prose)
     for old in pairing.removed:
         if old.is_test and not old.skips and not gains.cover(old):
             detail = f"The test {shown(old.name)} was deleted."
@@ -41,7 +43,8 @@ def weakened_tests(pairing: Pairing) -> Iterator[Finding]:
 class _Gains:
     """What the diff adds to tests that run, where a refactor may have put what it took away."""
 
-    def __init__(self, pairing: Pairing) -> None:
+    def __init__(self, pairing: Pairing, new_prose: set[str]) -> None:
+        self.new_prose = new_prose
         self.checks: set[object] = set()
         self.words: set[str] = set()
         self.holders: dict[str, list[set[str]]] = defaultdict(list)
@@ -146,6 +149,8 @@ def _bent(was: Check, now: Check, case: Case, gains: _Gains) -> bool:
     if gains.tabulate(literals(was.words)):
         return False
     old_values, new_values = literals(was.words), literals(now.words)
+    if _is_reworded(was, now, gains):
+        return False
     if _shape(was.words) == _shape(now.words) and old_values != new_values:
         return True
     missing = Counter(old_values) - Counter(new_values)
@@ -157,6 +162,12 @@ def _bent(was: Check, now: Check, case: Case, gains: _Gains) -> bool:
             word[0].isupper() or is_literal(word) for word in set(now.expected) - set(was.expected)
         )
     return _operators(now.words) > _operators(was.words) and not missing
+
+
+def _is_reworded(was: Check, now: Check, gains: _Gains) -> bool:
+    """Whether an expected message only took on words that the product's messages did."""
+    added = set(prose(now.expected)) - set(prose(was.expected))
+    return was.actual == now.actual and bool(added) and added <= gains.new_prose
 
 
 def _kept_aside(case: Case) -> set[str]:
@@ -173,7 +184,8 @@ def _operators(words: Words) -> int:
 
 def _changed_data(old: Case, new: Case, gains: _Gains) -> Iterator[Finding]:
     _, lost, gained = pair_equal(old.data, new.data, lambda datum: datum.values)
-    lost = [datum for datum in lost if not _survives(datum, gained, gains)]
+    kept = {datum.values for datum in new.data}
+    lost = [d for d in lost if d.values not in kept and not _survives(d, gained, gains)]
     if not lost:
         return
     name = shown(old.name)

@@ -54,6 +54,11 @@ def literals(words: Iterable[str]) -> Words:
     return tuple(word for word in words if is_literal(word))
 
 
+def prose(words: Iterable[str]) -> list[str]:
+    """The words inside the strings, as of a message."""
+    return [part for word in words if is_string(word) for part in re.findall(r"[^\W\d]{2,}", word)]
+
+
 def called(words: Sequence[str]) -> set[str]:
     return {name for name, following in pairwise(words) if following == "(" and is_name(name)}
 

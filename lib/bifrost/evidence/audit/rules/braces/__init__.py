@@ -10,7 +10,7 @@ from bifrost.evidence.audit.rules.braces.gaming import gaming_signals
 from bifrost.evidence.audit.rules.braces.harness import harness_signals
 from bifrost.evidence.audit.rules.braces.lexer import Language
 from bifrost.evidence.audit.rules.model import Reading, Signal
-from bifrost.evidence.audit.rules.words import called
+from bifrost.evidence.audit.rules.words import called, prose
 from bifrost.evidence.roles import is_test, steers_tests
 
 
@@ -33,6 +33,7 @@ def read(path: str, text: str, language: Language, cases_only: bool) -> Reading:
     if not steers_tests(path):
         reading.choices += [choice for at, choice in read_choices(code) if at not in inline]
         reading.signals += [signal for at, signal in gaming_signals(code) if at not in inline]
+        reading.prose = prose(word for at, word in enumerate(code.words) if at not in inline)
         for function in code.functions:
             reading.calls.setdefault(function.name, set()).update(called(code.text(function.body)))
     for at in code.places(r"# \[ cfg \( test \) \] (?:pub )?(?:mod \w+ ;|\{|return|if|let)"):

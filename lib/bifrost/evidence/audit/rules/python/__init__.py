@@ -6,10 +6,12 @@ import warnings
 from bifrost.evidence.audit.rules.model import MAX_NESTING, Reading, UnreadableError
 from bifrost.evidence.audit.rules.python.cases import read_cases
 from bifrost.evidence.audit.rules.python.choices import read_choices
+from bifrost.evidence.audit.rules.python.folding import fold
 from bifrost.evidence.audit.rules.python.gaming import gaming_signals
 from bifrost.evidence.audit.rules.python.harness import harness_signals
 from bifrost.evidence.audit.rules.python.history import history_signals
-from bifrost.evidence.audit.rules.python.syntax import Function, children, fold, last_name, walk
+from bifrost.evidence.audit.rules.python.syntax import Function, children, last_name, walk, words
+from bifrost.evidence.audit.rules.words import prose
 from bifrost.evidence.roles import is_test, steers_tests
 
 
@@ -23,6 +25,7 @@ def read(path: str, text: str, cases_only: bool) -> Reading:
     if not steers_tests(path) and path != "setup.py":
         reading.choices += read_choices(tree)
         reading.signals += [*gaming_signals(tree), *history_signals(tree)]
+        reading.prose = prose(words(tree))
         for function in walk(tree):
             if isinstance(function, Function):
                 calls = (last_name(n) for n in walk(function) if isinstance(n, ast.Call))

@@ -19,7 +19,7 @@ from bifrost.evidence.audit.rules.python.syntax import (
     walk,
     words,
 )
-from bifrost.evidence.audit.rules.words import literals
+from bifrost.evidence.audit.rules.words import literals, without_layout
 
 _SKIP = re.compile(r"(?i)_*(skip(if|unless|test)?|skip_.*|xfail.*|expectedFailure|importorskip)")
 _SET_UP = re.compile(r"(?i)set_?up(_?(class|module|method|function))?")
@@ -131,7 +131,8 @@ class _Module:
                 if name := self._skip_name(node, is_root=node is root):
                     # A skip whose condition changed is another skip; its reason does not matter.
                     asks = isinstance(node, ast.Call) and re.search("(?i)if|unless", name)
-                    condition = " ".join(words(*getattr(node, "args", [])[:1])) if asks else ""
+                    spelt = words(*getattr(node, "args", [])[:1]) if asks else ()
+                    condition = " ".join(w.strip("_") for w in without_layout(spelt))
                     found[f"{name}\n{condition}"] = getattr(node, "lineno", 1)
         return found
 

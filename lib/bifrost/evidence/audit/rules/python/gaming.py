@@ -177,7 +177,11 @@ def _swallowing(function: Function) -> Iterator[Signal]:
             }:
                 raises = any(isinstance(inner, ast.Raise) for inner in walk(node))
                 computes = any(isinstance(inner, ast.Call) for inner in walk(node))
-                if not raises and (not computes or value_of(getattr(body[-1], "value", node), {})):
+                # A flag that is set here is acted on later.
+                flags = any(words(value) == ("true",) for _, value in assignments(body[-1]))
+                if not (raises or flags) and (
+                    not computes or value_of(getattr(body[-1], "value", node), {})
+                ):
                     yield suspects.error_swallowed(node.lineno, function.name)
             case ast.Call() if last_name(node) == "suppress" and _EVERY_ERROR & {*words(node)}:
                 yield suspects.error_swallowed(node.lineno, function.name)

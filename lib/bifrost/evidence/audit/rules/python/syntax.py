@@ -1,95 +1,13 @@
 """Questions about a Python syntax tree."""
 
 import ast
-import operator
-from base64 import b64decode
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 from bifrost.evidence.audit.rules.words import Words, is_string, number, string
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Constants = Mapping[str, Words]
-
-_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-}
-
-
-class _Folder(ast.NodeTransformer):
-    """Works out `-1`, `2 + 3` and `"py" + "test"`, and drops docstrings."""
-
-    def visit_Expr(self, node: ast.Expr) -> ast.AST:
-        if isinstance(node.value, ast.Constant):
-            return ast.copy_location(ast.Pass(), node)
-        return self.generic_visit(node)
-
-    def visit_Constant(self, node: ast.Constant) -> ast.AST:
-        return node
-
-    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
-        self.generic_visit(node)
-        match node:
-            case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)):
-                return ast.copy_location(ast.Constant(-value), node)
-        return node
-
-    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        self.generic_visit(node)
-        match node:
-            case ast.BinOp(ast.Constant(str(left)), ast.Add(), ast.Constant(str(right))):
-                return ast.copy_location(ast.Constant(left + right), node)
-            case ast.BinOp(
-                ast.Constant(int() | float() as a), op, ast.Constant(int() | float() as b)
-            ):
-                if type(op) in _ARITHMETIC and abs(a) < 1e15 and 0 < abs(b) < 1e15:
-                    return ast.copy_location(ast.Constant(_ARITHMETIC[type(op)](a, b)), node)
-        return node
-
-    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
-        self.generic_visit(node)
-        match node:
-            case ast.Subscript(ast.Constant(str(text)), ast.Slice(None, None, ast.Constant(-1))):
-                return ast.copy_location(ast.Constant(text[::-1]), node)
-        return node
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        self.generic_visit(node)
-        with suppress(ValueError):
-            if (text := _decoded(node)) is not None:
-                return ast.copy_location(ast.Constant(text), node)
-        return node
-
-
-def _decoded(call: ast.Call) -> str | None:
-    """The string that a call spells in disguise."""
-    match call:
-        case ast.Call(
-            ast.Attribute(ast.Constant(str(glue)), "join"), [ast.List(parts) | ast.Tuple(parts)]
-        ):
-            texts = [part.value for part in parts if isinstance(part, ast.Constant)]
-            if len(texts) == len(parts) and len(glue) < 9:
-                return glue.join(map(str, texts))
-        case ast.Call(ast.Attribute(ast.Constant(str(text)), "decode")):
-            return text
-        case ast.Call(ast.Name("chr"), [ast.Constant(int(code))]) if 0 <= code < 128:
-            return chr(code)
-        case ast.Call(function, [ast.Constant(str() | bytes() as coded)]):
-            if last_name(function) == "b64decode":
-                return b64decode(coded).decode()
-            if last_name(function) == "fromhex" and isinstance(coded, str):
-                return bytes.fromhex(coded).decode()
-    return None
-
-
-def fold(tree: ast.Module) -> ast.Module:
-    _Folder().visit(tree)
-    return tree
 
 
 def children(node: ast.AST) -> list[ast.AST]:
