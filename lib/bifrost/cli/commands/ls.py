@@ -16,7 +16,7 @@ from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.cli.script import Console
 from bifrost.cli.terminal.arguments import count
-from bifrost.cli.terminal.screen import COLOURS, Piece, Screen
+from bifrost.cli.terminal.screen import COLOURS, Piece, Screen, coloured
 from bifrost.spool.layout import Spool
 from bifrost.work import views
 from bifrost.work.review import rows, words
@@ -33,10 +33,13 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--agent", help="an agent's name in the config")
     add("--repo", help="a folder, from here or from the workspace's root")
     add("-n", "--limit", type=count, default=20, metavar="N", help="default 20; 0 for all")
+    add("--herdr", action="store_true", help="list Herdr's live agents instead")
     add("--json", action="store_true", help="as list_tasks replies")
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.herdr:
+        return _panes(args)
     config = load_config(args.config)
     console, matching = Console(config), _matching(config, args)
     tasks = list(islice(matching, args.limit or None))
@@ -55,6 +58,30 @@ def run(args: argparse.Namespace) -> int:
     else:
         screen.table([_HEADINGS, *map(_cells, found)])
     return 0
+
+
+def _panes(args: argparse.Namespace) -> int:
+    # Imported late: a list of tasks needs none of it.
+    from bifrost.work import herdr
+
+    if any(getattr(args, name) for name in _FILTERS):
+        raise BifrostError("Filters choose among tasks, not panes.", "Give --herdr alone.")
+    # With no config, which Herdr does not need. What it gives is redacted already.
+    console, panes = Console(None), herdr.panes(args.config)
+    if args.json:
+        console.json({"type": "agent_list", "agents": panes, "count": len(panes)})
+    elif panes:
+        headings = [(text, "dim") for text in ("PANE", "STATE", "AGENT", "NAME", "FOLDER")]
+        Screen(console.redactor).table([headings, *map(_pane_cells, panes)])
+    else:
+        console.line("Herdr has no agents now.")
+    return 0
+
+
+def _pane_cells(pane: Json) -> list[Piece]:
+    state = pane["agent_status"] or "unknown"
+    rest = (pane[key] or "-" for key in ("agent", "name", "cwd"))
+    return [pane["pane_id"], coloured(state, words.PANE_STANDINGS.get(state, "waiting")), *rest]
 
 
 def _matching(config: Config, args: argparse.Namespace) -> Iterator[Json]:

@@ -21,6 +21,7 @@ from bifrost.base.errors import BifrostError
 from bifrost.server import loopback
 from bifrost.server.dashboard import pages, render
 from bifrost.server.dashboard.index import Index, fingerprint
+from bifrost.server.dashboard.panes import Panes
 from bifrost.spool.layout import Spool
 from bifrost.work import control, presence, recovery, submit, views
 from bifrost.work.outgoing import redacted, redactor_for
@@ -49,6 +50,7 @@ class _Dashboard:
     def __init__(self, config: Config, token: str) -> None:
         self._config, self._token = config, token
         self._index = Index(Spool(config.spool_dir))
+        self._panes = Panes()
         self._templates = render.templates(token)
         # A large spool is read while its owner is still reaching for the browser.
         threading.Thread(target=self._index.entries, daemon=True).start()
@@ -70,7 +72,9 @@ class _Dashboard:
             query.get("search", ""),
             _number(request, "page") or 0,
         )
-        facts = pages.queue(config, redactor_for(config), self._index, wanted)
+        redactor = redactor_for(config)
+        facts = pages.queue(config, redactor, self._index, wanted)
+        facts["herdr"] = redacted(self._panes.latest(config), redactor)
         return self._page(request, "queue.html", facts)
 
     def task(self, request: Request) -> Response:

@@ -1,0 +1,85 @@
+import json
+import re
+
+from support.world import Task, until
+from terminal.cases import SECRET, submit
+
+
+def test_wait_shows_phases_and_output_while_the_agent_runs(world):
+    gate, waits = world.gate()
+    world.repo()
+    (world.root / "plan.md").write_text("Do it.")
+    half, rest = SECRET[:10], SECRET[10:]
+    agent = world.agent(f"printf 'first\\n{half}'; {waits}; echo {rest}; echo last >&2; exit 1")
+
+    waiting = world.start(
+        "bifrost", "submit", "plan.md", "--agent", agent, "--repo", "app", "--wait"
+    )
+    until(
+        lambda: "first\n" in waiting.log.read_text() and "agent at work" in waiting.log.read_text()
+    )
+    gate.touch()
+
+    assert waiting.wait() == 1
+    shown = waiting.log.read_text()
+    assert "\n[REDACTED]\n" in shown
+    assert "\nlast\n" in shown
+    assert half not in shown
+
+
+def test_wait_on_a_terminal_gives_the_cursor_back(world, on_a_terminal):
+    world.repo()
+    options = ("--agent", world.agent("echo '[red]hi' | tee new"), "--repo", "app", "--wait")
+
+    shown = on_a_terminal(world, "submit", *options, stdin="Do it.")
+
+    assert "[red]hi" in shown
+    assert re.findall(r"\x1b\[\?25([hl])", shown)[-1] == "h"
+
+
+def test_tail_follows_through_each_attempt_to_the_end(world):
+    gate, waits = world.gate()
+    second, waits_again = world.gate("second")
+    script = f"""
+    if [ -e tried ]; then echo two; {waits_again}; printf end; exit; fi
+    echo one; {waits}; touch tried; exit 1
+    """
+    task = submit(world, script, "--max-attempts", "2")
+    following = world.start("bifrost", "tail", "-f", "last")
+    world.start("bifrost-run", task.id)
+    for word, opened in (("one", gate), ("two", second)):
+        until(lambda word=word: f"{word}\n" in following.log.read_text())
+        opened.touch()
+
+    assert following.wait() == 0
+    *lines, verdict = following.log.read_text().splitlines()
+    assert [line for line in lines if not line.startswith(task.id)] == ["one", "two", "end"]
+    assert verdict.startswith("Needs a look")
+
+
+def test_a_running_task_is_listed_with_what_waits_for_it_and_can_be_canceled(world):
+    first = submit(world, f"echo half > work.txt; {world.gate()[1]}")
+    submit(world, "true")
+    world.start("bifrost-run", first.id)
+    until((world.workspace / "app/work.txt").exists)
+
+    listed = world.script("bifrost", "ls").stdout
+    refusal = world.script("bifrost", "diff", first.id, status=2).stderr
+    said = world.script("bifrost", "cancel", first.id).stdout
+
+    assert "agent at work" in listed
+    assert f"Waits for task {first.id.split('_')[1]}, which is ahead of it" in listed
+    assert "bifrost tail -f" in refusal
+    assert first.status == "canceled"
+    assert "It left changes" in said
+
+
+def test_retry_passes_feedback_to_another_agent(world):
+    failed = world.run("exit 1")
+    other = world.agent('echo "$1" > prompt.txt')
+
+    options = ("--agent", other, "--feedback", "Mind the gap.", "--wait", "--json")
+    summary = json.loads(world.script("bifrost", "retry", "last", *options).stdout)
+
+    assert Task(world, summary["task_id"]).load("task")["retry_of"] == failed.id
+    assert "Mind the gap." in (world.workspace / "app/prompt.txt").read_text()
