@@ -19,7 +19,7 @@ TEST_COMMAND = "python3 -m unittest"
 def lay_out(root, repos, **settings):
     """A workspace with copies of a project that has one failing test. Returns its config."""
     for name in repos:
-        repo = root / "workspace" / name
+        repo = root / "projects" / name
         shutil.copytree(HERE / "project", repo, ignore=shutil.ignore_patterns("__pycache__"))
         (repo / ".gitignore").write_text("__pycache__/\n")
         git(repo, "init", "-q", "-b", "main")
@@ -27,7 +27,7 @@ def lay_out(root, repos, **settings):
         git(repo, "commit", "-q", "-m", "Add prices")
     config = root / "bifrost.config.json"
     defaults = {
-        "workspaceRoot": "workspace",
+        "workspaceRoot": "projects",
         "spoolDir": "spool",
         "agents": {"patch": {"profile": "patch"}},
         "allowedTestCommands": [TEST_COMMAND],

@@ -20,6 +20,8 @@ FILE_NAMES = ("bifrost.config.json", "safe-bifrost.config.json", ".safe-bifrost.
 VARIABLES = ("BIFROST_CONFIG", "SAFE_BIFROST_CONFIG")
 MAX_CONFIG_BYTES = 1_000_000
 MIN_REPLY_BYTES = 2_000
+DEFAULT_HTTP_PORT = 7331
+TOKEN_VARIABLE = "SAFE_BIFROST_OWNER_TOKEN"
 
 DEFAULT_AGENTS = {
     "codex": {"command": "codex", "args": ["exec", "--cd", "{repo}", "{prompt}"]},
@@ -65,6 +67,7 @@ class Config:
     run_task_tool: bool
     ignore_paths: tuple[str, ...]
     sensitive_paths: tuple[str, ...]
+    http_port: int
     owner_token_variable: str
     max_parallel: int
     launcher: tuple[str, ...]
@@ -192,9 +195,8 @@ def _interpret(settings: Json, path: Path) -> Config:
         run_task_tool=settings.get("enableRunTaskTool", False),
         ignore_paths=tuple(settings.get("ignorePaths", ())),
         sensitive_paths=tuple(settings.get("sensitivePaths", ())),
-        owner_token_variable=settings.get("http", {}).get(
-            "ownerTokenEnv", "SAFE_BIFROST_OWNER_TOKEN"
-        ),
+        http_port=int(settings.get("httpPort", DEFAULT_HTTP_PORT)),
+        owner_token_variable=settings.get("http", {}).get("ownerTokenEnv", TOKEN_VARIABLE),
         max_parallel=settings.get("maxParallelTasks", 4),
         launcher=tuple(settings.get("launcher", ())),
         start_watcher=settings.get("startWatcher", False),

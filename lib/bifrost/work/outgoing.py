@@ -8,6 +8,7 @@ from typing import Any
 from bifrost.base.config import Config
 from bifrost.base.errors import InvalidFile
 from bifrost.guard.redact import Redactor
+from bifrost.work.http_access import generated_tokens
 
 _SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:_|$)", re.I)
 _NOT_A_SECRET = re.compile(r"[/~].*|true|false|disabled|enabled|default", re.I)
@@ -20,7 +21,7 @@ class Redacted(str):
 
 def redactor_for(config: Config | None) -> Redactor:
     """A redactor that also knows each secret that Bifrost holds or hands to a child."""
-    values = list(os.environ.items())
+    values = [*os.environ.items(), *(("TOKEN", token) for token in generated_tokens(config))]
     if config:
         with suppress(InvalidFile, OSError):
             values += config.variables.items()
