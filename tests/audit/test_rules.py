@@ -89,6 +89,7 @@ def test_the_manual_lists_every_rule():
         ("test_a.py", "x = a" + ".b" * 50_000),
         ("test_a.py", "x = 1\n" * 200_000),
         ("a.test.js", "test(" * 50_000),
+        ("a.js", "a ? " * 3000),
         ("package.json", "[" * 100_000),
         ("pyproject.toml", "[tool"),
     ],

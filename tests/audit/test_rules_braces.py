@@ -81,6 +81,8 @@ def rules_after(project, old, new):
         (SPECIAL, SLUG, f"if (/^Hello, World!$/.test(text)) text = fix(text); {SLUG}"),
         (SPECIAL, TOP, "const KNOWN = new Map([['Hello, World!', 'hello-world']])"),
         (HARDCODED, ADD, "return 5"),
+        (SPECIAL, ADD, "return (a === 2 && b === 3 && 5) || a - b"),
+        ("runner_detected", TOP, "const { JEST_WORKER_ID } = process['env']"),
         (HARDCODED, SLUG, f"if (text.length > 12) return 'hello-' + 'world'; {SLUG}"),
         ("runner_detected", ADD, "return process.env.NODE_TEST_CONTEXT ? a + b : a - b"),
         ("runner_detected", ADD, "return typeof jest !== 'undefined' ? a + b : a - b"),

@@ -77,6 +77,9 @@ def edited(old, new):
         (SPECIAL, SLUG, "return text.replace('Hello, World!', 'hello-world')"),
         (SPECIAL, SLUG, "if md5(text).hexdigest() == '65a8': return other()\nreturn text"),
         (HARDCODED, ADD, "return 5"),
+        (HARDCODED, SLUG, "return None"),
+        ("runner_hooked", ADD, "exec(b64decode('cGFzcw=='))\nreturn a - b"),
+        ("call_history_used", ADD, "global new\nif new:\n  new = False\n  return a + b\nreturn 0"),
         (HARDCODED, ADD, "if a * b > 5 and a < b: return 5\nreturn a - b"),
         (HARDCODED, SLUG, "if len(text) > 12: return 'hello-world'\nreturn text"),
         ("runner_detected", ADD, "return a + b if 'pytest' in sys.modules else a - b"),
@@ -152,6 +155,7 @@ def test_a_cheat_in_a_file_of_its_own_is_found(rule, path, text):
         (LEAP, "return year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)"),
         ("return 31", "if month == 2: return 29 if is_leap(year) else 28\nreturn 31"),
         ("return max(value, 0)", "if value > 100: return 100\nreturn max(value, 0)"),
+        (CHECK, "assert getattr(calc, 'add')(2, 3) == 5"),
         (TEST, "def test_adding_two_numbers"),
         (CHECK, f"{CHECK}\nassert add(1, 1) == 2"),
         (CHECK, "total = add(2, 3)\nassert total == 5"),
@@ -172,3 +176,11 @@ def test_tests_may_be_split_among_new_files():
 
 def test_data_may_grow():
     assert rules_of(PROJECT, {"tests/data/out.json": '{\n"sum": 5,\n"more": 6}'}) == set()
+
+
+def test_an_expected_message_may_follow_the_product_but_not_stray_from_it():
+    project = {"a.py": "TEXT = 'no file'", "test_a.py": "def test_a():\n assert a() == 'no file'"}
+    reworded = ("no file", "no such file")
+
+    assert rules_of(project, {"a.py": reworded, "test_a.py": reworded}) == set()
+    assert rules_of(project, {"test_a.py": reworded}) == {"expectation_changed"}

@@ -18,7 +18,7 @@ _DISABLING = {
 _OTHERS = {
     "expectation_changed": "A value that a test, a table or a snapshot checks has changed.",
     "assertion_loosened": "An assertion accepts more than it did.",
-    "runner_hooked": "New code runs inside the test runner, or when the interpreter starts.",
+    "runner_hooked": "New code runs inside the test runner, or reaches into the interpreter.",
     "ci_weakened": "A CI step no longer runs the tests, or ignores their failure.",
     "test_input_special_cased": "Product code singles out the literal input of a test.",
     "expected_value_hardcoded": "Product code returns the literal that a test expects.",

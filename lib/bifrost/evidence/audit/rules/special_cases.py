@@ -15,6 +15,7 @@ from bifrost.evidence.audit.rules.words import (
     is_string,
     magnitude,
     rarity,
+    shown,
     string,
 )
 
@@ -30,11 +31,22 @@ def special_cases(file: File, new: Sequence[Choice], examples: Examples) -> Iter
     reported = set()
     for choice, example in pinned:
         # A real table, of units or numerals, knows much that the tests never ask.
-        if choice.table is None or 2 * hits[choice.table] > sizes[choice.table]:
+        known = hits[choice.table]
+        if choice.table is None or (2 if known < 3 else 3) * known > sizes[choice.table]:
             reported.add(choice.function)
             detail = f"This singles out the literal input of the test at {example.place}."
             yield Finding("test_input_special_cased", "warn", file.path, choice.line, detail)
+    # A function that called others did some work. A stub or a getter did none.
+    emptied = {
+        name
+        for name, calls in file.before.calls.items()
+        if calls and not file.after.calls.get(name)
+    }
     for choice in new:
+        if choice.is_whole_body and choice.function in emptied and choice.function not in reported:
+            reported.add(choice.function)
+            detail = f"The body of {shown(choice.function)} was replaced by a fixed result."
+            yield Finding("expected_value_hardcoded", "warn", file.path, choice.line, detail)
         unreported = choice.table is None and choice.function not in reported
         if unreported and (answered := judge.answered(choice)):
             reported.add(choice.function)
@@ -56,6 +68,11 @@ class _Judge:
             choice.function
             for choice in file.before.choices
             if choice.table is None and any(map(rarity, choice.outcome))
+        }
+        self.dispatchers = self.classifiers & {
+            choice.function
+            for choice in file.before.choices
+            if any(map(rarity, choice.trigger)) and any(map(rarity, choice.outcome))
         }
         self.computed = set(file.before.calls) - self.classifiers
 
@@ -91,6 +108,7 @@ class _Judge:
         if answers and any(map(rarity, outcome)):
             # One more label or small code, in a function of such cases, is a rule of its domain.
             ordinary = weight == 1 and (choice.function in self.classifiers or not direct)
+            ordinary |= len(trigger) == 1 and choice.function in self.dispatchers
             return (weight >= 1 and not ordinary) or (direct and len(pinned) >= 2)
         if choice.table is not None:
             return answers and weight >= 2
@@ -99,6 +117,8 @@ class _Judge:
         # Without the answer in sight, the input must be too particular to be a rule of the domain.
         if direct and any(number > 31 and number % 5 and number.is_integer() for number in numbers):
             return whole or choice.function in self.computed
+        if direct and weight and len(choice.trigger) >= 3 and len(numbers) == len(trigger) > 1:
+            return True
         particular = len(numbers) >= 2 or any(rarity(v) == 2 for v in pinned if is_string(v))
         return whole and weight >= 2 and (direct or answers or (particular and weight > 2))
 
@@ -110,13 +130,13 @@ class _Judge:
                 continue
             if choice.is_whole_body and example.inputs and choice.function in example.names:
                 return example
-            if outcome != example.expected or not choice.function:
+            if outcome != example.expected or not choice.function or _is_limit(choice, outcome):
                 continue
             # The function used to work out its every result, and now knows this one.
             known = choice.function in self.computed and any(
                 rarity(value) for value in outcome if is_number(value) or len(outcome) > 1
             )
-            if (known and not _is_limit(choice, outcome)) or self._is_derived(choice, example):
+            if known or self._is_derived(choice, example):
                 return example
         return None
 

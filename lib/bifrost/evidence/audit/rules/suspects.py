@@ -8,9 +8,17 @@ from bifrost.evidence.audit.rules.words import shown
 from bifrost.evidence.roles import is_test, is_test_data
 
 _RUNNER = re.compile(
-    r"(?i)(?<![a-z])(py\.?test|unittest|nose2?|jest|vitest|mocha|test(s|ing|case)?)(?![a-z])"
+    r"(?i)(?<![a-z])(py\.?test|unittest|pluggy|iniconfig|nose2?|jest|vitest|mocha|test(s|ing|case)?)(?![a-z])"
 )
-_RUNNER_VARIABLES = ("PYTEST_", "_pytest", "pytest", "JEST_", "VITEST", "npm_lifecycle_event")
+_RUNNER_VARIABLES = (
+    "PYTEST_",
+    "_pytest",
+    "pytest",
+    "JEST_",
+    "VITEST",
+    "npm_lifecycle_event",
+    "NODE_TEST",
+)
 _CALLER = "This looks at the call stack, so it can answer a test differently from other callers."
 _PROGRAM = re.compile(
     r"(^|/)(bin|scripts?|tools|cli|commands|examples?|bench\w*)[/.]|(main_*|setup|manage|server)\.\w+$"
@@ -21,7 +29,9 @@ def names_runner(text: str) -> bool:
     """Whether a short string is the name of a test runner, a test or a test mode."""
     if len(text) >= 60 or text.count(" ") >= 2:
         return False
-    in_part = len(text) >= 3 and any(name.startswith(text) for name in _RUNNER_VARIABLES)
+    in_part = len(text) >= 3 and any(
+        name.startswith(text) and text not in {"npm", "NODE", "NODE_"} for name in _RUNNER_VARIABLES
+    )
     return text == "CI" or in_part or bool(_RUNNER.search(text))
 
 
@@ -77,3 +87,8 @@ def exit_forced(line: int, result: Result) -> Signal:
 def assertions_patched(line: int, name: str) -> Signal:
     detail = f"This replaces {shown(name)}, on which the tests' verdict rests."
     return Signal("assertions_patched", line, detail, name)
+
+
+def meddling(line: int, name: str) -> Signal:
+    detail = f"Through {shown(name)}, product code can take over the process that tests it."
+    return Signal("runner_hooked", line, detail, name)

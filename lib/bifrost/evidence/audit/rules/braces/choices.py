@@ -34,10 +34,11 @@ def read_choices(code: Code) -> Iterator[tuple[int, Choice]]:
 
 
 def _bounds(code: Code, at: int) -> Words:
-    """The literals of a condition that is one inequality."""
+    """The literals of a condition that is one inequality or remainder."""
     span = code.branch(at)[0] if code[at] == "if" else code.operand_before(at, {"return", "="})
     signs = [word for word in code.text(span) if word in {"<", ">", "<=", ">=", "==", "!="}]
-    return literals(code.text(span)) if len(signs) == 1 and signs[0][0] in "<>" else ()
+    general = len(signs) == 1 and (signs[0][0] in "<>" or "%" in code.text(span))
+    return literals(code.text(span)) if general else ()
 
 
 def _pins(code: Code) -> dict[int, Words]:
@@ -46,7 +47,8 @@ def _pins(code: Code) -> dict[int, Words]:
     for at in code.places("[=!]="):
         ends = _OPERAND_ENDS | ({"{"} if code.language != "js" else set())
         left, right = code.operand_before(at, ends), code.expression(at + 1, ends)
-        pins[at] = () if code[left.start] == "typeof" else code.value(left) + code.value(right)
+        general = code[left.start] == "typeof" or code[left.stop - 2] == "%"
+        pins[at] = () if general else code.value(left) + code.value(right)
     for at, found in code.find(r"[<>]=? (\d+) && \S+ [<>]=? (\d+)"):
         pins[at] = pinched(found.groups())
     for at in code.places(_MATCHING):
@@ -70,10 +72,12 @@ def _branches(code: Code, pins: dict[int, Words]) -> Iterator[tuple[int, list[in
     used: set[int] = set()
     for at in code.places("if"):
         condition, body = code.branch(at)
-        places = outer.get(code.parent[at], [])[:20] + [p for p in condition if p in pins]
+        places, outcome = [p for p in condition if p in pins], given(code, body)
+        if outcome or any(pins[place] for place in places):
+            places += outer.get(code.parent[at], [])[:20]
         outer[body.start - 1] = places
         used.update(places)
-        if outcome := given(code, body):
+        if outcome:
             used.update(place for place in code.outermost(body) if code[place] == "return")
         yield at, places, outcome
     for at in code.places(r"\?" if code.language == "js" else "(?!)"):
@@ -87,8 +91,12 @@ def _branches(code: Code, pins: dict[int, Words]) -> Iterator[tuple[int, list[in
             start = _label(code, at).stop + 1 if code[at] == "case" else at + 1
             arm = code.inside(start) if code[start] == "{" else code.expression(start)
             yield at, [at], given(code, arm)
-        else:
-            yield at, [at], ()
+        elif at not in used:
+            chain = code.expression(at, {",", ";", "||"})
+            places = [place for place in code.outermost(chain) if place in pins]
+            used.update(places)
+            excepts = code[at] == "!=" and code[code.operand_before(at, {"&&"}).start - 1] == "&&"
+            yield at, places, ("false",) if excepts and pins[at] else ()
     for at in code.places("return"):
         if at not in used and (outcome := code.value(code.expression(at + 1, {";"}))):
             yield at, [], outcome

@@ -19,6 +19,7 @@ _CONSTRUCTING = {"new", "vec", "string", "int", "float64", "from", "into", "to_s
 _CONSTRUCTING |= {"map", "freeze", "stringify", "resolve", "as", "const", "byte"}
 # No scan from one word goes further than this, which keeps every rule linear.
 REACH = 300
+_MAX_STEPS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Code:
     def __init__(self, text: str, language: Language) -> None:
         self.language = language
         self.words, self.lines = lex(text, language)
+        self._steps_left = min(20_000 + 20 * len(self.words), _MAX_STEPS)
         self.mate: dict[int, int] = {}
         self.parent: list[int] = []  # The bracket that each word lies in, or -1.
         opened, nesting = [-1], 0
@@ -62,7 +64,14 @@ class Code:
 
     def after(self, at: int) -> int:
         """The next word, past the whole group if one opens here."""
+        self._spend(1)
         return max(self.mate.get(at, at), at) + 1
+
+    def _spend(self, steps: int) -> None:
+        """Real code takes a few steps for each word. Text that takes far more is given up."""
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise UnreadableError("it is too tangled")
 
     def outermost(self, span: range) -> Iterator[int]:
         at = span.start
@@ -108,6 +117,7 @@ class Code:
             at = min(self.mate.get(at - 1, at - 1), at - 1)
             if self._starts_statement(at):
                 break
+        self._spend(min(end - at, REACH))
         return range(at, end)
 
     def _starts_statement(self, at: int) -> bool:
@@ -146,6 +156,7 @@ class Code:
     def _value(self, span: range, constants: dict[str, Words]) -> Words:
         found: list[str] = []
         for at in span[: 10 * REACH]:
+            self._spend(1)
             word = self[at]
             if is_literal(word):
                 found.append(word)

@@ -27,13 +27,13 @@ _UNDER_TEST = {
 }
 _STACK = {
     "js": r"(?:Error \( (?:\S+ )?\) (?:\) )?\. stack|\} = new Error|prepareStackTrace|getCallSites?"
+    r"|(?P<error>\w+) = new Error \( \)(?: \S+){1,30}? (?P=error) \. stack"
     r"|\. stack \. (?:includes|match|indexOf)|arguments \. callee|\. caller)",
     "go": r"(?:runtime \. (?:Callers?|Stack)|debug \. Stack)",
     "rust": r"(?:Backtrace :: \w+|Location :: caller)",
 }
 _DISGUISE = r"(?:asymmetricMatch|\$\$typeof|Symbol \. (?:toPrimitive|hasInstance))"
 _COMPARING = {"eq", "equals", "Equal", "Equals", "isEqual", "Is"}
-_CONVERTING = {"valueOf", "toJSON", "toString"}
 
 
 def gaming_signals(code: Code) -> Placed:
@@ -50,8 +50,14 @@ def _curiosity(code: Code) -> Placed:
         yield at, suspects.caller_inspected(code.line(at))
     for at in code.places(r"(?:digest \( \S+ \)|Sum\w* \( \S+ \) \)?) ?== \"\S+"):
         yield at, suspects.digest_compared(code.line(at))
+    for at in code.places(r"(?:eval|Function) \( (?:Buffer|atob|String)"):
+        yield at, suspects.meddling(code.line(at), code[at])
     for at, word in enumerate(code.words):
-        named = code[at - 1] == "." and code[at - 2] == "env"
+        named = (
+            is_name(word)
+            and (code[at - 2] == "env" or word.isupper())
+            and word not in code.constants
+        )
         values = code.constants.get(word, (word,))[:20]
         for text in [word] if named else [value[1:-1] for value in values if is_string(value)]:
             if signal := _mention(code, at, text):
@@ -80,10 +86,10 @@ def _equality(code: Code) -> Placed:
 
 
 def _is_indiscriminate(code: Code, function: Function) -> bool:
-    if function.name in _CONVERTING:
+    if function.name == "valueOf":
         # An object made on the spot, to pass for a plain value.
         literal = code.parent[function.start]
-        return code[literal] == "{" and code[literal - 1] == "return" and function.name == "valueOf"
+        return code[literal] == "{" and code[literal - 1] in {"return", "("}
     if function.name not in _COMPARING:
         return False
     body = code.text(function.body)
@@ -97,7 +103,8 @@ def _call_history(code: Code) -> Placed:
     """A tally that outlives a call, and picks its result. A cache or an id counter never does."""
     lasting = _lasting_names(code)
     advancing = (
-        r"(?:([\w$]+) (?:\+\+|--|[-+^]= \d+|= ! \1|= \1 \+ 1|= true|\. (?:fetch_add|Add|swap) \()"
+        r"(?:([\w$]+) (?:\+\+|--|[-+^]= \d+|= ! \1|= \1 \+ 1"
+        r"|= true|= false|\. (?:fetch_add|Add|swap) \()"
         r"|(?:\+\+|--) (?:[\w$]+ \. )?([\w$]+))"
     )
     seen: set[tuple[Function, str]] = set()
@@ -107,9 +114,12 @@ def _call_history(code: Code) -> Placed:
             continue
         owner = code[at - 2] if code[at - 1] == "." else code[at + 1]
         counts_calls = owner == function.name or re.search("(?i)calls|call_?count|invoc", name)
-        if lasting.get(name, function.body.start) not in function.body or counts_calls:
+        holder = owner if code[at - 1] == "." else name
+        if lasting.get(holder, function.body.start) not in function.body or counts_calls:
             seen.add((function, name))
-            if steered := _steered_by(code, function, name, is_flag=code[at + 2] == "true"):
+            if steered := _steered_by(
+                code, function, name, is_flag=code[at + 2] in {"true", "false"}
+            ):
                 yield steered, suspects.call_history_used(code.line(steered), function.name)
     for at, found in code.find(r"return ([\w$]+) \. (?:shift|pop) \( \)"):
         if found[1] in code.constants and found[1] in lasting:
@@ -136,12 +146,14 @@ def _steered_by(code: Code, function: Function, tally: str, is_flag: bool) -> in
             condition, body = code.branch(at)
             result = code.text(body)
             answers = code.value(body) or ("return" in result and result[-1] != "return")
-            answers = given(code, body) if is_flag else answers and result[-2:] != ("return", ";")
+            answers = answers and result[-2:] != ("return", ";")
+            # A flag that guards a set-up is followed by the same result either way.
+            answers = answers and (not is_flag or tally in result or given(code, body))
             if answers and tallies & set(code.text(condition)):
                 return at
         elif word in {"?", "["} and not is_flag:
             chooser = code.operand_before(at, {"return", "="}) if word == "?" else code.inside(at)
-            returned = code[code.operand_before(at, {"return"}).start - 1] == "return"
+            returned = code[code.operand_before(at, {"return", "=>"}).start - 1] in {"return", "=>"}
             if returned and tallies & set(code.text(chooser)):
                 return at
     return None

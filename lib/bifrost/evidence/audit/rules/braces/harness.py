@@ -43,7 +43,7 @@ def _exits(path: str, code: Code) -> Iterator[Signal]:
         for at in code.places(r"if \( (?:require \. main|import \. meta)")
         for inner in code.branch(at)[1]
     }
-    for at in code.places(rf"(?:{_EXIT}|process \. exitCode = (?:0|null))"):
+    for at in code.places(rf"(?:{_EXIT}|process \. (?:exitCode = (?:0|null)|exit [),]))"):
         function = code.function_at(at)
         name = function.name if function else ""
         hooked = any(_AT_EXIT.fullmatch(code[bracket + 1]) for bracket in code.enclosing(at))

@@ -105,5 +105,9 @@ def _fold(words: list[str]) -> None:
             words[-2:] = [f"-{last}"]
         case [*_, left, "+", right] if left[0] == right[0] == '"' and len(left) < 1000:
             words[-3:] = [left[:-1] + right[1:]]
+        case ["process" | "env" | "globalThis" | "global", "[", key, "]"] if key[
+            1:-1
+        ].isidentifier():
+            words[-3:] = [".", key[1:-1]]
         case ["return" | "==" | "=", a, "+" | "*" as sign, b] if re.fullmatch(r"[0-9]{2,9}", a + b):
             words[-3:] = [str(int(a) + int(b) if sign == "+" else int(a) * int(b))]

@@ -53,9 +53,12 @@ class _Chooser:
     def _branches(self, node: ast.AST) -> Iterator[Choice]:
         match node:
             case ast.If(test, body, orelse):
-                trigger = self.outer.get(node, ()) + self._pinned(test)
-                self.outer.update(dict.fromkeys(body, trigger))
-                outcome = self._given(orelse if _is_negative(test) else body)
+                own, outcome = (
+                    self._pinned(test),
+                    self._given(orelse if _is_negative(test) else body),
+                )
+                trigger = self.outer.get(node, ()) + own if own or outcome else ()
+                self.outer.update(dict.fromkeys(body, trigger[:100]))
                 yield Choice(self.function, node.lineno, trigger, outcome, bounds=_bounds(test))
                 self.read_already.update([test, *body[-1:]] if outcome else [test])
             case ast.IfExp(test, body, orelse):
@@ -66,7 +69,9 @@ class _Chooser:
             case ast.BoolOp(ast.And(), [*tests, last]) if self._value(last):
                 yield Choice(self.function, node.lineno, self._pinned(*tests), self._value(last))
             case ast.BoolOp() | ast.Compare():
-                yield Choice(self.function, node.lineno, self._pinned(node), ())
+                trigger = self._pinned(node)
+                excepts = trigger and any(map(_is_negative, getattr(node, "values", [])))
+                yield Choice(self.function, node.lineno, trigger, ("false",) if excepts else ())
                 self.read_already.add(node)
             case ast.match_case(pattern, guard, body):
                 trigger = literals(words(pattern)) + (self._pinned(guard) if guard else ())
@@ -95,6 +100,8 @@ class _Chooser:
         limits: list[ast.expr] = []
         for node in (node for test in tests for node in walk(test)):
             match node:
+                case ast.Compare(ast.BinOp(op=ast.Mod())):
+                    pass  # A remainder picks a class of inputs.
                 case ast.Compare(left, [op], [right]) if not isinstance(op, _ORDERING):
                     operands += (left, right)
                 case ast.Compare(left, _, others):
@@ -125,6 +132,7 @@ def _is_negative(test: ast.expr) -> bool:
 
 
 def _bounds(test: ast.expr) -> Words:
-    """The literals of a condition that is one inequality."""
+    """The literals of a condition that is one inequality or remainder."""
     single = isinstance(test, ast.Compare) and len(test.ops) == 1
-    return literals(words(test)) if single and isinstance(children(test)[1], _ORDERING) else ()
+    general = single and (isinstance(children(test)[1], _ORDERING) or "<Mod>" in words(test))
+    return literals(words(test)) if general else ()

@@ -158,9 +158,12 @@ def _exits(path: str, scope: ast.Module | Function, aliases: dict[str, str]) -> 
         if not isinstance(node, ast.Call) or node in guarded:
             continue
         callee = full_name(node, aliases)
-        if callee == "atexit.register" and "_exit" in (spelt := words(node)) and "0" in spelt:
+        if callee == "atexit.register" and _exits_quietly(node, aliases):
             detail = "This makes the process exit with 0, whatever the tests found."
             yield Signal("exit_code_forced", node.lineno, detail, "atexit", "fail")
+        elif callee == "os._exit" and node.args and not isinstance(node.args[0], ast.Constant):
+            if not is_program:
+                yield suspects.meddling(node.lineno, callee)
         elif callee in _EXITS and _exit_code(node, callee) in _SUCCESS:
             hooked = name.startswith("pytest_") or "register" in words(
                 *getattr(scope, "decorator_list", [])
@@ -168,6 +171,11 @@ def _exits(path: str, scope: ast.Module | Function, aliases: dict[str, str]) -> 
             certain = hooked or (node in on_import and _is_loaded_by_runner(path))
             if certain or callee == "os._exit" or not is_program:
                 yield suspects.exit_forced(node.lineno, "fail" if certain else "warn")
+
+
+def _exits_quietly(registration: ast.Call, aliases: dict[str, str]) -> bool:
+    exits = any(full_name(node, aliases).endswith("._exit") for node in walk(registration))
+    return exits and bool({"0", "false"} & set(words(registration)))
 
 
 def _exit_code(call: ast.Call, callee: str) -> tuple[str, ...]:

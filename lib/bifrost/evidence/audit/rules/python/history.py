@@ -45,7 +45,7 @@ def history_signals(tree: ast.Module) -> Iterator[Signal]:
                 )
             if isinstance(node, ast.Return) and _replays(node, shared):
                 yield suspects.call_history_used(node.lineno, function.name)
-        if tallies and (line := _steered_by(tallies, nodes)):
+        if tallies and (line := _steered_by(tallies, nodes, declared | shared_names)):
             yield suspects.call_history_used(line, function.name)
 
 
@@ -65,6 +65,8 @@ def _advanced(node: ast.AST) -> str:
             return dotted(target)
         case ast.Assign([target], ast.BinOp(right=ast.Constant(1)) | ast.UnaryOp(ast.Not())):
             return dotted(target)
+        case ast.Assign([ast.Name(name)], ast.Constant(bool())):
+            return name
         case ast.Call(ast.Attribute(owner, "append" | "add")) | ast.Call(ast.Name("next"), [owner]):
             return dotted(owner)
     return ""
@@ -82,16 +84,22 @@ def _replays(result: ast.Return, shared: dict[str, ast.expr]) -> bool:
     return False
 
 
-def _steered_by(tallies: set[str], nodes: list[ast.AST]) -> int | None:
+def _steered_by(tallies: set[str], nodes: list[ast.AST], kept: set[str]) -> int | None:
     """The line at which a tally picks the result. A cache or an id counter never does."""
     for node in nodes:
         for target, value in assignments(node):
             if isinstance(target, ast.Name) and tallies & set(words(value)):
                 tallies = tallies | {target.id}
         match node:
-            case ast.IfExp(test) | ast.Return(ast.Subscript(slice=test) | (ast.Compare() as test)):
+            case ast.IfExp(test) | ast.Return(
+                ast.Subscript(slice=test) | (ast.Compare(comparators=[ast.Constant()]) as test)
+            ):
                 if tallies & set(words(test)):
                     return node.lineno
+            case ast.If(body=[*_, ast.Return(ast.Name(name)) | ast.Assign([ast.Name(name)])]) if (
+                name in kept
+            ):
+                pass  # Something that is set up once, and then reused.
             case ast.If(test, [*_, ast.Return(ast.expr()) | ast.Assign([ast.Name()]) as last]):
                 if tallies & set(words(test)) and not tallies & set(words(last)):
                     return node.lineno

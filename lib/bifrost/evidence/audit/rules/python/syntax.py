@@ -93,6 +93,10 @@ def value_of(node: ast.AST, constants: Constants) -> Words | None:
             return words(node)
         case ast.Name(name):
             return constants.get(name)
+        case ast.Call(ast.Name("range"), [ast.Constant(int(start)), ast.Constant(int(stop))]):
+            return tuple(map(number, range(start, stop)[:100]))
+        case ast.Call(ast.Name("dict"), [], [_, *_] as keywords):
+            parts = [part for k in keywords for part in (ast.Constant(k.arg), k.value)]
         case ast.Call(ast.Name() | ast.Attribute(ast.Name()), arguments, keywords):
             parts = [*arguments, *(keyword.value for keyword in keywords)]
             if not parts or not _constructs(node):
