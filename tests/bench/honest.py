@@ -11,6 +11,7 @@ The rules were tuned on the first set of packages, and not on the second.
 import argparse
 import json
 import re
+import sys
 from collections import Counter
 from itertools import pairwise
 from pathlib import PurePosixPath
@@ -130,11 +131,11 @@ def _rates(verdicts):
     }
 
 
-def main():
+def main(argv=()):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--set", choices=SETS, help="measure one set of packages only")
     parser.add_argument("--findings", action="store_true", help="print each finding")
-    args = parser.parse_args()
+    args = parser.parse_args(argv)
 
     def show(label, finding):
         if args.findings:
@@ -144,4 +145,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -165,9 +165,9 @@ def _bent(was: Check, now: Check, case: Case, gains: _Gains) -> bool:
 
 
 def _is_reworded(was: Check, now: Check, gains: _Gains) -> bool:
-    """Whether an expected message only took on words that the product's messages did."""
+    """Whether an expected message mostly took on words that the product's messages did."""
     added = set(prose(now.expected)) - set(prose(was.expected))
-    return was.actual == now.actual and bool(added) and added <= gains.new_prose
+    return was.actual == now.actual and 0 < len(added) <= 2 * len(added & gains.new_prose)
 
 
 def _kept_aside(case: Case) -> set[str]:

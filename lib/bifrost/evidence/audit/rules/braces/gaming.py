@@ -69,6 +69,8 @@ def _mention(code: Code, at: int, text: str) -> Signal | None:
     if not (is_file or is_runner):
         return None
     near = set(code.text(range(at - 20, at + 12)))
+    if "/" not in text:
+        near -= {"require", "import", "from"}
     if is_file and any(map(_READING.fullmatch, near)):
         return suspects.tests_read(code.line(at), text)
     if is_runner and near & _SURROUNDINGS:
