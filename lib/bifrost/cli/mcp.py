@@ -1,11 +1,14 @@
-"""Serve Bifrost's tools to an MCP client, over standard input and output."""
+"""Serve Bifrost's tools to an MCP client, over standard input and output or over HTTP."""
 
 import argparse
 import os
 import sys
 
+from bifrost.base.errors import BifrostError
 from bifrost.cli import script
 from bifrost.server import toolsets
+from bifrost.server.tool import Toolset
+from bifrost.work.http_access import PORT_VARIABLE, Access, parse_port
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -24,17 +27,44 @@ def _run(program: str, tools: str, argv: list[str] | None) -> int:
         default=tools,
         help=f"toolsets, with commas between: {', '.join(toolsets.NAMES)} (default: {tools})",
     )
+    parser.add_argument("--http", action="store_true", help="serve at http://127.0.0.1:PORT/mcp")
+    parser.add_argument("--port", help=f"default: {PORT_VARIABLE}, then httpPort; 0 is any")
+    parser.add_argument("--no-auth", action="store_true", help="ask for no token over HTTP")
     return script.run(parser, argv, _serve)
 
 
 def _serve(args: argparse.Namespace) -> int:
+    if not args.http and (args.no_auth or args.port):
+        raise BifrostError("--port and --no-auth are options of the HTTP server.", "Add --http.")
     config_path = args.config and os.path.abspath(os.path.expanduser(args.config))
     toolset = toolsets.load(args.tools, config_path)
+    if args.http:
+        _serve_http(args, toolset, config_path)
+        return 0
     # Imported late: the SDK takes over a second, which --help and a mistake should not.
-    from bifrost.server import app
+    from bifrost.server import app, stdio
 
-    app.serve_stdio(app.build(toolset, config_path))
+    stdio.serve(app.build(toolset, config_path))
     return 0
+
+
+def _serve_http(args: argparse.Namespace, toolset: Toolset, config_path: str | None) -> None:
+    from bifrost.server import loopback
+
+    access = Access.find(config_path)
+    with loopback.listen(parse_port(args.port, "--port") if args.port else access.port()) as door:
+        token = None if args.no_auth else access.token()
+        from bifrost.server import app, http
+
+        served = http.build(app.build(toolset, config_path), token)
+        url = f"http://{loopback.ADDRESS}:{door.getsockname()[1]}{http.PATH}"
+        who = (
+            f"The token is in {token.place}."
+            if token
+            else "No token is asked for: every user and program on this machine can run tasks."
+        )
+        print(f"Serving {url}\n{who}", flush=True)
+        loopback.serve(served, door)
 
 
 if __name__ == "__main__":

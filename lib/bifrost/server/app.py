@@ -9,7 +9,6 @@ import anyio
 import anyio.to_thread
 from mcp import types
 from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
 
 from bifrost import __version__
 from bifrost.base.documents import Json
@@ -108,11 +107,3 @@ def _explained(error: Exception) -> BifrostError:
         return BifrostError(f"The call failed: {error}.", "Check that file and its permissions.")
     traceback.print_exception(error)
     return BifrostError(f"Bifrost itself failed: {error!r}.", "The server's stderr has the trace.")
-
-
-def serve_stdio(server: Server[Any]) -> None:
-    async def serve() -> None:
-        async with stdio_server() as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
-
-    anyio.run(serve)

@@ -47,6 +47,25 @@ def serve(app: ASGIApp, listener: socket.socket) -> None:
     uvicorn.Server(settings).run(sockets=[listener])
 
 
+def foreignness(request: HTTPConnection) -> str | None:
+    """Why a request seems to come from another site, if it does."""
+    host = request.headers.get("host", "")
+    if not _OWN_HOST.fullmatch(host):
+        return f"Only {ADDRESS} and localhost are served."
+    if request.headers.get("origin", f"http://{host}").lower() != f"http://{host.lower()}":
+        return "Requests from other sites are refused."
+    return None
+
+
+def bearer(request: HTTPConnection) -> str:
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    return given.strip() if scheme.lower() == "bearer" else ""
+
+
+def is_token(given: str, token: str) -> bool:
+    return bool(given) and hmac.compare_digest(given.encode(), token.encode())
+
+
 class Guard:
     """Passes a request on only if its Host, its Origin and its token are right.
 
@@ -62,14 +81,9 @@ class Guard:
         await (refusal or self._app)(scope, receive, send)
 
     def _refusal(self, request: HTTPConnection) -> PlainTextResponse | None:
-        host = request.headers.get("host", "")
-        if not _OWN_HOST.fullmatch(host):
-            return PlainTextResponse(f"Only {ADDRESS} and localhost are served.\n", 403)
-        if request.headers.get("origin", f"http://{host}").lower() != f"http://{host.lower()}":
-            return PlainTextResponse("Requests from other sites are refused.\n", 403)
-        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        given = bearer if scheme.lower() == "bearer" else request.query_params.get("token", "")
-        if not given or not hmac.compare_digest(given.encode(), self._token.encode()):
+        if reason := foreignness(request):
+            return PlainTextResponse(f"{reason}\n", 403)
+        if not is_token(bearer(request) or request.query_params.get("token", ""), self._token):
             message = f"The token is missing or wrong. {self._remedy}\n"
             return PlainTextResponse(message, 401, {"WWW-Authenticate": "Bearer"})
         return None
