@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv/bin
 READY := .venv/.ready
 
-.PHONY: test-install test-slurm
+.PHONY: bench test-install test-slurm
 .PHONY: setup demo test test-agents soak check verify dist lock example bench-audit bench-guards
 
 setup: $(READY)
@@ -45,6 +45,10 @@ verify: $(READY)
 dist: $(READY)
 	rm -rf dist
 	$(VENV)/python -m build --no-isolation
+
+bench: $(READY)
+	$(VENV)/python -m compileall -q lib
+	PYTHONPATH=tests $(VENV)/python -m bench.overhead $(PARTS)
 
 bench-audit: $(READY)
 	PYTHONPATH=tests $(VENV)/python -m bench.audit

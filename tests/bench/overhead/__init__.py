@@ -1,0 +1,1 @@
+"""What the bridge itself costs, each figure beside its floor. `make bench` runs it."""

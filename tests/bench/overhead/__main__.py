@@ -1,0 +1,17 @@
+import argparse
+
+from bench.overhead import at_rest, many_tasks, one_task
+
+PARTS = {
+    "task": one_task.rows,
+    "drain": many_tasks.drain_rows,
+    "history": many_tasks.history_rows,
+    "rest": at_rest.rows,
+}
+
+parser = argparse.ArgumentParser(prog="make bench", description="Measure the bridge's own cost.")
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; default all")
+print("| Work | Bifrost | Floor | Target | |\n|---|---|---|---|---|")
+for part in parser.parse_args().parts or PARTS:
+    for row in PARTS[part]():
+        print(row, flush=True)
