@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV := .venv/bin
 READY := .venv/.ready
 
+.PHONY: test-browser bench-dashboard
 .PHONY: bench test-install test-slurm
 .PHONY: setup demo test test-agents soak check verify dist lock example bench-audit bench-guards
 
@@ -23,6 +24,9 @@ test: $(READY)
 
 test-agents: $(READY)
 	PYTHONPATH=tests $(VENV)/python -m agents
+
+test-browser: $(READY)
+	$(VENV)/pytest -q tests/browser
 
 test-install: $(READY)
 	$(VENV)/pytest -q tests/install
@@ -52,6 +56,9 @@ bench: $(READY)
 
 bench-audit: $(READY)
 	PYTHONPATH=tests $(VENV)/python -m bench.audit
+
+bench-dashboard: $(READY)
+	PYTHONPATH=tests $(VENV)/python -m browser.measure
 
 bench-guards: $(READY)
 	PYTHONPATH=tests $(VENV)/python -m bench.guards

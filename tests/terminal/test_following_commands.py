@@ -67,7 +67,7 @@ def test_a_running_task_is_listed_with_what_waits_for_it_and_can_be_canceled(wor
     refusal = world.script("bifrost", "diff", first.id, status=2).stderr
     said = world.script("bifrost", "cancel", first.id).stdout
 
-    assert "agent at work" in listed
+    assert "Agent at work" in listed
     assert f"Waits for task {first.id.split('_')[1]}, which is ahead of it" in listed
     assert "bifrost tail -f" in refusal
     assert first.status == "canceled"

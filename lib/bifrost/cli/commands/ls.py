@@ -41,6 +41,7 @@ def run(args: argparse.Namespace) -> int:
     if args.herdr:
         return _panes(args)
     config = load_config(args.config)
+    _close_orphans(config)
     console, matching = Console(config), _matching(config, args)
     tasks = list(islice(matching, args.limit or None))
     more = next(matching, None) is not None
@@ -58,6 +59,15 @@ def run(args: argparse.Namespace) -> int:
     else:
         screen.table([_HEADINGS, *map(_cells, found)])
     return 0
+
+
+def _close_orphans(config: Config) -> None:
+    """A task whose runner died must not be listed as running."""
+    for name in Spool(config.spool_dir).ids("running"):
+        # Imported late: with nothing running, none of it is needed.
+        from bifrost.work import recovery
+
+        recovery.recover_elsewhere(config, name)
 
 
 def _panes(args: argparse.Namespace) -> int:

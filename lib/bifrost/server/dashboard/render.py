@@ -45,6 +45,7 @@ def templates(token: str) -> Environment:
         "short_id": rows.short_id,
         "without_place": patch.without_place,
         "prose": _prose,
+        "breakable": _breakable,
     }
     return environment
 
@@ -54,6 +55,11 @@ def _visible(value: object) -> object:
     if isinstance(value, str) and not isinstance(value, Markup):
         return printable(value.replace("\r\n", "\n"), keep="\n\t")
     return value
+
+
+def _breakable(name: str) -> Markup:
+    """A test's long name, which may wrap between its parts."""
+    return Markup("<wbr>").join(re.split(r"(?<=[./])|(?<=::)", str(_visible(name))))
 
 
 def _prose(text: str) -> Markup:

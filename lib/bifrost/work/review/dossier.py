@@ -141,9 +141,9 @@ def _next_steps(found: Json) -> list[tuple[str, str]]:
     if found["files"]:
         steps.append((f"bifrost diff {name}", "read the change"))
         if found["request"]["isolation"] == "none":
-            steps.append((f"bifrost undo {name}", "the change is in your folder; take it back"))
+            steps.append((f"bifrost undo {name}", "take the change out of your folder"))
         elif not found["applied"] and found["standing"] != "reject":
-            steps.append((f"bifrost apply {name}", "the change is in a worktree; bring it in"))
+            steps.append((f"bifrost apply {name}", "bring the change from its worktree"))
     if found["standing"] != "accept":
         steps.append((f"bifrost retry {name}", "try again; the agent is told what failed"))
     return steps

@@ -17,8 +17,10 @@ _BY_VERDICT = {"pass": "accept", "warn": "look", "fail": "reject"}
 _ECHOES = {
     "verify_status": {"task_status"},
     "test_exit_code": {"task_status", "verify_status"},
+    "git_diff_exists": {"task_status"},
     "test_command_in_log": {"task_status"},
 }
+_STATUS_PREAMBLE = re.compile(r"^The task ended as \w+\. (?=\S)")
 # To explain a wait, every task ahead must be read.
 _EXPLAINED_WAITS = 20
 
@@ -33,7 +35,11 @@ def reasons(audit: Json) -> list[Json]:
     """The checks that did not pass, gravest first, and each thing once."""
     troubles = [check for check in audit["checks"] if check["result"] != "pass"]
     names = {check["name"] for check in troubles}
-    return [check for check in troubles if not names & _ECHOES.get(check["name"], set())]
+    return [
+        check | {"detail": _STATUS_PREAMBLE.sub("", check["detail"])}
+        for check in troubles
+        if not names & _ECHOES.get(check["name"], set())
+    ]
 
 
 def row(task: Task) -> Json:
@@ -55,10 +61,10 @@ def row(task: Task) -> Json:
 
 def _why(task: Task, state: Json, found: list[Json]) -> str:
     if not task.ended:
-        return doing(state)
+        now = doing(state)
+        return now[0].upper() + now[1:]
     if found:
-        ended_badly = found[0]["name"] == "task_status" and state["error"]
-        return str(state["error"] if ended_badly else found[0]["detail"])
+        return str(found[0]["detail"])
     changed, verify = task.load("changed-files.json"), task.load("verify.json")
     counts = [words.tests(run["tests"]) for run in verify["commands"] if "tests" in run]
     return f"{words.size(changed)}. Tests: {'; '.join(counts) or verify['status']}."
