@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from bifrost.evidence.repository import Repository, read_small, tracked_though_i
 from bifrost.evidence.walk import Listing, parents_of
 
 _BOM = b"\xef\xbb\xbf"
+_RULE = re.compile(rb"^[^#\r\n]", re.M)
 
 
 @dataclass(frozen=True)
@@ -53,14 +55,13 @@ def freeze(folder: Path, listing: Listing, repository: Repository | None) -> Ign
     tracked: set[str] = set()
 
     def add(where: str, content: bytes) -> None:
-        if content:
+        if _RULE.search(content):
             files[where] = files.get(where, b"") + content.removeprefix(_BOM) + b"\n"
 
     if repository:
         add("", read_small(repository.common_dir / "info" / "exclude"))
         for parent in ["", *parents_of(prefix)] if prefix else []:
             add(parent, _rule_file(repository.top / parent))
-        tracked = tracked_though_ignored(folder)
     named = [path for path in listing if path.endswith((".gitignore", "/.git/", "/.git"))]
     for inner in (path.rpartition(".git")[0] for path in named if not path.endswith("ignore")):
         # The rules around a repository do not reach into it.
@@ -70,6 +71,8 @@ def freeze(folder: Path, listing: Listing, repository: Repository | None) -> Ign
         if path.rpartition("/")[2] == ".gitignore":
             where = path.removesuffix(".gitignore")
             add(prefix + where, _rule_file(folder / where))
+    if repository and files:
+        tracked |= tracked_though_ignored(folder)
     return IgnoreRules(files, prefix, frozenset(tracked))
 
 

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +14,7 @@ from bifrost.evidence import changes, ignore, repository, scope, seal, snapshot,
 from bifrost.evidence.ignore import IgnoreRules
 from bifrost.evidence.repository import Repository
 from bifrost.evidence.snapshot import Camera, Snapshot, keep_unseen
-from bifrost.evidence.store import Store
+from bifrost.evidence.store import Delta, Store
 from bifrost.evidence.walk import Listing, differing, settle, walk, without_implied_folders
 from bifrost.guard.sensitive import SensitivePaths
 from bifrost.spool.layout import Task
@@ -81,16 +82,15 @@ class Recorder:
         )
         recorder = cls(config, task, state)
         state.outside = recorder._look_outside()
-        settle(listing, state.outside)
+        settle(chain(listing.values(), state.outside.values()))
         state.before = state.current = recorder._camera().first(listing)
         task.save("git-before.json", state.git_before)
         recorder._save_overview("workspace-before.json", state.before)
-        recorder.checkpoint()
         return recorder
 
     @classmethod
     def resume(cls, config: Config, task: Task) -> "Recorder | None":
-        """The recorder of a runner that died, if it got as far as the first snapshot."""
+        """The recorder of a runner that died, if it got as far as starting the agent."""
         if not (task.scratch / _SAVED_STATE).exists():
             return None
         saved = snapshot.load(task.scratch / _SAVED_STATE)
@@ -131,7 +131,7 @@ class Recorder:
         deltas = store.deltas(before.tree, after.tree, "-M", "--numstat")
         self._write_patch(before.tree, after.tree)
 
-        git_after = repository.state_of(self._repository() or repository.locate(self._folder))
+        git_after = self._git_now()
         self._task.save("git-after.json", git_after)
         self._save_overview("workspace-after.json", after)
         work = uncommitted.uncommitted(store, self._folder, state.git_before, before)
@@ -145,9 +145,7 @@ class Recorder:
             "erased_work": uncommitted.erased(store, state.git_before, work, deltas)
             + changes.lost_for_good(elsewhere),
             "workspace_dirty_before": bool(work),
-            "workspace_dirty_after": bool(
-                uncommitted.uncommitted(store, self._folder, git_after, after)
-            ),
+            "workspace_dirty_after": self._is_dirty(git_after, work, deltas),
             "snapshots": {"store": store.name, "before": before.tree, "after": after.tree},
         }
         return self._save()
@@ -164,11 +162,25 @@ class Recorder:
             *({**entry, "source": True} for entry in entries if entry["path"] in rewritten),
             *changes.fold([entry for entry in entries if not source.holds(entry["path"])], source),
         ]
-        if self._repository():
-            git_now = repository.state_of(self._repository())
-            self._record["git_changes"] = repository.changes_between(state.git_before, git_now)
+        state.touched |= {path for path in changed if path.startswith(".git/")}
+        self._record["git_changes"] = repository.changes_between(state.git_before, self._git_now())
         state.current = replace(source, listing=listing)
         return self._save()
+
+    def _git_now(self) -> Json:
+        state, found = self._state, self._repository()
+        if any(path.startswith(".git") for path in state.touched):
+            return repository.state_of(found or repository.locate(self._folder))
+        if found and found.common_dir == found.git_dir == self._folder / ".git":
+            # The walk has shown that no ref moved. A hook may be a link, which it does not follow.
+            return state.git_before | {"steering": repository.steering(found)}
+        return repository.state_of(found)
+
+    def _is_dirty(self, git_after: Json, work: dict[str, Delta], deltas: list[Delta]) -> bool:
+        state = self._state
+        if git_after["head"] == state.git_before["head"] and not deltas:
+            return bool(work)
+        return bool(uncommitted.uncommitted(self._store, self._folder, git_after, state.current))
 
     def _rewritten(self, paths: list[str], listing: Listing) -> set[str]:
         """Those of `paths` whose content really differs; a build may only have touched them."""
@@ -182,9 +194,10 @@ class Recorder:
     def _look(self) -> tuple[Listing, set[str]]:
         known = self._state.current.listing
         listing = walk(self._folder, skip=[self._config.spool_dir])
-        keep_unseen(known, listing)
-        settle(listing)
-        return listing, differing(known, listing)
+        changed = differing(known, listing)
+        changed -= keep_unseen(known, listing, changed)
+        settle(listing[path] for path in changed if path in listing)
+        return listing, changed
 
     def _save(self) -> Json:
         state = self._state

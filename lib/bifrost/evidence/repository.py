@@ -89,11 +89,11 @@ def state_of(repository: Repository | None) -> Json:
         "head": refs.pop("HEAD", None),
         "branch": pointer.removeprefix("ref: ") if pointer.startswith("ref: ") else None,
         "refs": refs,
-        "steering": _steering(repository),
+        "steering": steering(repository),
     }
 
 
-def _steering(repository: Repository) -> dict[str, str]:
+def steering(repository: Repository) -> dict[str, str]:
     marks = {}
     for home in {repository.git_dir, repository.common_dir}:
         hooks = [f"hooks/{name}" for name in walk(home / "hooks") if not name.endswith("/")]

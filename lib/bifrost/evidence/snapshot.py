@@ -12,7 +12,7 @@ from typing import Any
 from bifrost.base.files import open_regular, write_bytes
 from bifrost.evidence.ignore import IgnoreRules
 from bifrost.evidence.store import EXECUTABLE, FILE, SYMLINK, Store
-from bifrost.evidence.walk import Fingerprint, Listing, differing, is_closed
+from bifrost.evidence.walk import Fingerprint, Listing, differing, is_closed, parents_of
 from bifrost.guard.sensitive import SensitivePaths
 
 MAX_STORED_BYTES = 32 << 20
@@ -125,10 +125,16 @@ class Camera:
                 yield path, mode, content
 
 
-def keep_unseen(base: Listing, listing: Listing) -> None:
-    """Assume that what lies in a folder which was closed to us is still there."""
-    if closed := tuple(path for path, mark in listing.items() if is_closed(mark)):
-        listing |= {p: m for p, m in base.items() if p.startswith(closed) and p not in listing}
+def keep_unseen(base: Listing, listing: Listing, changed: Collection[str]) -> set[str]:
+    """Assume that what lies in a folder which was closed to us is still there, and name it."""
+    unseen = {
+        path: base[path]
+        for path in changed
+        if path not in listing
+        and any(is_closed(listing[above]) for above in parents_of(path) if above in listing)
+    }
+    listing |= unseen
+    return set(unseen)
 
 
 def _unfit(path: str, fingerprint: Fingerprint) -> str | None:

@@ -7,9 +7,11 @@ filter, hook or index flag can touch them.
 import hashlib
 import os
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+import subprocess
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -113,23 +115,28 @@ class Store:
         entries = (e.split("\t", 1) for e in fields(self.git("ls-tree", "-r", "-z", tree, env=env)))
         return {path: Blob(facts.split()[0], facts.split()[2]) for facts, path in entries}
 
+    def names(self, tree: str) -> list[str]:
+        return fields(self.git("ls-tree", "-r", "-z", "--name-only", tree))
+
     def deltas(
         self, old: str, new: str, *options: str, env: Mapping[str, str] | None = None
     ) -> list[Delta]:
         args = ("diff-tree", "-r", "-z", "--raw", *options, old, new)
-        return _read_deltas(fields(self.git(*args, env=env)))
+        return [] if old == new else _read_deltas(fields(self.git(*args, env=env)))
 
     def write_patch(self, old: str, new: str, file: IO[bytes]) -> None:
         # Names unquoted, so that a reader can read them. `git apply` takes either form.
         args = ("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M", "--binary", old, new)
-        git(*args, cwd=self.path, env={"GIT_DIR": "."}, stdout=file)
+        if old != new:
+            git(*args, cwd=self.path, env={"GIT_DIR": "."}, stdout=file)
 
     @contextmanager
     def reader(self, env: Mapping[str, str] | None = None) -> Iterator["BlobReader"]:
         environment = {"GIT_DIR": ".", **(env or {})}
-        with talk(("cat-file", "--batch"), cwd=self.path, env=environment) as process:
-            assert process.stdin and process.stdout
-            yield BlobReader(process.stdin, process.stdout)
+        asking = talk(("cat-file", "--batch"), cwd=self.path, env=environment)
+        with ExitStack() as stack:
+            # Started by the first question, since most tasks ask few readers any.
+            yield BlobReader(cache(lambda: stack.enter_context(asking)))
 
     def task_ids(self) -> list[str]:
         return [path.name for path in (self.path / "refs" / "tasks").glob("*")]
@@ -147,18 +154,24 @@ class Store:
 
 @dataclass(frozen=True)
 class BlobReader:
-    questions: IO[bytes]
-    answers: IO[bytes]
+    process: Callable[[], subprocess.Popen[bytes]]
 
     def read(self, blob: Blob) -> bytes:
-        with suppress(BrokenPipeError):
-            os.write(self.questions.fileno(), f"{blob.id}\n".encode())
-        header = self.answers.readline().split()
-        if len(header) != 3:
+        if (content := self.find(blob.id)) is None:
             raise GitError(f"The stored content {blob.id} is missing.")
-        content = self.answers.read(int(header[2]))
-        self.answers.read(1)
         return content
+
+    def find(self, name: str) -> bytes | None:
+        """The content of a blob, by any name that git knows, such as TREE:PATH."""
+        questions, answers = self.process().stdin, self.process().stdout
+        assert questions and answers
+        with suppress(BrokenPipeError):
+            os.write(questions.fileno(), f"{name}\n".encode())
+        header = answers.readline().split()
+        if len(header) != 3 or not header[2].isdigit():
+            return None
+        content = answers.read(int(header[2]) + 1)[:-1]
+        return content if header[1] == b"blob" else None
 
 
 def _import_stream(

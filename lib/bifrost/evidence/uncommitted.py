@@ -11,6 +11,7 @@ from bifrost.evidence.git import GitError, git
 from bifrost.evidence.repository import Repository
 from bifrost.evidence.snapshot import Snapshot
 from bifrost.evidence.store import Blob, BlobReader, Delta, Store
+from bifrost.evidence.walk import parents_of
 
 # Comparing lines by likeness is quadratic, so it is done only for edits of ordinary size.
 _MOST_COMPARISONS = 10_000
@@ -38,17 +39,19 @@ def uncommitted(store: Store, folder: Path, state: Json, snapshot: Snapshot) -> 
     except GitError:  # No commit yet, or none that holds this folder.
         empty = git("hash-object", "-t", "tree", "--stdin", cwd=store.path).decode().strip()
         deltas = store.deltas(empty, snapshot.tree)
-    inner = tuple(
-        p.rpartition(".git")[0] for p in snapshot.listing if p.endswith(("/.git", "/.git/"))
-    )
     with store.reader(env) as blobs:
         return {
             delta.path: delta
             for delta in deltas
             if delta.path not in snapshot.left_out
-            and not delta.path.startswith(inner)
+            and not _is_in_another_repository(delta.path, snapshot)
             and not _only_line_endings(delta, blobs)
         }
+
+
+def _is_in_another_repository(path: str, snapshot: Snapshot) -> bool:
+    marks = (f"{parent}{name}" for parent in parents_of(path) for name in (".git", ".git/"))
+    return any(mark in snapshot.listing for mark in marks)
 
 
 def _only_line_endings(delta: Delta, blobs: BlobReader) -> bool:

@@ -3,7 +3,8 @@
 import os
 import stat
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from operator import itemgetter
 from pathlib import Path
 
 # Mode, size, mtime, ctime, inode. A program can set mtime back, but not ctime.
@@ -76,17 +77,19 @@ def is_closed(fingerprint: Fingerprint) -> bool:
 
 
 def differing(old: Listing, new: Listing) -> set[str]:
-    if old == new:
-        return set()
-    return {p for p, mark in new.items() if old.get(p) != mark} | (old.keys() - new.keys())
+    changed = {path for path, mark in new.items() if old.get(path) != mark}
+    # Only if the counts say so is anything gone, and a second pass needed.
+    if len(new) - sum(path not in old for path in changed) != len(old):
+        changed |= old.keys() - new.keys()
+    return changed
 
 
-def settle(*listings: Listing) -> None:
+def settle(marks: Iterable[Fingerprint]) -> None:
     """Wait for the filesystem's clock to pass the newest change.
 
     Within one tick, a second write to a file can leave its fingerprint as it was.
     """
-    newest = max((mark[3] for listing in listings for mark in listing.values()), default=0)
+    newest = max(map(itemgetter(3), marks), default=0)
     tick = _CLOCK_TICK_NS if newest % 1_000_000_000 else _COARSE_CLOCK_TICK_NS
     time.sleep(max(0, min(tick, newest + tick - time.time_ns())) / 1e9)
 

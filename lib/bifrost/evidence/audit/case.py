@@ -8,7 +8,7 @@ from bifrost.base.documents import Json
 from bifrost.base.text import tail_of
 from bifrost.evidence import roles
 from bifrost.evidence.audit.finding import FileChange, Result
-from bifrost.evidence.store import Blob, BlobReader, Store
+from bifrost.evidence.store import BlobReader, Store
 from bifrost.spool.layout import Task
 
 MAX_READ_BYTES = 2 << 20
@@ -49,8 +49,9 @@ class Case:
         return Store(self.task.spool, self._trees["store"])
 
     @cached_property
-    def files_after(self) -> dict[str, Blob]:
-        return self._store.files(self._trees["after"]) if self._trees else {}
+    def names_after(self) -> frozenset[str]:
+        """Every file of the repo as the agent left it. In a large repo, this takes a while."""
+        return frozenset(self._store.names(self._trees["after"]))
 
     @cached_property
     def diff(self) -> Diff:
@@ -74,16 +75,14 @@ class Case:
 
     def read_after(self, paths: Iterable[str]) -> dict[str, str]:
         """These files as the agent left them, as far as the limits allow."""
-        wanted = [path for path in paths if path in self.files_after]
-        if not wanted:
-            return {}
         with self._store.reader() as blobs:
-            return dict(self._read(wanted, blobs))
+            return dict(self._read(sorted(filter(str.isprintable, paths)), blobs))
 
     def _read(self, paths: list[str], blobs: BlobReader) -> Iterable[tuple[str, str]]:
         room = MAX_TOTAL_BYTES
         for path in paths:
-            content = blobs.read(self.files_after[path])
+            if (content := blobs.find(f"{self._trees['after']}:{path}")) is None:
+                continue
             if (room := room - len(content)) < 0:
                 return
             if len(content) <= MAX_READ_BYTES and not _is_binary(path, content):
@@ -93,12 +92,12 @@ class Case:
         """Those of `paths` that are now as they were in another task's snapshot."""
         if not paths or not self._store.has(tree):
             return []
-        then = self._store.files(tree)
-        return [path for path in paths if then.get(path) == self.files_after.get(path)]
+        changed = {delta.path for delta in self._store.deltas(tree, self._trees["after"])}
+        return [path for path in paths if path not in changed]
 
     def unchanged_tests(self) -> dict[str, str]:
         return self.read_after(
-            p for p in self.files_after if roles.is_test(p) and p not in self.paths
+            p for p in self.names_after if roles.is_test(p) and p not in self.paths
         )
 
 

@@ -39,9 +39,9 @@ def _facts(case: Case) -> Facts:
     return Facts(
         repo=(case.task.load_if_sound("runtime.json") or {}).get("folder", ""),
         changed=case.paths,
-        deleted=case.paths.difference(case.files_after),
+        deleted=case.paths - case.names_after,
         changed_outside_patch=tuple(c["path"] for c in changed["changes_not_in_patch"]),
-        known_files=case.paths.union(case.files_after),
+        known_files=case.paths | case.names_after,
         tests_added=rules.adds_tests(case.diff.files),
         tests_changed=any(map(roles.steers_tests, case.paths)),
         verification="failed" if failed else "passed" if passed else "not_run",

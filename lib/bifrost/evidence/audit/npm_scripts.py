@@ -9,20 +9,22 @@ from bifrost.base.text import counted, listed
 from bifrost.evidence.audit.case import Case, check
 
 _RUN = re.compile(r"\bnpm run(?:-script)? +(\w[\w:.-]{0,80}(?<![.:]))")
+_MANIFEST = "package.json"
 _MOST_CHECKS = 10
 
 
 def checks(case: Case) -> Iterator[Json]:
-    manifests = case.read_after(p for p in case.files_after if _is_manifest(p))
+    named = _named_by_the_agent(case)
+    manifests = case.read_after(filter(_is_manifest, case.names_after) if named else [_MANIFEST])
     # The scripts of any package count: a monorepo's docs name those of its members.
     scripts = {path: _scripts_in(text) for path, text in manifests.items()}
     known = {name for names in scripts.values() for name in names or ()}
-    if scripts.get("package.json", []) is None:
+    if scripts.get(_MANIFEST, []) is None:
         yield check("package_json_scripts", "warn", "package.json is not valid JSON.")
     else:
         found = counted(len(known), "script") if manifests else "no package.json"
         yield check("package_json_scripts", "pass", f"The repo has {found}.")
-    missing = sorted(_named_by_the_agent(case) - known) if manifests else []
+    missing = sorted(named - known) if manifests else []
     if not missing:
         yield check("npm_scripts_crosscheck", "pass", "The agent names no missing npm script.")
         return
@@ -33,7 +35,7 @@ def checks(case: Case) -> Iterator[Json]:
 
 
 def _is_manifest(path: str) -> bool:
-    return path.rpartition("/")[2] == "package.json" and "node_modules/" not in path
+    return path.rpartition("/")[2] == _MANIFEST and "node_modules/" not in path
 
 
 def _scripts_in(text: str) -> list[str] | None:

@@ -1,6 +1,7 @@
 """The file system as a confined program sees it."""
 
 import hashlib
+import json
 import os
 import sys
 from collections.abc import Iterable, Mapping
@@ -61,19 +62,25 @@ class View:
         } | {self._folder / name: Mount(self._folder / name) for name in borrowed}
 
     def _survey(self, top: Path) -> secrets.Survey:
-        config = self._config
+        """Made once, before anything of the task has run, so that the task cannot mislead it."""
+        config, saved = self._config, self._scratch / "survey"
+        if saved.exists():
+            return secrets.Survey(
+                *([*map(Path, names)] for names in json.loads(saved.read_bytes()))
+            )
         rules = SensitivePaths(config.sensitive_paths)
         found = secrets.survey(config.workspace, rules, [config.spool_dir])
         if top.is_relative_to(config.spool_dir):
             inside = secrets.survey(top, rules, [])
             found = secrets.Survey(found.sensitive + inside.sensitive, found.git + inside.git)
+        # A gitfile or a link may lead to a git folder that goes by another name.
+        if repository := locate(self._folder):
+            found.git += [repository.git_dir, repository.common_dir]
+        saved.write_text(json.dumps([found.sensitive, found.git], default=str))
         return found
 
     def _protect_git(self, places: list[Path]) -> None:
-        # A gitfile or a link may lead to a git folder that goes by another name.
-        if repository := locate(self._folder):
-            places = [*places, repository.git_dir, repository.common_dir]
-        for place in dict.fromkeys(places):
+        for place in filter(os.path.exists, dict.fromkeys(places)):
             if place.is_relative_to(self._folder):
                 self._mounts[place] = Mount(place)
                 self._pin(place)
@@ -116,11 +123,12 @@ class View:
 
     def _hide(self, paths: Iterable[Path], unless: Iterable[Path]) -> None:
         allowed = set(unless)
-        for real in sorted({Path(os.path.realpath(path)) for path in paths} - allowed):
+        present = filter(os.path.exists, paths)
+        for real in sorted({Path(os.path.realpath(path)) for path in present} - allowed):
             holds_the_repo = self._folder.is_relative_to(real)
             if holds_the_repo and not self._config.spool_dir.is_relative_to(real):
                 continue
-            if os.path.exists(real) and not self._is_hidden(real):
+            if not self._is_hidden(real):
                 self._mounts[real] = Mount(None if real.is_dir() else self._scratch / "empty")
                 # Or it could be moved, with its folder, to where no rule hides it.
                 self._pin(real)
