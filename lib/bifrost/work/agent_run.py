@@ -1,18 +1,18 @@
 """One run of the agent, and agent.json, which records what it said of itself."""
 
-import signal
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from bifrost.base.documents import Json
+from bifrost.base.errors import Blocked
 from bifrost.base.files import write_text
-from bifrost.base.text import clip, tail_of
+from bifrost.base.text import clip
 from bifrost.process.bubblewrap import Mount
-from bifrost.process.command import Exit
+from bifrost.process.command import Exit, Stop
 from bifrost.spool.layout import Task
 from bifrost.work import outcome
-from bifrost.work.agents import registry
-from bifrost.work.agents.profile import MAX_MESSAGE_BYTES, Job, Output, Report
+from bifrost.work.agents import output, registry, trouble
+from bifrost.work.agents.profile import Job, Reader, Report
 from bifrost.work.outcome import Outcome
 from bifrost.work.request import Request
 from bifrost.work.sandbox.state import Shadow
@@ -21,12 +21,25 @@ from bifrost.work.supervisor import Supervisor
 
 
 def prepare(
-    site: Site, task: Task, request: Request, plan: Json, prompt: str, session_id: str | None
+    site: Site,
+    task: Task,
+    request: Request,
+    plan: Json,
+    prompt: str,
+    session_id: str | None,
+    *,
+    read_only: bool = False,
 ) -> Job:
     agent = site.config.agents[request.agent]
     program = registry.find_program(site.config, agent)
     if program is None:
         raise registry.missing(site.config, agent)
+    if read_only and not site.sandboxed and registry.profile_of(agent).reader is None:
+        raise Blocked(
+            "agent_cannot_be_read_only",
+            f"Nothing would keep the agent {agent.name!r} from writing.",
+            f"Use an agent with a model's profile, or turn on sandbox in {site.config.path.name}.",
+        )
     task.write("prompt.md", prompt)
     # Copies, so that the agent is never pointed at the folder that holds the evidence.
     inbox = site.inbox
@@ -44,26 +57,57 @@ def prepare(
         plan_file=inbox / "plan.md",
         sandboxed=site.sandboxed,
         session_id=session_id,
+        read_only=read_only,
     )
 
 
 def run(site: Site, task: Task, request: Request, job: Job, supervisor: Supervisor) -> Outcome:
-    profile = registry.profile_of(job.agent)
-    launch = profile.launch(job)
-    logs = (task.path / "stdout.log", task.path / "stderr.log")
-    env = {**site.environment(job.agent), **launch.env}
+    stdout, stderr = logs = (task.path / "stdout.log", task.path / "stderr.log")
+    reader = registry.needs_of(job.agent).reader
     supervisor.enter("executing_agent", registry.display_name(job.agent))
+    ended = _start(site, job, supervisor, logs)
+    report, steps = output.read(reader, stdout)
+    if job.session_id and ended.code and trouble.lost_its_conversation(report, steps, stderr):
+        # The prompt holds the whole plan and what failed, so a new conversation will do.
+        return run(site, task, request, replace(job, session_id=None), supervisor)
+    totals = _take_out_earlier_runs(report, reader, _earlier_totals(task, request, job))
+    task.save("agent.json", {"exit_code": ended.code, **vars(report), "running_totals": totals})
+    if ended.stop:
+        result = outcome.stopped(ended.stop, request.timeout_seconds)
+        if ended.stop is Stop.TIMEOUT and steps and steps[-1].kind == "notice":
+            # Some try a provider that refuses them again and again.
+            return replace(result, error=f"{result.error} Last seen: {clip(steps[-1].text, 2000)}")
+        return result
+    if ended.code is None:
+        name = job.agent.name
+        return Outcome(
+            "failed",
+            "agent_not_available",
+            f"The agent {name!r} could not be started: {job.program}: {ended.start_error}. "
+            f"Check agents.{name}.command in {job.config.path.name}.",
+        )
+    return trouble.judge(job, ended.code, report, steps, stderr)
+
+
+def with_no_changes(task: Task, job: Job) -> Outcome:
+    """For a run that seemed to succeed: it did not, if its edit was refused."""
+    edit = task.load("agent.json").get("refused_edit")
+    return trouble.refused(job, edit) if edit and not job.read_only else outcome.DONE
+
+
+def _start(site: Site, job: Job, supervisor: Supervisor, logs: tuple[Path, Path]) -> Exit:
+    launch = registry.profile_of(job.agent).launch(job)
+    wanted = {**site.environment(job.agent), **launch.env}
+    env = {name: value for name, value in wanted.items() if value is not None}
     shadow = Shadow(registry.needs_of(job.agent).state, env, site.scratch)
     mounts = shadow.mounts() | _state_in_config(job) if site.sandboxed else {}
-    ended = supervisor.run(site.command(launch.argv, env, logs, stdin=launch.stdin, mounts=mounts))
-    shadow.keep_sign_ins()
-    output = Output(*logs, ended.code)
-    report = profile.read(output)
-    report.message = report.message[-MAX_MESSAGE_BYTES:]
-    task.save("agent.json", {"exit_code": ended.code, **vars(report)})
-    if ended.stop:
-        return outcome.stopped(ended.stop, request.timeout_seconds)
-    return _judge(job, ended, report, output)
+    command = site.command(
+        launch.argv, env, logs, stdin=launch.stdin, mounts=mounts, read_only=job.read_only
+    )
+    try:
+        return supervisor.run(command)
+    finally:
+        shadow.keep_sign_ins()
 
 
 def _state_in_config(job: Job) -> dict[Path, Mount]:
@@ -75,24 +119,23 @@ def _state_in_config(job: Job) -> dict[Path, Mount]:
     return {path: Mount(path, writable=True) for path in paths}
 
 
-def _judge(job: Job, ended: Exit, report: Report, output: Output) -> Outcome:
-    name = job.agent.name
-    if ended.code is None:
-        return Outcome(
-            "failed",
-            "agent_not_available",
-            f"The agent {name!r} could not be started: {job.program}: {ended.start_error}. "
-            f"Check agents.{name}.command in {job.config.path.name}.",
-        )
-    if ended.code == 0 and not report.error:
-        return outcome.DONE
-    cause = clip(report.error or tail_of(output.stderr, 600).strip(), 2000)
-    error = f"The agent {name!r} {_how_it_ended(ended.code)}{': ' if cause else '.'}{cause}"
-    return Outcome("failed", "agent_failed", error)
+def _earlier_totals(task: Task, request: Request, job: Job) -> Json:
+    """What the conversation had used before this run."""
+    attempts = sorted(task.path.glob("attempt-*.agent.json"))
+    if attempts:
+        earlier = task.load_if_sound(attempts[-1].name)
+    else:
+        original = task.spool.find(request.retry_of or "")
+        earlier = original.load_if_sound("agent.json") if original else None
+    return dict(earlier.get("running_totals", {})) if earlier and job.session_id else {}
 
 
-def _how_it_ended(code: int) -> str:
-    if code < 0:
-        with suppress(ValueError):
-            return f"was ended by {signal.Signals(-code).name}"
-    return f"exited with code {code}" if code else "failed"
+def _take_out_earlier_runs(report: Report, reader: Reader | None, earlier: Json) -> Json:
+    """Make each figure count this run alone, and return the conversation's totals."""
+    totals = dict(earlier)
+    for name in reader.running_totals if reader else ():
+        if (figure := getattr(report, name)) is not None:
+            totals[name] = figure
+            if figure >= earlier.get(name, 0):
+                setattr(report, name, round(figure - earlier.get(name, 0), 10))
+    return totals

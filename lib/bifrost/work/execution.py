@@ -116,6 +116,8 @@ class Execution:
         tree.kill_descendants()
         verify_report.discard(task)
         changes = recorder.after_agent()
+        if result == outcome.DONE and not changes["changed_files"]:
+            result = agent_run.with_no_changes(task, job)
         # The verifier would take its orders from the very files that were changed.
         tampered = any(change.get("protected") for change in changes["out_of_scope_changes"])
         if result == outcome.DONE and request.verify_commands and not tampered:

@@ -17,13 +17,12 @@ from bifrost.process.bubblewrap import Mount
 from bifrost.process.command import Command
 from bifrost.spool.layout import Task
 from bifrost.work.agents import registry
+from bifrost.work.agents.nesting import TASK_VARIABLE
 from bifrost.work.request import Request
 from bifrost.work.sandbox import environment
 from bifrost.work.sandbox.view import View
 from bifrost.work.worktree import checkout, imports
 
-# Tells a program, and a Bifrost server that it may start, that it runs inside a task.
-TASK_VARIABLE = "BIFROST_TASK_ID"
 BRIDGE_SECRETS = ("SAFE_BIFROST_OWNER_TOKEN", "CONTROL_PLANE_API_KEY", "OPENAI_ADMIN_KEY")
 # Left by a git hook that started us, they would point the task's git at another repository.
 _GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
@@ -141,11 +140,15 @@ class Site:
         stdin: Path | None = None,
         mounts: Mapping[Path, Mount] | None = None,
         network: bool = True,
+        read_only: bool = False,
     ) -> Command:
         if self.sandboxed:
             self.inbox.mkdir(exist_ok=True)
             extra = {self.inbox: Mount(self.inbox), **(mounts or {})}
             table = self._view.mounts([*argv, *env.values()], extra)
+            if read_only:
+                inside = [path for path in table if path.is_relative_to(self.top)]
+                table |= {path: Mount(table[path].source) for path in inside}
             argv = bubblewrap.command_line(argv, self.folder, table, network=network)
         return Command(argv, self.folder, env, *logs, stdin)
 

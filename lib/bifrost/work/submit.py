@@ -7,11 +7,13 @@ from pathlib import Path
 from bifrost.base import clock
 from bifrost.base.config import Config
 from bifrost.base.documents import Json
-from bifrost.base.errors import BifrostError
+from bifrost.base.errors import BifrostError, Blocked
+from bifrost.base.text import clip
 from bifrost.spool.intake import Intake, intake
 from bifrost.spool.layout import Spool, Task
 from bifrost.work import plans, presence, status
 from bifrost.work.agents import registry
+from bifrost.work.agents.nesting import enclosing_task
 from bifrost.work.request import Request, checked_commands, checked_repo, checked_timeout
 
 MAX_PENDING_TASKS = 10_000
@@ -21,7 +23,7 @@ def create_task(config: Config, arguments: Json) -> tuple[Request, bool]:
     """Queue a task. The flag says that its idempotency key had already made it."""
     plan, _ = plans.find_plan(config, arguments["plan_id"])
     request = checked(config, arguments, plan)
-    _require_program(config, request.agent)
+    _require_a_start(config, request.agent)
     key = arguments.get("idempotency_key")
     with intake(Spool(config.spool_dir)) as desk:
         if key and (earlier := desk.recall(key)):
@@ -35,7 +37,7 @@ def with_plan(config: Config, title: str, content: str, asked: list[Json]) -> li
         plan = plans.new_plan(desk, title, content)
         requests = [checked(config, arguments, plan) for arguments in asked]
         for request in requests:
-            _require_program(config, request.agent)
+            _require_a_start(config, request.agent)
         key = asked[0].get("idempotency_key")
         if key and (earlier := desk.recall(key)):
             first = desk.spool.read(earlier.id, Request.of)
@@ -69,7 +71,7 @@ def retry_task(config: Config, task_id: str, agent: str | None, feedback: str | 
         retry_count=original.retry_count + 1,
         feedback=feedback,
     )
-    _require_program(config, request.agent)
+    _require_a_start(config, request.agent)
     with intake(spool) as desk:
         return enqueue(desk, request, plan)
 
@@ -123,7 +125,13 @@ def enqueue(
     return request
 
 
-def _require_program(config: Config, name: str) -> None:
+def _require_a_start(config: Config, name: str) -> None:
+    if outer := enclosing_task():
+        raise Blocked(
+            "nested_task",
+            f"This request comes from inside {clip(outer, 240)}, and a task may start no other.",
+            "Do the work yourself, or say in your final message what is left to do.",
+        )
     agent = config.agents[name]
     # Behind a launcher the program need only exist on the machine that runs the task.
     if not config.launcher and not presence.can_start(config, agent):

@@ -8,6 +8,7 @@ from typing import BinaryIO
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import open_regular
+from bifrost.base.text import fenced
 from bifrost.evidence.changes import no_changes
 from bifrost.guard.excerpt import Excerpt, read_page, read_tail
 from bifrost.server import replies
@@ -15,11 +16,13 @@ from bifrost.server.tasks.lifecycle import TASK
 from bifrost.server.tool import OFFSET, TEXT, Call, Tool
 from bifrost.spool.layout import Task
 from bifrost.work import status
+from bifrost.work.agents.output import readable_tail
 from bifrost.work.outgoing import Redacted, redacted
 
 _PATCH_HEAD_CHARACTERS = 1000
 # A tail is a glance. One endless line must not fill a client's context.
 _MOST_TAIL_BYTES = 19_000
+_LATEST_STEPS = 10
 _PAGED = {"offset": OFFSET}
 
 
@@ -54,7 +57,10 @@ def _file(name: str) -> Callable[[Call, Task], Json]:
 
 
 def get_task_progress(call: Call, task: Task) -> Json:
-    text = io.BytesIO(status.progress(status.current(task)).encode())
+    progress = status.progress(status.current(task))
+    if not task.ended and (latest := readable_tail(call.config, task, _LATEST_STEPS)):
+        progress += "\n## The agent's latest steps\n\n" + fenced("\n".join(latest)) + "\n"
+    text = io.BytesIO(progress.encode())
     return replies.file_page(call, text, _facts(task, "progress.md"))
 
 

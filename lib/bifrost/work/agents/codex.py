@@ -1,36 +1,94 @@
 """OpenAI's Codex CLI."""
 
-from bifrost.work.agents.profile import Job, Launch, Output, Profile, Report, State
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+
+from bifrost.base.documents import Json
+from bifrost.work.agents.profile import UNFINISHED, Job, Launch, Profile, Reader, Report, State
+from bifrost.work.agents.steps import Step
+
+_HOME = State(
+    ".codex",
+    ("CODEX_HOME", ".codex"),
+    conversations=("sessions",),
+    sign_in=("auth.json",),
+    fresh=("*.sqlite*", "*.jsonl", "tmp", ".tmp", "log", "shell_snapshots", "*-locks"),
+)
+_LIFT_THE_SANDBOX = ("--dangerously-bypass-approvals-and-sandbox", "--yolo", "--approve-for-me")
 
 
 def launch(job: Job) -> Launch:
-    model = ["--model", job.agent.model] if job.agent.model else []
+    own_sandbox = "read-only" if job.read_only else "workspace-write"
     # Inside ours, its own sandbox can fail every edit and still exit 0.
-    mode = "danger-full-access" if job.sandboxed else "workspace-write"
-    argv = [job.program, "exec", "--json", "--skip-git-repo-check", "--sandbox", mode]
-    resume = ["resume", job.session_id] if job.session_id else []
-    return Launch([*argv, *model, *job.agent.args, *resume, "-"], stdin=job.prompt_file)
+    mode = job.default("--sandbox", "danger-full-access" if job.sandboxed else own_sandbox)
+    settings = job.settings
+    if job.read_only:
+        # An approval, or a rule that allows a command, would run it outside its sandbox.
+        settings = [word for word in settings if word not in _LIFT_THE_SANDBOX]
+        settings += ["--ignore-rules", "-c", 'approval_policy="never"']
+    for name in _unwanted_servers(job):
+        settings += ["-c", f"mcp_servers.{name}.enabled=false"]
+    argv = [job.program, "exec", "--json", "--skip-git-repo-check", *mode, *settings]
+    return Launch([*argv, *job.resume("resume"), "-"], stdin=job.prompt_file)
 
 
-def read(output: Output) -> Report:
-    report = Report()
-    for event in output.events():
-        match event:
-            case {"type": "thread.started", "thread_id": str(session_id)}:
-                report.session_id = session_id
-            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
-                report.message = text
-            case {"type": "turn.failed", "error": {"message": str(error)}}:
-                report.error = error
-            case {"usage": {"input_tokens": int(sent), "output_tokens": int(received)}}:
-                report.input_tokens, report.output_tokens = sent, received
-    return report
+def _unwanted_servers(job: Job) -> Iterator[str]:
+    """Bifrost, or in a read-only run all of them. To name one that it lacks is an error."""
+    with suppress(OSError, ValueError, AttributeError):
+        settings = tomllib.loads((_HOME.place(job.variables) / "config.toml").read_text())
+        for name, entry in settings.get("mcp_servers", {}).items():
+            is_ours = "bifrost" in name.lower() or "bifrost-mcp" in str(entry)
+            if (is_ours or job.read_only) and re.fullmatch(r"[\w-]+", name):
+                yield name
+
+
+def steps(event: Json) -> Iterator[Step]:
+    match event:
+        case {"type": "error", "message": str(text)}:
+            yield Step("notice", text)
+        case {"type": "item.started", "item": {"command": str(command), "id": call}}:
+            yield Step("runs", command, call)
+        case {"type": "item.started", "item": {"server": server, "tool": tool, "id": call}}:
+            yield Step("uses", f"{server} {tool}", call)
+        case {"type": "item.completed", "item": dict(item)}:
+            yield from _completed(item)
+
+
+def _completed(item: Json) -> Iterator[Step]:
+    call, failed = item.get("id"), item.get("status") in ("failed", "declined")
+    match item:
+        case {"type": "agent_message", "text": str(text)}:
+            yield Step("says", text)
+        case {"type": "file_change", "changes": list(changes)}:
+            paths = (str(change.get("path")) for change in changes if isinstance(change, dict))
+            yield Step("edits", ", ".join(paths), call)
+            if failed:
+                yield Step("failed", "the change was rejected", call)
+        case {"type": "command_execution", "exit_code": code} if failed:
+            yield Step("failed", f"exit code {code}", call)
+
+
+def note(event: Json, report: Report) -> None:
+    match event:
+        case {"type": "thread.started", "thread_id": str(session_id)}:
+            report.session_id = session_id
+        case {"type": "turn.started"}:
+            report.error = UNFINISHED
+        case {"type": "turn.failed", "error": {"message": str(error)}}:
+            report.error = error
+        case {"type": "turn.completed"}:
+            report.error = report.input_tokens = report.output_tokens = None
+            if isinstance(usage := event.get("usage"), dict):
+                report.spend(usage.get("input_tokens"), usage.get("output_tokens"))
 
 
 PROFILE = Profile(
     "codex",
     launch,
-    read,
-    state=(State(".codex", ("CODEX_HOME", ".codex"), ("sessions",), ("auth.json",)),),
+    Reader(steps, note, running_totals=("input_tokens", "output_tokens")),
+    sign_in="run `codex login`",
+    state=(_HOME,),
     variables=("CODEX_*", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
 )

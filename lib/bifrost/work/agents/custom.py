@@ -2,8 +2,7 @@
 
 import os
 
-from bifrost.base.text import tail_of
-from bifrost.work.agents.profile import MAX_MESSAGE_BYTES, Job, Launch, Output, Profile, Report
+from bifrost.work.agents.profile import Job, Launch, Profile
 
 # Linux takes 131,072 bytes in one argument, its final NUL included.
 MAX_PROMPT_ARGUMENT_BYTES = 130_000
@@ -32,8 +31,4 @@ def _pointer(job: Job) -> str:
     )
 
 
-def read(output: Output) -> Report:
-    return Report(message=tail_of(output.stdout, MAX_MESSAGE_BYTES))
-
-
-PROFILE = Profile("", launch, read)
+PROFILE = Profile("", launch)

@@ -1,26 +1,100 @@
 """The opencode CLI."""
 
-from bifrost.work.agents.profile import Job, Launch, Output, Profile, Report
+import json
+from collections.abc import Iterator
+
+from bifrost.base.documents import Json
+from bifrost.work.agents.profile import (
+    UNFINISHED,
+    Job,
+    Launch,
+    Profile,
+    Reader,
+    Report,
+    State,
+    total,
+)
+from bifrost.work.agents.steps import Step, text_of, tool_call
+
+_DATA = State(
+    ".local/share/opencode",
+    ("XDG_DATA_HOME", ".local/share"),
+    conversations=("bifrost",),
+    sign_in=("auth.json",),
+    fresh=("*.db*", "log", "snapshot", "repos", "tool-output", "storage"),
+)
+_EDITS = ("write", "edit", "multiedit", "patch", "apply_patch")
+_READ_ONLY = {
+    # A repository's opencode.json could give the tools back.
+    "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
+    "OPENCODE_PERMISSION": '{"*":"deny","read":"allow","grep":"allow","glob":"allow"}',
+}
+_PROVIDERS = ("ANTHROPIC", "OPENAI", "GEMINI", "GOOGLE_GENERATIVE_AI", "XAI", "OPENROUTER")
 
 
 def launch(job: Job) -> Launch:
-    model = ["--model", job.agent.model] if job.agent.model else []
-    argv = [job.program, "run", "--format", "json", "--dir", str(job.folder)]
-    return Launch([*argv, *model, *job.agent.args], stdin=job.prompt_file)
+    env = dict(_READ_ONLY) if job.read_only else {}
+    if "OPENCODE_CONFIG_CONTENT" not in job.variables:
+        env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"mcp": {"bifrost": {"enabled": False}}})
+    if job.sandboxed:
+        # The user's own database holds standing approvals as well as conversations.
+        env["OPENCODE_DB"] = str(_DATA.place(job.variables) / "bifrost" / "opencode.db")
+    argv = [job.program, "run", "--format", "json", "--dir", str(job.folder), *job.settings]
+    argv += ["--pure"] if job.read_only else []
+    return Launch([*argv, *job.resume("--session")], job.prompt_file, env)
 
 
-def read(output: Output) -> Report:
-    report = Report()
-    for event in output.events():
-        match event:
-            case {"type": "text", "part": {"text": str(text)}, "sessionID": str(session_id)}:
-                report.message, report.session_id = text, session_id
-            case {"type": "error", "error": {"data": {"message": str(error)}}}:
-                report.error = error
-            case {"part": {"tokens": {"input": int(sent), "output": int(received)}}}:
-                report.input_tokens = (report.input_tokens or 0) + sent
-                report.output_tokens = (report.output_tokens or 0) + received
-    return report
+def steps(event: Json) -> Iterator[Step]:
+    match event:
+        case {"type": "text", "part": {"text": str(text)}}:
+            yield Step("says", text)
+        case {"type": "tool_use", "part": {"tool": str(name), "state": dict(state)} as part}:
+            given, call = state.get("input"), part.get("callID")
+            yield tool_call(name, given, call, "bash", _EDITS)
+            if state.get("status") == "error":
+                yield Step("failed", text_of(state.get("error")), call)
+        case {"type": "error", "error": error}:
+            yield Step("notice", _cause(error))
 
 
-PROFILE = Profile("opencode", launch, read)
+def _cause(error: object) -> str:
+    match error:
+        case {"data": {"message": str(text), "statusCode": int(status)}}:
+            return f"{text} (HTTP {status})"
+        case {"name": str(name), "data": {"message": str(text)}}:
+            return f"{name}: {text}"
+    return text_of(error)
+
+
+def note(event: Json, report: Report) -> None:
+    if report.session_id is None and isinstance(event.get("sessionID"), str):
+        report.session_id = event["sessionID"]
+    match event:
+        case {"type": "step_start"}:
+            report.error = UNFINISHED
+        case {"type": "error", "error": error}:
+            report.error = _cause(error)
+        case {"type": "step_finish", "part": dict(part)}:
+            if part.get("reason") == "stop":
+                report.error = None
+            elif report.error in (None, UNFINISHED) or report.error.startswith(UNFINISHED):
+                report.error = f"{UNFINISHED} Its last step ended on {part.get('reason')!r}."
+            match part:
+                case {"tokens": {"cache": dict(cache)} as tokens}:
+                    sent = total(tokens, "input") + total(cache, "read", "write")
+                    report.spend(sent, total(tokens, "output", "reasoning"), part.get("cost"))
+
+
+PROFILE = Profile(
+    "opencode",
+    launch,
+    Reader(steps, note),
+    sign_in="run `opencode auth login`",
+    state=(
+        _DATA,
+        State(".config/opencode", ("XDG_CONFIG_HOME", ".config")),
+        State(".cache/opencode", ("XDG_CACHE_HOME", ".cache")),
+        State(".local/state/opencode", ("XDG_STATE_HOME", ".local/state"), fresh=("locks",)),
+    ),
+    variables=("OPENCODE_*", *(f"{provider}_API_KEY" for provider in _PROVIDERS)),
+)

@@ -2,9 +2,7 @@
 
 import sys
 
-from bifrost.base.text import tail_of
-from bifrost.work.agents import custom
-from bifrost.work.agents.profile import Job, Launch, Output, Profile, Report
+from bifrost.work.agents.profile import Job, Launch, Profile
 
 
 def launch(job: Job) -> Launch:
@@ -21,11 +19,4 @@ def launch(job: Job) -> Launch:
     )
 
 
-def read(output: Output) -> Report:
-    report = custom.read(output)
-    if output.exit_code:
-        report.error = tail_of(output.stderr, 4000).strip().rpartition("\n")[2] or None
-    return report
-
-
-PROFILE = Profile(sys.executable, launch, read)
+PROFILE = Profile(sys.executable, launch)

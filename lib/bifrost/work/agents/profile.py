@@ -1,15 +1,17 @@
 """What a profile declares: how to start one kind of agent, and how to read what it printed."""
 
-import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from bifrost.base.config import Agent, Config
 from bifrost.base.documents import Json
+from bifrost.base.files import write_text
+from bifrost.work.agents.steps import Step
 
 MAX_MESSAGE_BYTES = 20_000
+UNFINISHED = "It stopped in the middle of its turn."
 
 
 @dataclass(frozen=True)
@@ -26,30 +28,46 @@ class Job:
     sandboxed: bool
     # The conversation to go on with, if this is a second try.
     session_id: str | None = None
-    # The agent is given no tool that writes, and the sandbox shows it the folder read-only.
+    # The agent gets its read-only command line, and the sandbox shows it the folder read-only.
     read_only: bool = False
+
+    @property
+    def settings(self) -> list[str]:
+        """The model and the arguments that the config gives."""
+        return [*(["--model", self.agent.model] if self.agent.model else []), *self.agent.args]
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {**os.environ, **self.agent.env}
+
+    def resume(self, word: str) -> list[str]:
+        return [word, self.session_id] if self.session_id else []
+
+    def default(self, flag: str, value: str) -> list[str]:
+        """An option that the config's own arguments may replace, except in a read-only run."""
+        given = any(word.partition("=")[0] == flag for word in self.agent.args)
+        return [] if given and not self.read_only else [flag, value]
+
+    def file(self, name: str, text: str) -> Path:
+        """A file that the agent can read and, in the sandbox, not change."""
+        path = self.prompt_file.with_name(name)
+        write_text(path, text)
+        return path
+
+    def prompt_without_mentions(self, at_sign: str) -> Path:
+        """The prompt, for a program that would send its model any file named as `@path`."""
+        if "@" not in self.prompt:
+            return self.prompt_file
+        note = f"In this message every at sign is written {at_sign}. Leave that backslash out."
+        return self.file("escaped-prompt.md", f"{note}\n\n{self.prompt.replace('@', at_sign)}")
 
 
 @dataclass(frozen=True)
 class Launch:
     argv: Sequence[str]
     stdin: Path | None = None
-    env: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Output:
-    stdout: Path
-    stderr: Path
-    exit_code: int | None
-
-    def events(self) -> Iterator[Json]:
-        """Each line of stdout that is a JSON object."""
-        with suppress(FileNotFoundError), self.stdout.open("rb") as lines:
-            for line in lines:
-                with suppress(ValueError, RecursionError):
-                    if isinstance(event := json.loads(line), dict):
-                        yield event
+    # None takes a variable away.
+    env: Mapping[str, str | None] = field(default_factory=dict)
 
 
 @dataclass
@@ -62,6 +80,21 @@ class Report:
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
+    # An edit that it was not allowed, with no edit made after it.
+    refused_edit: str | None = None
+
+    def spend(self, sent: object, received: object, cost: object = None) -> None:
+        """Add to the usage whichever of these are sound figures."""
+        if type(sent) is int and sent >= 0:
+            self.input_tokens = (self.input_tokens or 0) + sent
+        if type(received) is int and received >= 0:
+            self.output_tokens = (self.output_tokens or 0) + received
+        if isinstance(cost, int | float) and 0 <= cost < 1e9:
+            self.cost_usd = round((self.cost_usd or 0) + cost, 10)
+
+
+def total(usage: Json, *names: str) -> int:
+    return sum(count for name in names if type(count := usage.get(name)) is int)
 
 
 @dataclass(frozen=True)
@@ -78,7 +111,7 @@ class State:
     conversations: tuple[str, ...] = ()
     # JSON files whose refreshed tokens are carried back.
     sign_in: tuple[str, ...] = ()
-    # Entries that each run starts without, and may make for itself.
+    # Entries that each run starts without, and may make for itself. A name may hold `*`.
     fresh: tuple[str, ...] = ()
     is_file: bool = False
 
@@ -89,10 +122,24 @@ class State:
 
 
 @dataclass(frozen=True)
+class Reader:
+    """How to read an agent that prints JSON events."""
+
+    # What one event shows the agent doing.
+    steps: Callable[[Json], Iterable[Step]]
+    # Enter in the report what one event says of the conversation, the outcome and the usage.
+    note: Callable[[Json, Report], None]
+    # The report's figures that count from the start of the conversation, not of the run.
+    running_totals: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Profile:
     program: str
     launch: Callable[[Job], Launch]
-    read: Callable[[Output], Report]
+    reader: Reader | None = None
+    # What a person does to sign in. It ends the sentence "To sign in, ...".
+    sign_in: str = ""
     # What the sandbox must let through. A variable's name may hold `*`.
     state: tuple[State, ...] = ()
     variables: tuple[str, ...] = ()

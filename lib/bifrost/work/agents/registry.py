@@ -6,10 +6,13 @@ import shutil
 from bifrost.base.config import Agent, Config
 from bifrost.base.errors import Blocked
 from bifrost.base.text import clip
-from bifrost.work.agents import codex, custom, opencode, patcher
+from bifrost.work.agents import claude, codex, custom, gemini, grok, opencode, patcher
 from bifrost.work.agents.profile import Profile
 
-PROFILES = {"codex": codex.PROFILE, "opencode": opencode.PROFILE, "patch": patcher.PROFILE}
+PROFILES = {
+    **{cli.PROFILE.program: cli.PROFILE for cli in (codex, opencode, claude, gemini, grok)},
+    "patch": patcher.PROFILE,
+}
 
 
 def configured(config: Config, name: str) -> Agent:
@@ -28,7 +31,7 @@ def profile_of(agent: Agent) -> Profile:
 
 
 def needs_of(agent: Agent) -> Profile:
-    """What an agent needs in the sandbox, also where the config spells out a known program."""
+    """For the sandbox and the output, a known program has its profile even as a custom command."""
     known = (p for p in PROFILES.values() if p.program == os.path.basename(agent.command or ""))
     return profile_of(agent) if agent.profile else next(known, custom.PROFILE)
 

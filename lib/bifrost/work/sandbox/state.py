@@ -5,13 +5,14 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from bifrost.base.files import open_regular, remove_tree, write_bytes
 from bifrost.process.bubblewrap import Mount
 from bifrost.work.agents.profile import State
 
-# Anything larger is a log or a database, and is neither a setting nor a sign-in.
+# Anything larger is shown read-only.
 _MAX_COPIED_BYTES = 1 << 20
 
 
@@ -44,15 +45,17 @@ class Shadow:
             (real / name).mkdir(mode=0o700, parents=True, exist_ok=True)
             yield real / name, Mount(real / name, writable=True)
         for entry in real.iterdir():
-            if entry.name in (*state.conversations, *state.fresh):
+            if any(fnmatchcase(entry.name, name) for name in (*state.conversations, *state.fresh)):
                 continue
-            if entry.is_dir():
-                yield entry, Mount(entry.resolve())
-            elif entry.is_file() and entry.stat().st_size <= _MAX_COPIED_BYTES:
-                # A copy, since agents replace their files by rename, which a mount would refuse.
-                shutil.copy(entry, copy / entry.name)
-                if entry.name in state.sign_in:
-                    self._sign_ins[entry] = (copy / entry.name, entry.read_bytes())
+            # The user's own session may be adding and removing files meanwhile.
+            with suppress(FileNotFoundError):
+                if entry.is_dir() or entry.stat().st_size > _MAX_COPIED_BYTES:
+                    yield entry, Mount(entry.resolve())
+                elif entry.is_file():
+                    # A copy, since agents replace their files by rename, which a mount refuses.
+                    copied = Path(shutil.copy(entry, copy / entry.name))
+                    if entry.name in state.sign_in:
+                        self._sign_ins[entry] = (copied, copied.read_bytes())
 
     def keep_sign_ins(self) -> None:
         """Carry a refreshed token back, or the user would be signed out when the old one lapses."""
@@ -66,12 +69,16 @@ class Shadow:
 
 
 def _same_accounts(old: bytes, new: bytes) -> bool:
-    """A refresh changes tokens. It adds no provider, and changes no provider's kind."""
+    """A refresh changes tokens. It adds or drops no account, and changes no kind or address."""
     before, after = json.loads(old), json.loads(new)
-    if not isinstance(before, dict) or not isinstance(after, dict):
-        return False
-    accounts = {name: value for name, value in after.items() if isinstance(value, dict)}
-    return all(
-        isinstance(before.get(name), dict) and before[name].get("type") == account.get("type")
-        for name, account in accounts.items()
-    )
+    return isinstance(after, dict) and bool(after) and set(_frame(before)) == set(_frame(after))
+
+
+def _frame(document: object, place: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    if isinstance(document, dict):
+        if len(place) < 2:
+            yield place
+        for name, value in document.items():
+            yield from _frame(value, (*place, name))
+    elif isinstance(document, str) and (place[-1:] == ("type",) or "://" in document):
+        yield (*place, document)

@@ -1,0 +1,84 @@
+"""Anthropic's Claude Code."""
+
+from collections.abc import Iterator
+
+from bifrost.base.documents import Json
+from bifrost.work.agents.profile import (
+    UNFINISHED,
+    Job,
+    Launch,
+    Profile,
+    Reader,
+    Report,
+    State,
+    total,
+)
+from bifrost.work.agents.steps import Step, text_of, tool_call
+
+# Without --restricted it would run the hooks in the repository's settings.
+_READ_ONLY = ("--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk", "--restricted")
+_EDITS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+_SENT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+def launch(job: Job) -> Launch:
+    write = ("--allowedTools", "Bash", *job.default("--permission-mode", "acceptEdits"))
+    argv = [job.program, "-p", *job.settings, "--output-format", "stream-json", "--verbose"]
+    argv += [*(_READ_ONLY if job.read_only else write), "--strict-mcp-config"]
+    prompt = job.prompt_without_mentions("\\@")
+    # The variable makes it take itself for a session inside another.
+    return Launch([*argv, *job.resume("--resume")], prompt, {"CLAUDECODE": None})
+
+
+def steps(event: Json) -> Iterator[Step]:
+    match event:
+        case {"type": "assistant" | "user" as role, "message": {"content": list(blocks)}}:
+            for block in blocks:
+                match block:
+                    case {"type": "text", "text": str(text)} if role == "assistant":
+                        yield Step("says", text)
+                    case {"type": "tool_use", "name": str(name), "id": call}:
+                        yield tool_call(name, block.get("input"), call, "Bash", _EDITS)
+                    case {"type": "tool_result", "is_error": True, "tool_use_id": call}:
+                        yield Step("failed", text_of(block.get("content")), call)
+        case {"subtype": "api_retry", "error": error, "error_status": status}:
+            yield Step("notice", f"trying again after {error} (HTTP {status})")
+
+
+def note(event: Json, report: Report) -> None:
+    if isinstance(event.get("session_id"), str):
+        report.session_id = event["session_id"]
+    match event:
+        case {"type": "system", "subtype": "init"}:
+            report.error = UNFINISHED
+        case {"type": "result"}:
+            text = text_of(event.get("result") or event.get("errors") or "")
+            # `subtype` says "success" even of a run that the provider refused.
+            report.error = (text or str(event.get("subtype"))) if event.get("is_error") else None
+            report.message = "" if report.error else text
+            report.cost_usd = None
+            report.spend(None, None, event.get("total_cost_usd"))
+            if isinstance(usage := event.get("usage"), dict):
+                report.spend(total(usage, *_SENT), usage.get("output_tokens"))
+
+
+PROFILE = Profile(
+    "claude",
+    launch,
+    Reader(steps, note, running_totals=("cost_usd",)),
+    sign_in="run `claude auth login`, or set ANTHROPIC_API_KEY",
+    state=(
+        State(
+            ".claude",
+            ("CLAUDE_CONFIG_DIR", ".claude"),
+            conversations=("projects",),
+            sign_in=(".credentials.json",),
+            fresh=(
+                *("backups", "debug", "file-history", "history.jsonl", "ide", "plans", "rm-guard"),
+                *("session-env", "sessions", "shell-snapshots", "statsig", "tasks", "todos"),
+            ),
+        ),
+        State(".claude.json", is_file=True),
+    ),
+    variables=("ANTHROPIC_*", "CLAUDE_CODE_*", "CLAUDE_CONFIG_DIR"),
+)

@@ -1,0 +1,93 @@
+"""From what an agent printed to its report, and to lines that a person can read."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from bifrost.base.config import Config
+from bifrost.base.documents import Json
+from bifrost.base.text import clip, printable, tail_of
+from bifrost.process.log import MAX_LOG_BYTES
+from bifrost.spool.layout import Task
+from bifrost.work.agents import registry
+from bifrost.work.agents.profile import MAX_MESSAGE_BYTES, Reader, Report
+from bifrost.work.agents.steps import Step, joined
+from bifrost.work.outgoing import redactor_for
+
+_LINE_LENGTH = 200
+_PLAIN_TAIL_BYTES = 100_000
+_DOCUMENT_START = re.compile(r"^[{\[]\s*$", re.M)
+# It goes on the next command line, where it must not pass for an option.
+_SESSION_ID = re.compile(r"\w[\w-]{0,127}", re.A)
+# As against an edit that was merely wrong, such as one whose old text is not in the file.
+_REFUSAL = re.compile(
+    r"permission|denied|not (?:allowed|permitted|executed)|rejected|cancell?ed|policy|"
+    r"read-only|EROFS|EACCES|(?:no such|unavailable) tool|tool_not_registered|not in workspace",
+    re.I,
+)
+
+
+def events_in(stdout: Path) -> list[Json]:
+    """JSON objects: one on each line, or a list of them, or one spread over many lines."""
+    text = tail_of(stdout, 2 * MAX_LOG_BYTES)
+    start = _DOCUMENT_START.search(text)
+    spread = list(_objects(text[start.start() :])) if start else []
+    return spread or [event for line in text.split("\n") for event in _objects(line)]
+
+
+def _objects(text: str) -> Iterator[Json]:
+    if text.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            value = json.JSONDecoder().raw_decode(text)[0]
+            items = value if isinstance(value, list) else [value]
+            yield from (item for item in items if isinstance(item, dict))
+
+
+def _steps(reader: Reader, events: Sequence[Json]) -> list[Step]:
+    return list(joined(step for event in events for step in reader.steps(event)))
+
+
+def read(reader: Reader | None, stdout: Path) -> tuple[Report, list[Step]]:
+    """Output that the reader makes nothing of is kept, as the message."""
+    report, steps = Report(), []
+    if reader:
+        events = events_in(stdout)
+        for event in events:
+            reader.note(event, report)
+        steps = _steps(reader, events)
+    if report == Report() and not steps:
+        return Report(message=tail_of(stdout, MAX_MESSAGE_BYTES)), []
+    said = [step.text for step in steps if step.kind == "says" and step.text.strip()]
+    report.message = (report.message or "".join(said[-1:]))[-MAX_MESSAGE_BYTES:]
+    if not _SESSION_ID.fullmatch(report.session_id or ""):
+        report.session_id = None
+    report.refused_edit = refused_edit(steps, mended_by=("edits",))
+    return report, steps
+
+
+def refused_edit(steps: Sequence[Step], mended_by: Sequence[str]) -> str | None:
+    """The last edit that was refused, unless a later step of one of these kinds succeeded."""
+    failures = {str(step.call_id): step.text for step in steps if step.kind == "failed"}
+    for step in reversed(steps):
+        failure = failures.get(str(step.call_id))
+        if step.kind == "edits" and failure and _REFUSAL.search(failure):
+            return clip(f"{step.text}: {failure}", 600)
+        if step.kind in mended_by and failure is None:
+            break
+    return None
+
+
+def readable_tail(config: Config, task: Task, lines: int) -> list[str]:
+    """The agent's last steps, one short redacted line each. Plain output is given as it is."""
+    agent = config.agents.get((task.load_if_sound("task.json") or {}).get("agent", ""))
+    reader = registry.needs_of(agent).reader if agent else None
+    stdout, redactor = task.path / "stdout.log", redactor_for(config)
+    if reader and (events := events_in(stdout)):
+        steps = [step for step in _steps(reader, events) if step.text.strip()][-lines:]
+        texts = (f"{step.kind}: {redactor.redact(step.text)[0]}" for step in steps)
+        shown = [" ".join(text.split()) for text in texts]
+    else:
+        shown = redactor.redact(tail_of(stdout, _PLAIN_TAIL_BYTES))[0].splitlines()[-lines:]
+    return [clip(printable(line, keep="\t"), _LINE_LENGTH) for line in shown]
