@@ -9,6 +9,7 @@ from support.programs import require
 _QUIET = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
+    "--disable-lcd-text",  # Grey text makes a screenshot smaller.
 ]
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 from bifrost.evidence import seal
@@ -77,9 +78,5 @@ def measure(world):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as root:
-        made = World(Path(root).resolve())
-        try:
-            measure(made)
-        finally:
-            made.close()
+    with tempfile.TemporaryDirectory() as root, closing(World(Path(root).resolve())) as made:
+        measure(made)

@@ -1,6 +1,7 @@
 import json
 import re
 
+from herdr.scene import executable
 from support.world import Task, until
 from terminal.cases import SECRET, submit
 
@@ -83,3 +84,25 @@ def test_retry_passes_feedback_to_another_agent(world):
 
     assert Task(world, summary["task_id"]).load("task")["retry_of"] == failed.id
     assert "Mind the gap." in (world.workspace / "app/prompt.txt").read_text()
+
+
+def test_an_event_stream_is_followed_as_steps_each_told_once(world):
+    gate, waits = world.gate()
+    runs = {"type": "item.started", "item": {"id": "1", "command": "make test"}}
+    says = {"type": "item.completed", "item": {"type": "agent_message", "text": "Green."}}
+    script = f"echo '{json.dumps(runs)}'; {waits}; echo '{json.dumps(says)}'"
+    program = executable(world.root / "agents" / "codex", script)
+    world.configure(agents={"codex": {"profile": "codex", "command": str(program)}})
+    world.repo()
+    world.drop("codex")
+    world.start("bifrost-watch", "--once")
+    (task,) = until(world.tasks)
+
+    following = world.start("bifrost", "tail", "-f", task.id)
+    until(lambda: "runs: make test" in following.log.read_text())
+    gate.touch()
+
+    assert following.wait() == 0
+    lines = following.log.read_text().splitlines()[:-1]
+    assert [n for n in lines if not n.startswith(task.id)] == ["runs: make test", "says: Green."]
+    assert json.loads(world.script("bifrost", "tail", "--raw", "-n1", task.id).stdout) == says

@@ -12,8 +12,7 @@ from bifrost.base.text import clip, listed
 from bifrost.evidence.audit import auditor
 from bifrost.evidence.changes import no_changes
 from bifrost.spool.layout import STATES, Spool, State, Task, is_id
-from bifrost.work import presence, queue, status
-from bifrost.work.agents import registry
+from bifrost.work import status
 
 _ARTIFACTS = (
     *("result.md", "result.json", "diff.patch", "git.diff", "changed-files.json", "verify.json"),
@@ -48,15 +47,22 @@ def task_status(config: Config, task_id: str) -> Json:
     shown = Spool(config.spool_dir).read(task_id, status.current)
     shown.pop("format", None)
     if shown["status"] == "pending":
-        shown["waiting_for"] = queue.waiting_for(config, task_id)
+        shown["waiting_for"] = _waiting_for(config, task_id)
     return shown
 
 
 def summary(config: Config, task_id: str) -> Json:
     shown = Spool(config.spool_dir).read(task_id, _summary)
     if shown["status"] == "pending":
-        shown["waiting_for"] = queue.waiting_for(config, task_id)
+        shown["waiting_for"] = _waiting_for(config, task_id)
     return shown
+
+
+def _waiting_for(config: Config, task_id: str) -> str:
+    # Imported late, here and in `agents`, so that `bifrost ls` starts without them.
+    from bifrost.work import queue
+
+    return queue.waiting_for(config, task_id)
 
 
 def _summary(task: Task) -> Json:
@@ -177,6 +183,9 @@ def _updated(spool: Spool, name: str) -> tuple[str, str]:
 
 
 def agents(config: Config) -> Json:
+    from bifrost.work import presence
+    from bifrost.work.agents import registry
+
     found = []
     for agent in config.agents.values():
         available = presence.can_start(config, agent)

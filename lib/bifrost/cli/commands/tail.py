@@ -20,6 +20,7 @@ from bifrost.work.review import output, rows, words
 def declare(parser: argparse.ArgumentParser) -> None:
     add_task_id(parser)
     parser.add_argument("-n", "--lines", type=count, default=80, metavar="N", help="default 80")
+    parser.add_argument("--raw", action="store_true", help="JSON events as they are, not as steps")
     either = parser.add_mutually_exclusive_group()
     either.add_argument("-f", "--follow", action="store_true", help="go on until the task ends")
     either.add_argument("--json", action="store_true", help="as get_task_stdout_tail replies")
@@ -34,13 +35,13 @@ def run(args: argparse.Namespace) -> int:
     spool, redactor = Spool(config.spool_dir), console.redactor
     screen, notes = Screen(redactor), Screen(redactor, sys.stderr)
     if args.follow:
-        live.follow(config, redactor, [name], screen, args.lines)
+        live.follow(config, redactor, [name], screen, args.lines, raw=args.raw)
         row = spool.read(name, rows.row)
         notes.line((words.STANDINGS[row["standing"]], COLOURS[row["standing"]]), f": {row['why']}")
         return 0
     lines = []
-    for stream in output.STREAMS:
-        with closing(output.Follower(spool, name, stream, redactor, args.lines)) as log:
+    for log in output.followers(config, name, redactor, args.lines, raw=args.raw):
+        with closing(log):
             lines += log.new_lines(finished=True)
     screen.lines(([line] for line in lines), are_redacted=True)
     if not lines:

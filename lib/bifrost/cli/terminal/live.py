@@ -18,12 +18,21 @@ _QUEUE_SECONDS = 1.0
 
 
 def follow(
-    config: Config, redactor: Redactor, names: Sequence[str], shown: Screen, last: int | None = None
+    config: Config,
+    redactor: Redactor,
+    names: Sequence[str],
+    shown: Screen,
+    last: int | None = None,
+    *,
+    raw: bool = False,
 ) -> None:
     """Phases go to standard error, and the output, or its `last` lines, to `shown`."""
     notes = Screen(redactor, sys.stderr)
     with ExitStack() as stack:
-        tasks = [_Followed(config, redactor, name, last, stack) for name in names]
+        tasks = []
+        for name in names:
+            logs = output.followers(config, name, redactor, last, raw=raw)
+            tasks.append(_Followed(config, name, [stack.enter_context(closing(f)) for f in logs]))
         spin = stack.enter_context(_spinner(notes))
         while tasks:
             for task in tasks:
@@ -41,14 +50,9 @@ def follow(
 
 
 class _Followed:
-    def __init__(
-        self, config: Config, redactor: Redactor, name: str, last: int | None, stack: ExitStack
-    ) -> None:
-        self._config, self._name, self._spool = config, name, Spool(config.spool_dir)
-        self._logs = [
-            stack.enter_context(closing(output.Follower(self._spool, name, each, redactor, last)))
-            for each in output.STREAMS
-        ]
+    def __init__(self, config: Config, name: str, logs: list[output.Follower]) -> None:
+        self._config, self._name, self._logs = config, name, logs
+        self._spool = Spool(config.spool_dir)
         self._told = ""
         self._next_look_at_the_queue = time.monotonic() + _QUEUE_SECONDS
         self.state: Json = self._spool.read(name, status.current)

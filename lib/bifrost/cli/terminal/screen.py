@@ -57,14 +57,14 @@ class Screen:
             plain = ("".join(text for text, _ in line) for line in safe)
             print("\n".join(plain), file=self._file, flush=True)
 
-    def table(self, rows: Sequence[Sequence[Piece]], indent: int = 0) -> None:
+    def table(
+        self, rows: Sequence[Sequence[Piece]], indent: int = 0, *, wraps: bool = True
+    ) -> None:
         """Aligned columns. On a terminal, the widest wrap within their own column."""
         safe = [[self._safe(cell) for cell in row] for row in rows]
         widths = [max(len(text) for text, _ in column) for column in zip(*safe, strict=True)]
-        if not self.is_terminal:
-            for row in safe:
-                cells = (text.ljust(width) for (text, _), width in zip(row, widths, strict=True))
-                print(" " * indent + "  ".join(cells).rstrip(), file=self._file, flush=True)
+        if not (self.is_terminal and wraps):
+            self.lines(([" " * indent, *_padded(row, widths)] for row in safe), are_redacted=True)
         elif safe:
             from rich.padding import Padding
             from rich.table import Column, Table
@@ -83,3 +83,9 @@ class Screen:
     def _safe(self, piece: Piece, is_redacted: bool = False) -> tuple[str, str]:
         text, style = (piece, "") if isinstance(piece, str) else piece
         return printable(text if is_redacted else redacted(text, self._redactor), "\t"), style
+
+
+def _padded(row: list[tuple[str, str]], widths: list[int]) -> list[tuple[str, str]]:
+    *first, last = row if row[-1][0] or not row[1:] else row[:-1]
+    cells = zip(first, widths, strict=False)
+    return [*((text.ljust(width + 2), style) for (text, style), width in cells), last]

@@ -8,11 +8,13 @@ from bifrost.base.text import counted
 from bifrost.cli.script import Console
 from bifrost.cli.terminal import live
 from bifrost.cli.terminal.screen import Piece, Screen, coloured
+from bifrost.evidence.audit import auditor
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool
 from bifrost.work import presence, recovery, views
 from bifrost.work.review import rows
 
+_MOST_REASONS = 5
 _HEADINGS = ("AGENT", "STATUS", "VERDICT", "TESTS", "DIFF", "TIME", "COST", "TASK")
 
 
@@ -22,8 +24,12 @@ def wait(config: Config, console: Console, names: list[str], *, as_json: bool) -
     cards = [views.scorecard(config, name) for name in names]
     if as_json:
         console.json(cards if cards[1:] else views.summary(config, names[0]))
+    elif (screen := Screen(console.redactor)).is_terminal:
+        _compare_on_a_terminal(screen, Spool(config.spool_dir), cards)
     else:
-        _compare(Screen(console.redactor), cards)
+        _compare(screen, cards)
+    if cards[1:] and not as_json:
+        console.line("Take one with `bifrost apply TASK`.")
     return int(not any(card["status"] == "done" and card["verdict"] != "fail" for card in cards))
 
 
@@ -44,16 +50,26 @@ def _see_through(config: Config, console: Console, names: list[str]) -> None:
 
 
 def _compare(screen: Screen, cards: list[Json]) -> None:
-    headings = [(heading, "dim") for heading in _HEADINGS]
-    screen.table([headings, *(_cells(card, short=screen.is_terminal) for card in cards)])
+    screen.table([_HEADINGS, *map(_cells, cards)])
     screen.lines([f"{card['agent']}: {found}"] for card in cards for found in card["findings"])
-    if cards[1:]:
-        screen.line("Take one with `bifrost apply TASK`.")
-    elif screen.is_terminal:
-        screen.line((f"For the evidence: bifrost show {rows.short_id(cards[0]['task_id'])}", "dim"))
 
 
-def _cells(card: Json, short: bool) -> list[Piece]:
+def _compare_on_a_terminal(screen: Screen, spool: Spool, cards: list[Json]) -> None:
+    """Made to fit 80 columns: the reasons tell the status, and an id's time stamp will do."""
+    table: list[list[Piece]] = [[(heading, "dim") for heading in _HEADINGS]]
+    reasons: list[list[Piece]] = []
+    for card in cards:
+        table.append([*_cells(card)[:-1], rows.short_id(card["task_id"])])
+        agent: list[Piece] = [card["agent"]] if cards[1:] else []
+        found = rows.reasons(auditor.current(spool.get(card["task_id"])))[:_MOST_REASONS]
+        reasons += ([*agent, coloured(check["result"]), check["detail"]] for check in found)
+    screen.line()
+    screen.table([[agent, *rest] for agent, _status, *rest in table], wraps=False)
+    screen.table(reasons)
+    screen.line(("For the evidence: bifrost show TASK", "dim"))
+
+
+def _cells(card: Json) -> list[Piece]:
     return [
         card["agent"],
         card["status"],
@@ -62,5 +78,5 @@ def _cells(card: Json, short: bool) -> list[Piece]:
         f"{counted(card['files'], 'file')}, +{card['additions']} -{card['deletions']}",
         f"{card['elapsed_ms'] / 1000:.1f} s",
         "-" if card["cost_usd"] is None else f"${card['cost_usd']:.2f}",
-        rows.short_id(card["task_id"]) if short else card["task_id"],
+        card["task_id"],
     ]

@@ -16,7 +16,6 @@ from bifrost.work.review import dossier, output, patch, rows, words
 _ROWS_IN_A_GROUP = 6
 _ROWS_IN_A_PAGE = 50
 _LOG_LINES = 300
-_LOG_BYTES = 60_000
 _MOST_TESTS = 200
 
 
@@ -90,7 +89,7 @@ def task(config: Config, redactor: Redactor, index: Index, task_id: str, only: i
 
     def read(task: Task) -> tuple[Json, tuple[str, bool]]:
         logs = {
-            stream: output.last_lines(task, stream, _LOG_LINES, redactor, _LOG_BYTES)
+            stream: output.last_lines(config, task, stream, _LOG_LINES, redactor)
             for stream in output.STREAMS
         }
         return logs, patch.read(task, redactor, diffs.MOST_BYTES)

@@ -3,16 +3,23 @@
 import io
 import os
 import re
+import sys
+import time
 from contextlib import suppress
 from typing import BinaryIO
 
+from bifrost.base.config import Config
 from bifrost.base.files import open_regular
 from bifrost.guard.excerpt import MARGIN, read_page, read_tail
 from bifrost.guard.redact import Redactor
 from bifrost.spool.layout import Spool, Task
+from bifrost.work import status
+from bifrost.work.agents import registry
+from bifrost.work.agents.output import events_in, readable_tail
 from bifrost.work.outgoing import redacted
 
 STREAMS = ("stdout", "stderr")
+_GLANCE_BYTES = 60_000
 _PAGE_BYTES = 256 * 1024
 # Colours and the erasing of a line. Any other escape stays, and is shown spelt out.
 _DECORATION = re.compile(r"\x1b\[[0-9;]*[mK]|\r+(?=\n)")
@@ -23,11 +30,18 @@ def plain(text: str, redactor: Redactor) -> str:
     return str(redacted(_DECORATION.sub("", text), redactor))
 
 
-def last_lines(task: Task, stream: str, count: int, redactor: Redactor, most_bytes: int) -> str:
+def _prints_events(config: Config, task: Task) -> bool:
+    agent = config.agents.get(status.request_or_stand_in(task).agent)
+    return bool(agent and registry.needs_of(agent).reader)
+
+
+def last_lines(config: Config, task: Task, stream: str, count: int, redactor: Redactor) -> str:
+    if stream == "stdout" and _prints_events(config, task):
+        return "\n".join(readable_tail(config, task, count))
     if (file := _open(task, stream)) is None:
         return ""
     with file:
-        return plain(read_tail(file, count, most_bytes, redactor).text, redactor)
+        return plain(read_tail(file, count, _GLANCE_BYTES, redactor).text, redactor)
 
 
 def _open(task: Task, stream: str) -> BinaryIO | None:
@@ -87,3 +101,55 @@ class Follower:
     def close(self) -> None:
         if self._file:
             self._file.close()
+
+
+class _StepFollower(Follower):
+    """An agent's JSON events, as one short line for each thing that it does."""
+
+    def __init__(self, config: Config, task_id: str, redactor: Redactor, last: int | None) -> None:
+        super().__init__(Spool(config.spool_dir), task_id, "stdout", redactor, last)
+        self._config = config
+        self._told: list[str] = []
+        self._has_events = self._is_behind = False
+        self._due = 0.0
+        if last is not None and self._spool.read(task_id, _has_events):
+            steps = self._steps()
+            self._told = steps[: max(len(steps) - last, 0)]
+            self._has_events = self._is_behind = True
+
+    def _steps(self) -> list[str]:
+        return self._spool.read(
+            self._task_id, lambda task: readable_tail(self._config, task, sys.maxsize)
+        )
+
+    def new_lines(self, *, finished: bool) -> list[str]:
+        raw = super().new_lines(finished=finished)
+        self._has_events |= any(line.startswith('{"') for line in raw)
+        if not self._has_events:
+            return raw
+        self._is_behind |= bool(raw)
+        if not finished and (not self._is_behind or time.monotonic() < self._due):
+            return []
+        began, steps = time.monotonic(), self._steps()
+        # The whole log is read each time, so a long one is read less often.
+        self._due, self._is_behind = began + 10 * (time.monotonic() - began), False
+        if not finished and steps and steps[-1].startswith("says:"):
+            steps.pop()  # Words may come a few at a time.
+        told, self._told = self._told, steps
+        news = (n for n, step in enumerate(steps) if n >= len(told) or step != told[n])
+        return steps[next(news, len(steps)) :]
+
+
+def _has_events(task: Task) -> bool:
+    return bool(events_in(task.path / "stdout.log"))
+
+
+def followers(
+    config: Config, task_id: str, redactor: Redactor, last: int | None, *, raw: bool = False
+) -> list[Follower]:
+    """One for the agent's output and one for its errors, from their start or `last` lines."""
+    spool = Spool(config.spool_dir)
+    if raw or not spool.read(task_id, lambda task: _prints_events(config, task)):
+        return [Follower(spool, task_id, stream, redactor, last) for stream in STREAMS]
+    errors = Follower(spool, task_id, "stderr", redactor, last)
+    return [_StepFollower(config, task_id, redactor, last), errors]
