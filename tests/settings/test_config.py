@@ -58,6 +58,18 @@ def test_a_config_saved_on_windows_with_a_tilde_and_spaces_means_the_same(world,
     assert world.drain().strip().endswith(": done")
 
 
+def test_pasted_spaces_decomposed_accents_and_whole_floats_mean_the_same(world, client):
+    world.repo()
+    world.agent("true", name="caf\u00e9")
+    world.configure(allowedTestCommands=["ls\u00a0-l"], defaultTaskTimeoutSeconds=60.0)
+    plan_id = client.call("save_plan", title="Plan", content="Steps.")["plan_id"]
+    request = {"agent": "cafe\u0301", "repo_path": "app", "test_command": "ls -l"}
+
+    reply = client.call("create_task", plan_id=plan_id, **request)
+
+    assert (reply["agent"], reply["timeout_seconds"]) == ("caf\u00e9", 60)
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
@@ -73,6 +85,8 @@ def test_a_config_saved_on_windows_with_a_tilde_and_spaces_means_the_same(world,
         ('{"workspaceRoot": "nowhere"}', "not a folder"),
         ('{"defaultTaskTimeoutSeconds": 4000}', "maxTaskTimeoutSeconds"),
         ('{"worktree": {"copyPaths": ["../x"]}}', "inside the repo"),
+        ("```json\n{}\n```", "Markdown fence"),
+        ('{"x": ' + "[" * 70 + "]" * 70 + "}", "64 levels"),
         ("", "empty"),
         (" " * 1_000_001, "limit of 1,000,000"),
     ],

@@ -1,12 +1,13 @@
 """Bad calls get the cause and the remedy, leave nothing behind, and leave the server up."""
 
 import json
+import subprocess
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from support.world import write
+from support.world import BIN, write
 
 
 @pytest.mark.parametrize(
@@ -60,6 +61,32 @@ def test_a_bad_create_task_is_refused_by_reason(world, client, change, reason, r
 )
 def test_other_bad_calls_name_the_cause(client, tool, arguments, words):
     assert words in json.dumps(client.refusal(tool, **arguments))
+
+
+def test_a_request_past_the_limit_is_refused_in_little_memory_and_the_next_is_served(world):
+    capped = ["sh", "-c", 'ulimit -d 400000; exec "$0"', BIN / "bifrost-mcp"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(capped, env=world.env, stdin=pipe, stdout=pipe) as server:
+        server.stdin.write(b'{"method": "tools/call", "params": {"id": 1, "name": "')
+        server.stdin.writelines([b"x" * 1_000_000] * 500)
+        server.stdin.write(b'"}, "jsonrpc": "2.0", "id": 7}\n')
+        server.stdin.write(b'{"jsonrpc": "2.0", "id": 8, "method": "tools/list"}\n')
+        server.stdin.flush()
+        refused, served = (json.loads(server.stdout.readline()) for _ in range(2))
+
+    assert (refused["id"], served["id"], len(served["result"]["tools"])) == (7, 8, 21)
+    assert "limit of 16,777,216 bytes" in refused["error"]["message"]
+
+
+def test_a_full_queue_is_refused(world, client):
+    world.repo()
+    plan_id = client.call("save_plan", title="Plan", content="Steps.")["plan_id"]
+    for number in range(10_000):
+        (world.spool / "pending" / f"task_{number}").mkdir()
+
+    refusal = client.refusal("create_task", plan_id=plan_id, agent="patch", repo_path="app")
+
+    assert "10,000 tasks are pending" in refusal["error"]
 
 
 def test_a_broken_config_is_explained_by_each_call_until_it_is_mended(world, client):

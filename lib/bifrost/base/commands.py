@@ -13,6 +13,11 @@ _WORD = re.compile(
 _SHELL_SYNTAX = re.compile(r"^\d?[;&|<>]|&&|\|\||;$")
 
 
+def tidied(command: str) -> str:
+    """A command without the no-break spaces that a web page or a chat leaves in a copy."""
+    return command.replace("\N{NO-BREAK SPACE}", " ").strip()
+
+
 def split_command(command: str) -> list[str]:
     words = [_word(command, match) for match in _WORD.finditer(command)]
     if not words or "\0" in command:

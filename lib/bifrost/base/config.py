@@ -12,7 +12,7 @@ from typing import Any
 import platformdirs
 
 from bifrost.base import documents
-from bifrost.base.commands import split_command
+from bifrost.base.commands import split_command, tidied
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError, InvalidFile
 
@@ -236,7 +236,7 @@ def _agent(name: str, entry: Json) -> Agent:
 
 
 def _commands(given: Iterable[str], key: str, path: Path) -> tuple[str, ...]:
-    commands = tuple(command.strip() for command in given)
+    commands = tuple(map(tidied, given))
     for command in commands:
         try:
             split_command(command)

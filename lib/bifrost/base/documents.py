@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 
 FORMAT = 1
+MAX_DEPTH = 64
 
 # A wheel carries the schemas inside the package; a checkout keeps them at its top.
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -89,7 +90,7 @@ def parse(path: Path, limit: int = -1) -> Any:
     if 0 <= limit < len(data):
         raise InvalidFile(f"{path} is over the limit of {limit:,} bytes.", "Make it smaller.")
     try:
-        return json.loads(data)
+        return json.loads(data) if limit < 0 else _as_people_write_it(data)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise NotJson(
@@ -99,8 +100,24 @@ def parse(path: Path, limit: int = -1) -> Any:
         raise NotJson(f"{path} is not UTF-8 at byte {error.start}.", "Save it as UTF-8.") from None
     except (RecursionError, ValueError):
         raise InvalidFile(
-            f"{path} is nested too deeply or holds too long a number.", "Simplify it."
+            f"{path} is nested too deeply (the limit is {MAX_DEPTH} levels), "
+            "or holds too long a number.",
+            "Simplify it.",
         ) from None
+
+
+def _as_people_write_it(data: bytes) -> Any:
+    # PowerShell and spreadsheets write 60 as 60.0.
+    value = json.loads(data, parse_float=lambda s: int(n) if (n := float(s)).is_integer() else n)
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        nests = (
+            v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list)
+        )
+        level = [child for nest in nests for child in nest]
+    if level:
+        raise RecursionError
+    return value
 
 
 def _likely_fix(error: json.JSONDecodeError) -> str:
@@ -109,6 +126,8 @@ def _likely_fix(error: json.JSONDecodeError) -> str:
         return "The file is empty."
     if "trailing comma" in error.msg or (before.endswith(",") and rest.startswith(("}", "]"))):
         return "Remove the trailing comma."
+    if rest.startswith("```"):
+        return "Remove the Markdown fence around it."
     if rest.startswith(("//", "/*", "#")):
         return "Remove the comment: JSON has none."
     if "escape" in error.msg:

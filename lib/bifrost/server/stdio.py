@@ -6,7 +6,7 @@ began before it did.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import anyio
 from mcp import MCPError, types
@@ -17,9 +17,11 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.dispatcher import DispatchContext
 from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request
 from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
+from mcp.shared.message import SessionMessage
 from mcp.shared.transport_context import TransportContext
 
 from bifrost.base.documents import Json
+from bifrost.server import requests
 
 Params = Mapping[str, Any] | None
 
@@ -44,7 +46,11 @@ async def _serve(server: Server[Any]) -> None:
     async def ignore(*_: object) -> None:
         """The one notification that matters is a cancellation, and the dispatcher sees to it."""
 
-    async with stdio_server() as (incoming, outgoing), outgoing:
+    async def refuse(error: types.JSONRPCError) -> None:
+        await outgoing.send(SessionMessage(error))
+
+    # The SDK only iterates over its input, so lines can stand in for a file.
+    async with stdio_server(cast(Any, requests.lines(refuse))) as (incoming, outgoing), outgoing:
         dispatcher: JSONRPCDispatcher[TransportContext] = JSONRPCDispatcher(
             incoming, outgoing, inline_methods=frozenset({"initialize"})
         )

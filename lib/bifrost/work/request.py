@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
+from bifrost.base.commands import tidied
 from bifrost.base.config import Config
 from bifrost.base.documents import Json
 from bifrost.base.errors import Blocked, InvalidFile
@@ -80,7 +81,7 @@ def checked_repo(config: Config, given: str | None) -> Path:
 
 def checked_commands(config: Config, commands: Sequence[str]) -> list[str]:
     """The commands, trimmed and each once, if all are allowed."""
-    wanted = list(dict.fromkeys(command.strip() for command in commands))
+    wanted = list(dict.fromkeys(map(tidied, commands)))
     for command in wanted:
         if command not in config.test_commands:
             raise Blocked(

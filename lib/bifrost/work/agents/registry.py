@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from unicodedata import normalize
 
 from bifrost.base.config import Agent, Config
 from bifrost.base.errors import Blocked
@@ -16,8 +17,9 @@ PROFILES = {
 
 
 def configured(config: Config, name: str) -> Agent:
-    if name in config.agents:
-        return config.agents[name]
+    for agent in config.agents.values():
+        if normalize("NFC", agent.name) == normalize("NFC", name):
+            return agent
     raise Blocked(
         "agent_not_configured",
         f"The agent {clip(name, 80)!r} is not configured.",
