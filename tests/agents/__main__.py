@@ -11,6 +11,7 @@ project.released()
 # Not under /tmp, which the CLIs' own sandboxes leave writable.
 worlds = CHECKOUT / ".cache" / "agent-worlds"
 worlds.mkdir(exist_ok=True)
-argv = offline.command(sys.executable, "-m", "pytest", "-q", *(sys.argv[1:] or ["tests/agents"]))
+arguments = sys.argv[1:] or ["-n", "2", "tests/agents"]
+argv = offline.command(sys.executable, "-m", "pytest", "-q", *arguments)
 env = os.environ | {"PATH": install.search_path(), "PYTEST_DEBUG_TEMPROOT": str(worlds)}
 os.execvpe(argv[0], argv, env)

@@ -7,7 +7,7 @@ import pytest
 from agents import clis, offline, project
 from agents.install import PROGRAMS
 from agents.model.server import serving
-from support.world import write
+from support.world import Task, write
 
 
 @pytest.fixture
@@ -39,3 +39,24 @@ def cli(world, model):
 @pytest.fixture
 def repo(world):
     return world.repo("app", project.broken())
+
+
+@pytest.fixture
+def queue(world, client, repo):
+    """Queue a task on the broken project, over MCP."""
+
+    def queue(agent, plan=project.PLAN, **arguments):
+        plan_id = client.call("save_plan", title="Ordinals", content=plan)["plan_id"]
+        world.allow(project.TESTS)
+        reply = client.call(
+            "create_task", plan_id=plan_id, agent=agent, repo_path=repo.name, **arguments
+        )
+        return Task(world, reply["task_id"])
+
+    return queue
+
+
+@pytest.fixture(params=["none", "bubblewrap"])
+def confinement(request, world):
+    world.configure(sandbox="off" if request.param == "none" else "required")
+    return request.param

@@ -7,6 +7,7 @@ RIGHT = "    if number % 100 in (11, 12, 13):"
 WRONG = "    if number % 100 in (11, 12):"
 TESTS = "python -m pytest -q -p no:cacheprovider -c setup.cfg test_inflection.py"
 PLAN = "ordinal(13) gives 'rd'. Make it 'th'."
+MEND = {"shell": f"sed -i 's/(11, 12):/(11, 12, 13):/' {FILE}"}
 
 
 def released():
