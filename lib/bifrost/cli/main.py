@@ -10,6 +10,7 @@ from bifrost.cli import script
 # Each is a module of `commands` with `declare(parser)` and `run(args)`, imported only when used.
 COMMANDS = {
     "init": "write a config for a folder",
+    "doctor": "check the set-up, and say how to mend it",
     "submit": "queue a plan for one agent, or compare several",
     "ls": "list tasks, with their verdicts",
     "show": "show a task's verdict, its reasons and the evidence",
@@ -21,6 +22,8 @@ COMMANDS = {
     "apply": "bring a worktree task's change into your folder",
     "prune": "remove old tasks",
     "dashboard": "review tasks in your browser",
+    "schedule": "print an entry for cron, systemd, launchd or Windows",
+    "tunnel": "connect ChatGPT through OpenAI's tunnel",
 }
 
 

@@ -35,7 +35,7 @@ def beat(spool: Spool, *, stopped: bool = False) -> None:
     documents.save(spool.root / f"{_HEARTBEAT}.json", heartbeat)
 
 
-def _last_beat(config: Config) -> Json | None:
+def last_beat(config: Config) -> Json | None:
     with suppress(OSError, InvalidFile):
         return documents.load(config.spool_dir / f"{_HEARTBEAT}.json", _HEARTBEAT)
     return None
@@ -45,13 +45,13 @@ def can_start(config: Config, agent: Agent) -> bool:
     """A desktop client gives the server a short PATH; the watcher's is the one that counts."""
     if registry.find_program(config, agent):
         return True
-    heartbeat = _last_beat(config)
+    heartbeat = last_beat(config)
     return bool(heartbeat and registry.find_program(config, agent, heartbeat["search_path"]))
 
 
 def watcher(config: Config) -> Json:
     """The `watcher` object of health_check."""
-    heartbeat = _last_beat(config)
+    heartbeat = last_beat(config)
     if heartbeat is None:
         return {"available": False, "reason": f"No watcher has been seen. {_how_to_start(config)}"}
     age = max(0.0, clock.seconds_between(heartbeat["last_heartbeat_at"]))

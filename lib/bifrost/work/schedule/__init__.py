@@ -1,0 +1,1 @@
+"""Entries that make a scheduler or a service manager run the watcher."""

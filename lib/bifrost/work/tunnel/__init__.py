@@ -1,0 +1,1 @@
+"""Reaching Bifrost from ChatGPT, through OpenAI's tunnel-client."""
