@@ -7,10 +7,12 @@ import secrets
 import shutil
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO
+
+from bifrost.base.system import files as system
 
 PARTIAL_PREFIX = ".partial-"
 
@@ -24,7 +26,7 @@ def replacing(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        system.rename(partial, path)
     except BaseException:
         partial.unlink(missing_ok=True)
         raise
@@ -43,16 +45,12 @@ def write_text(path: Path, text: str) -> None:
 def sync_folders(*folders: Path) -> None:
     """Make the renames in these folders survive a power cut."""
     for folder in folders:
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        system.sync_folder(folder)
 
 
 def open_regular(path: str | Path, *, follow_links: bool = True) -> BufferedReader:
     """Open a file that someone else may have swapped for a FIFO or a device."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | (0 if follow_links else os.O_NOFOLLOW))
+    descriptor = system.open_descriptor(path, os.O_RDONLY, follow_links=follow_links)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(errno.EINVAL, "Not a regular file", os.fspath(path))
@@ -71,24 +69,19 @@ def sha256_of(path: Path) -> str | None:
 def remove_tree(folder: Path) -> None:
     """Delete a folder, even where a tool such as Go made parts of it read-only."""
     shutil.rmtree(folder, ignore_errors=True)
-    if not folder.is_dir() or folder.is_symlink():
-        return
-    for parent, children, _ in os.walk(folder):
-        for child in (Path(parent, name) for name in children):
-            if not child.is_symlink():
-                with suppress(OSError):
-                    child.chmod(0o700)
-    shutil.rmtree(folder, ignore_errors=True)
+    if folder.is_dir() and not system.is_link(folder):
+        system.remove_stubborn_tree(folder)
 
 
 def copy_entry(source: Path, target: Path, old_root: Path, new_root: Path) -> int:
     """Copy a file or a link between two trees, and return its size. Anything else is left out."""
-    status = source.lstat()
+    status = system.lstat(source)
     if stat.S_ISLNK(status.st_mode):
-        link = Path(os.readlink(source))
+        link = Path(system.read_link(source))
         # Left as it is, it would lead the copy's writes back into the original.
         inward = link.is_relative_to(old_root)
-        target.symlink_to(new_root / link.relative_to(old_root) if inward else os.readlink(source))
+        leads_to = new_root / link.relative_to(old_root) if inward else system.read_link(source)
+        system.link(target, leads_to)
     elif stat.S_ISREG(status.st_mode) and os.access(source, os.R_OK):
         shutil.copy2(source, target)
     return status.st_size

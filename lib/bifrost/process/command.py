@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Pipe
 from pathlib import Path
 
 from bifrost.base.documents import Json
+from bifrost.base.system.processes import Line
 from bifrost.process import keeper, tree
 from bifrost.process.spawn import spawn
 
@@ -71,7 +72,7 @@ def run(
     return Exit(report.get("exit_code"), stop, report.get("start_error"))
 
 
-def _attend(line: Connection, should_stop: Callable[[], Stop | None]) -> tuple[Json, Stop | None]:
+def _attend(line: Line, should_stop: Callable[[], Stop | None]) -> tuple[Json, Stop | None]:
     stop = None
     while not line.poll(_POLL_SECONDS):
         wanted = should_stop()

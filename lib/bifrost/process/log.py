@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Self
 
+from bifrost.base.system.files import open_descriptor
 from bifrost.base.text import drop_cut_start
 
 MAX_LOG_BYTES = 8 << 20
@@ -15,7 +16,7 @@ _UP_TO_LAST_SPACE = re.compile(rb".*\s", re.S)
 
 class CappedLog:
     def __init__(self, path: Path) -> None:
-        self._fd = os.open(path, os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600)
+        self._fd = open_descriptor(path, os.O_RDWR | os.O_CREAT | os.O_TRUNC, follow_links=False)
         self._size = 0
         self._written = 0
         self._head: int | None = None
@@ -30,16 +31,20 @@ class CappedLog:
 
     def _append(self, data: bytes) -> None:
         while data:
-            count = os.pwrite(self._fd, data, self._size)
+            count = os.write(self._fd, data)
             self._size += count
             data = data[count:]
 
+    def _read_end(self, start: int) -> bytes:
+        os.lseek(self._fd, start, os.SEEK_SET)
+        return os.read(self._fd, KEPT_AT_EACH_END)
+
     def _drop_middle(self) -> None:
         if self._head is None:
-            self._head = _whole_start(os.pread(self._fd, KEPT_AT_EACH_END, 0))
-        tail = drop_cut_start(os.pread(self._fd, KEPT_AT_EACH_END, self._size - KEPT_AT_EACH_END))
+            self._head = _whole_start(self._read_end(0))
+        tail = drop_cut_start(self._read_end(self._size - KEPT_AT_EACH_END))
         dropped = self._written - self._head - len(tail)
-        self._size = self._head
+        self._size = os.lseek(self._fd, self._head, os.SEEK_SET)
         self._append(
             f"\n[bifrost: {dropped:,} bytes of output were dropped here]\n".encode() + tail
         )

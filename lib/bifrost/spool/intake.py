@@ -12,6 +12,8 @@ from pathlib import Path
 from bifrost.base import documents
 from bifrost.base.documents import Json
 from bifrost.base.files import remove_tree, sync_folders, write_text
+from bifrost.base.system.files import rename
+from bifrost.base.system.locks import as_file
 from bifrost.spool import locks, signals
 from bifrost.spool.layout import Spool, Task
 
@@ -44,9 +46,12 @@ class Intake:
 
     def stamp(self) -> int:
         """The time in milliseconds, but later than every stamp before: ids are unique and sort."""
-        last = os.pread(self.lock_fd, 13, 0)
-        stamp = max(time.time_ns() // 1_000_000, int(last) + 1 if last.isdigit() else 0)
-        os.pwrite(self.lock_fd, b"%013d" % stamp, 0)
+        with as_file(self.lock_fd) as file:
+            file.seek(0)
+            last = file.read(13)
+            stamp = max(time.time_ns() // 1_000_000, int(last) + 1 if last.isdigit() else 0)
+            file.seek(0)
+            file.write(b"%013d" % stamp)
         return stamp
 
     def add_plan(self, plan: Json) -> Path:
@@ -63,7 +68,7 @@ class Intake:
                 documents.save(building / name, document)
             if dropped:
                 # From this rename on, `tidy` finishes the job: the file is taken exactly once.
-                dropped.rename(building / DROPPED_FILE)
+                rename(dropped, building / DROPPED_FILE)
         except BaseException:
             remove_tree(building)
             raise
@@ -72,7 +77,7 @@ class Intake:
     def _publish(self, building: Path) -> Task:
         task = Task(self.spool, building.name.removeprefix(_BUILDING), "pending")
         sync_folders(building)
-        building.rename(task.path)
+        rename(building, task.path)
         sync_folders(task.path.parent)
         signals.wake_watcher(self.spool)
         return task
@@ -111,5 +116,5 @@ class Intake:
         if os.path.lexists(target) or len(os.fsencode(target.name)) > 240:
             target = target.with_name(f"{target.stem[:50]}.{self.stamp()}{target.suffix}")
         write_text(target.with_name(f"{target.name}.error.txt"), reason + "\n")
-        path.rename(target)
+        rename(path, target)
         return target

@@ -12,6 +12,7 @@ from bifrost.base import documents
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError, InvalidFile
 from bifrost.base.files import sync_folders, write_text
+from bifrost.base.system.files import rename
 from bifrost.base.text import clip
 
 State = Literal["pending", "running", "done", "failed"]
@@ -139,6 +140,6 @@ class Task:
     def move(self, state: State) -> "Task":
         moved = Task(self.spool, self.id, state)
         sync_folders(self.path)
-        self.path.rename(moved.path)
+        rename(self.path, moved.path)
         sync_folders(moved.path.parent, self.path.parent)
         return moved

@@ -1,12 +1,12 @@
 """Requests to other processes: markers that stop a task, and the FIFO that wakes the watcher."""
 
 import os
-import stat
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, get_args
 
 from bifrost.base import clock
+from bifrost.base.system import wakeups
 from bifrost.spool.layout import Spool
 
 Signal = Literal["cancel", "kill"]
@@ -54,23 +54,12 @@ def _fifo(spool: Spool) -> Path:
 
 def wake_watcher(spool: Spool) -> None:
     """Best effort: the watcher also polls, so a lost wake-up costs only time."""
-    with suppress(OSError):
-        descriptor = os.open(_fifo(spool), os.O_WRONLY | os.O_NONBLOCK)
-        try:
-            os.write(descriptor, b".")
-        finally:
-            os.close(descriptor)
+    wakeups.ring(_fifo(spool))
 
 
 def listen(spool: Spool) -> int | None:
     """A descriptor that turns readable on a wake-up, or None where FIFOs do not work."""
-    with suppress(OSError):
-        with suppress(FileExistsError):
-            os.mkfifo(_fifo(spool), 0o600)
-        if stat.S_ISFIFO(_fifo(spool).stat().st_mode):
-            # Opened for writing too, or it would read as ended after each wake-up.
-            return os.open(_fifo(spool), os.O_RDWR | os.O_NONBLOCK)
-    return None
+    return wakeups.listen(_fifo(spool))
 
 
 def stop_listening(spool: Spool, descriptor: int) -> None:

@@ -1,10 +1,11 @@
 """Deciding, moment by moment, whether a running task must stop."""
 
-import os
 import signal
 import time
 from collections.abc import Callable
 
+from bifrost.base.system.processes import has_died
+from bifrost.base.system.wakeups import HANG_UP, STOP_SIGNALS
 from bifrost.process.command import Command, Exit, Stop, run
 from bifrost.spool import signals
 from bifrost.spool.layout import Task
@@ -38,7 +39,7 @@ class Supervisor:
         self._writer = None if lock_fd is None else StatusWriter(task)
         self._interrupted = False
         self._idle_from = float("inf")
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in (*STOP_SIGNALS, *HANG_UP):
             signal.signal(number, self._interrupt)
 
     def _interrupt(self, *_: object) -> None:
@@ -55,7 +56,7 @@ class Supervisor:
     def reason_to_stop(self) -> Stop | None:
         if self._writer and (asked := signals.strongest(self._task.spool, self._task.id)):
             return Stop(asked)
-        if self._interrupted or self._runner_pid not in (None, os.getppid()):
+        if self._interrupted or (self._runner_pid is not None and has_died(self._runner_pid)):
             return Stop.INTERRUPTED
         return Stop.TIMEOUT if time.time() >= self._deadline else None
 

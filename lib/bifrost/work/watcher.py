@@ -1,7 +1,5 @@
 """bifrost-watch: start what may start, and have what died closed."""
 
-import os
-import select
 import signal
 import time
 from collections import Counter
@@ -10,6 +8,8 @@ from contextlib import suppress
 
 from bifrost.base.config import Config, load_config
 from bifrost.base.errors import BifrostError
+from bifrost.base.system.files import lstat
+from bifrost.base.system.wakeups import STOP_SIGNALS, Alarm
 from bifrost.process.spawn import Child, preload, spawn
 from bifrost.spool import locks, signals
 from bifrost.spool.layout import Spool
@@ -39,11 +39,8 @@ class Watcher:
         self._entries: dict[str, Entry] = {}
         self._failures: Counter[str] = Counter()
         self._not_before: dict[str, float] = {}
-        self._alarm, trigger = os.pipe()
-        os.set_blocking(trigger, False)
-        signal.set_wakeup_fd(trigger, warn_on_full_buffer=False)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
-        for number in (signal.SIGINT, signal.SIGTERM):
+        self._sleep = Alarm().sleep
+        for number in STOP_SIGNALS:
             signal.signal(number, self._stop)
 
     def _stop(self, *_: object) -> None:
@@ -88,11 +85,6 @@ class Watcher:
                 signals.stop_listening(self._spool, fifo)
         return True
 
-    def _sleep(self, seconds: float, fifo: int | None) -> None:
-        sources = [self._alarm] if fifo is None else [self._alarm, fifo]
-        for source in select.select(sources, [], [], seconds)[0]:
-            os.read(source, 4096)
-
     def _has_work(self) -> bool:
         pending = self._spool.ids("pending") if self._config_is_sound else []
         waiting = {*pending, *self._spool.ids("running")}
@@ -122,7 +114,7 @@ class Watcher:
 
     def _config_stamp(self) -> int | None:
         with suppress(OSError):
-            return self._config.path.stat().st_ctime_ns
+            return lstat(self._config.path.resolve()).st_ctime_ns
         return None
 
     def _reload(self) -> None:

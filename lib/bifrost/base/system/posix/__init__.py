@@ -1,0 +1,1 @@
+"""Linux and macOS. Import from the package above, which chooses."""

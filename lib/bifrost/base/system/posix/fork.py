@@ -1,0 +1,91 @@
+"""A child that starts as a copy of us, but with none of our handlers and descriptors."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import NoReturn
+
+from setproctitle import setproctitle
+
+from bifrost.base.system.files import open_for_appending
+
+assert sys.platform != "win32"
+
+CRASHED = 70
+
+
+def fork(
+    main: Callable[[], int], title: str, keep_fds: Collection[int], errors: Path | None
+) -> "Forked | None":
+    """None if there are threads, whose locks a copy would inherit held."""
+    if threading.active_count() > 1:
+        return None
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # Held back until the child has dropped our handlers.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    try:
+        if (pid := os.fork()) == 0:
+            _become(main, title, keep_fds, errors)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    return Forked(pid)
+
+
+def _become(
+    main: Callable[[], int], title: str, keep_fds: Collection[int], errors: Path | None
+) -> NoReturn:
+    status = CRASHED
+    try:
+        gc.freeze()  # The parent's garbage must not close descriptors that we reuse.
+        os.setsid()
+        signal.set_wakeup_fd(-1)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGCHLD):
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        _reset_descriptors(keep_fds, errors)
+        # Otherwise `pkill -f bifrost-watch` would end the tasks with the watcher.
+        setproctitle(title)
+        status = main()
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(status)
+
+
+def _reset_descriptors(keep_fds: Collection[int], errors: Path | None) -> None:
+    null = os.open(os.devnull, os.O_RDWR)
+    os.dup2(null, 0)
+    os.dup2(null, 1)
+    if errors:
+        os.dup2(open_for_appending(errors), 2)
+    first = 3
+    for kept in (*sorted(keep_fds), os.sysconf("SC_OPEN_MAX")):
+        os.closerange(first, kept)
+        first = kept + 1
+
+
+class Forked:
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._status: int | None = None
+
+    def poll(self) -> int | None:
+        return self._collect(os.WNOHANG)
+
+    def wait(self) -> int:
+        status = self._collect(0)
+        assert status is not None
+        return status
+
+    def _collect(self, flags: int) -> int | None:
+        if self._status is None:
+            pid, status = os.waitpid(self._pid, flags)
+            if pid:
+                self._status = os.waitstatus_to_exitcode(status)
+        return self._status

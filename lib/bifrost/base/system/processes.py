@@ -1,0 +1,27 @@
+"""Starting processes, and keeping hold of all that they start."""
+
+import subprocess
+import sys
+
+if sys.platform == "win32":
+    from bifrost.base.system.windows import processes as _native
+
+    def fork(*_: object) -> subprocess.Popen[bytes] | None:
+        """There is none, so the caller starts a new interpreter."""
+        return None
+
+else:
+    from bifrost.base.system.posix import fork as _fork
+    from bifrost.base.system.posix import processes as _native
+
+    fork = _fork.fork
+
+# One end of a multiprocessing Pipe. Its descriptor can be among a child's `keep_fds`.
+Line = _native.Line
+Family = _native.Family
+Tethered = _native.Tethered
+# So that it outlives us and our terminal, with no descriptor of ours but those named.
+start_detached = _native.start_detached
+has_died = _native.has_died
+adopt_orphans = _native.adopt_orphans
+kill_descendants = _native.kill_descendants

@@ -1,0 +1,1 @@
+"""Windows. Import from the package above, which chooses."""
