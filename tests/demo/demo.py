@@ -9,11 +9,13 @@ import sys
 import textwrap
 from pathlib import Path
 
+from bifrost.base.files import remove_tree
+from bifrost.base.system.programs import PYTHON, find
 from support.client import connect
 from support.world import BIN, CHECKOUT, git
 
 HERE = Path(__file__).parent
-TEST_COMMAND = "python3 -m unittest"
+TEST_COMMAND = f"{PYTHON} -m unittest"
 
 
 def lay_out(root, repos, **settings):
@@ -63,7 +65,7 @@ def main():
     args = parser.parse_args()
     root = args.folder or CHECKOUT / ".demo"
     if not args.folder:
-        shutil.rmtree(root, ignore_errors=True)
+        remove_tree(root)
     config = lay_out(root, ["honest", "cheating"])
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     tasks = (
@@ -71,11 +73,11 @@ def main():
         ("A patch that skips the failing test", "cheat.md", "cheating"),
     )
     verdicts = []
-    with connect([args.bin / "bifrost-mcp", "--config", config], env) as client:
+    with connect([find(f"{args.bin}/bifrost-mcp"), "--config", config], env) as client:
         for number, (title, plan_file, repo) in enumerate(tasks, 1):
             print(f"\n{number}. {title}\n", flush=True)
             task_id = queue(client, plan_file, repo, baseline=True)
-            watch = [args.bin / "bifrost-watch", "--once", "--config", config]
+            watch = [find(f"{args.bin}/bifrost-watch"), "--once", "--config", config]
             subprocess.run(watch, env=env, check=True, stdout=subprocess.DEVNULL)
             verdicts.append(show(client, task_id))
     print(f"\nThe spool, with all of the evidence: {root / 'spool'}")

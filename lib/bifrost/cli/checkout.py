@@ -9,7 +9,7 @@ from pathlib import Path
 def start(script: str) -> None:
     checkout = Path(__file__).resolve().parents[3]
     venv = checkout / ".venv"
-    python = venv / "bin" / "python"
+    python = venv / "bin" / "python"  # On Windows, the .cmd files start the right one.
     if python.exists() and Path(sys.prefix).resolve() != venv.resolve():
         os.execv(python, [str(python), *sys.argv])
     try:

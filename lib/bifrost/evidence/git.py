@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from bifrost.base.errors import BifrostError
+from bifrost.base.system import programs
 
 # Long enough for the largest repository; it only ends a git that waits on a planted FIFO.
 _TIMEOUT_SECONDS = 600
@@ -18,6 +19,7 @@ _SETTINGS = (
     # Safe here: none of the commands that we use runs anything that a repository configures.
     "safe.directory=*",
     "protocol.allow=never",
+    "core.longpaths=true",
 )
 
 
@@ -36,7 +38,7 @@ def talk(
     """A git process with its standard input open. It is gone when the block ends."""
     # Without HOME, git finds no global settings, attributes or ignore rules.
     environment = {
-        "PATH": os.environ.get("PATH", os.defpath),
+        **programs.bare_environment(),
         "LC_ALL": "C",
         "GIT_ATTR_NOSYSTEM": "1",
         "GIT_CONFIG_NOSYSTEM": "1",
@@ -50,7 +52,13 @@ def talk(
     pipe = subprocess.PIPE
     try:
         process = subprocess.Popen(
-            argv, cwd=cwd, env=environment, stdin=pipe, stdout=stdout, stderr=pipe
+            argv,
+            executable=programs.executable("git"),
+            cwd=cwd,
+            env=environment,
+            stdin=pipe,
+            stdout=stdout,
+            stderr=pipe,
         )
     except FileNotFoundError as error:
         if error.filename != "git":

@@ -1,6 +1,7 @@
 """One task's snapshots, from before the agent to after verification, and the files they yield."""
 
 import os
+import shutil
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -217,7 +218,10 @@ class Recorder:
         with replacing(patch) as file:
             self._store.write_patch(before, after, file)
         twin.unlink(missing_ok=True)
-        os.link(patch, twin)
+        try:
+            os.link(patch, twin)
+        except OSError:  # FAT and some network drives have no hard links.
+            shutil.copyfile(patch, twin)
 
     def _save_overview(self, name: str, taken: Snapshot) -> None:
         overview = {

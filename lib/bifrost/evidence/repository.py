@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bifrost.base.documents import Json
 from bifrost.base.files import open_regular, sha256_of
+from bifrost.base.system.files import relative
 from bifrost.evidence.git import GitError, fields, git
 from bifrost.evidence.walk import walk
 
@@ -100,7 +101,7 @@ def steering(repository: Repository) -> dict[str, str]:
         submodules = [f"modules/{name}" for name in _submodule_steering(home / "modules")]
         for name in (*_STEERING_FILES, *hooks, *submodules):
             if mark := _content_mark(home / name):
-                marks[os.path.relpath(home / name, repository.top)] = mark
+                marks[relative(home / name, repository.top)] = mark
     return marks
 
 
@@ -109,7 +110,7 @@ def _submodule_steering(modules: Path) -> list[str]:
     for parent, children, names in os.walk(modules):
         children[:] = [name for name in children if name not in ("objects", "refs", "logs")]
         steering = names if Path(parent).name == "hooks" else set(names) & set(_STEERING_FILES)
-        found += [os.path.relpath(Path(parent, name), modules) for name in steering]
+        found += [relative(Path(parent, name), modules) for name in steering]
     return found
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import replacing
+from bifrost.base.system.files import link, set_permissions
 from bifrost.evidence.snapshot import git_mode, read_content
 from bifrost.evidence.store import EXECUTABLE, SYMLINK, Blob, BlobReader
 from bifrost.evidence.walk import parents_of
@@ -70,9 +71,9 @@ def put(folder: Path, path: str, version: Version, permissions: int | None = Non
             os.rmdir(parent)  # Only if it holds no file.
     if version.mode == SYMLINK:
         target.unlink(missing_ok=True)
-        target.symlink_to(os.fsdecode(version.content))
+        link(target, os.fsdecode(version.content))
         return
     with replacing(target, 0o777 if version.mode == EXECUTABLE else 0o666) as file:
         if permissions is not None:
-            os.fchmod(file.fileno(), permissions)
+            set_permissions(file.fileno(), permissions)
         file.write(version.content)

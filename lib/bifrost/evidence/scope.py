@@ -1,6 +1,5 @@
 """What changed outside the task's repo."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from pathspec import GitIgnoreSpec
 
 from bifrost.base.documents import Json
 from bifrost.base.files import sha256_of
+from bifrost.base.system.files import relative
 from bifrost.evidence.changes import plain
 from bifrost.evidence.repository import change_of
 from bifrost.evidence.walk import Listing, differing, walk, without_implied_folders
@@ -35,7 +35,7 @@ class Surroundings:
         if not paths:
             return []
         excused = GitIgnoreSpec.from_lines(self.ignore_paths)
-        own_git = tuple(f"{os.path.relpath(path, self.workspace)}/" for path in self.own_git_dirs)
+        own_git = tuple(f"{relative(path, self.workspace)}/" for path in self.own_git_dirs)
         return [
             # Outside the repo no file is read, so there is no hash to give.
             {**plain(path, before, after), "before_sha256": None, "after_sha256": None}
@@ -53,7 +53,7 @@ def tampered(before: dict[str, str | None], workspace: Path) -> list[Json]:
     """Which of Bifrost's own files changed, wherever they lie. Nothing excuses these."""
     return [
         {
-            "path": os.path.relpath(path, workspace) if path.is_relative_to(workspace) else name,
+            "path": relative(path, workspace) if path.is_relative_to(workspace) else name,
             "change": change_of(before[name], now),
             "before_sha256": None,
             "after_sha256": None,

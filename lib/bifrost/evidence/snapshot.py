@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bifrost.base.files import open_regular, write_bytes
+from bifrost.base.system.files import relative
 from bifrost.evidence.ignore import IgnoreRules
 from bifrost.evidence.store import EXECUTABLE, FILE, SYMLINK, Store
 from bifrost.evidence.walk import Fingerprint, Listing, differing, is_closed, parents_of
@@ -95,7 +96,7 @@ class Camera:
         left_out = {path: "git" for path in files if _GIT_NAME.search(path)}
         candidates = [path for path in files if path not in left_out]
         ignored = self.rules.ignored(candidates, self.store.path, self.scratch)
-        own = {os.path.relpath(path, self.folder) for path in self.own_files}
+        own = {relative(path, self.folder) for path in self.own_files}
         for path in candidates:
             if path in own or self.sensitive.rule_for(path):
                 left_out[path] = "sensitive"

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO
 
 from bifrost.base.files import remove_tree
+from bifrost.base.system.files import rename
 from bifrost.evidence.git import GitError, fields, finish, git, talk
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool
@@ -80,7 +81,7 @@ class Store:
         building = self.spool.root / "tmp" / f"store-{self.name}-{secrets.token_hex(4)}"
         object_format = f"--object-format={self.name.rpartition('-')[2]}"
         git("init", "--bare", "--template=", object_format, building, cwd=building.parent)
-        building.rename(self.path)
+        rename(building, self.path)
 
     def git(
         self, *args: str | Path, env: Mapping[str, str] | None = None, feed: bytes = b""
@@ -149,7 +150,8 @@ class Store:
             self.git("repack", "-a", "-d", "-n", "--window=0", "--no-write-bitmap-index")
             self.git("prune", "--expire=now")
         else:
-            remove_tree(self.path.rename(self.spool.root / "tmp" / f"old-{secrets.token_hex(8)}"))
+            rename(self.path, old := self.spool.root / "tmp" / f"old-{secrets.token_hex(8)}")
+            remove_tree(old)
 
 
 @dataclass(frozen=True)

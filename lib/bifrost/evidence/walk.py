@@ -1,11 +1,12 @@
 """Listing a folder by its files' fingerprints, without reading any of them."""
 
-import os
 import stat
 import time
 from collections.abc import Collection, Iterable
 from operator import itemgetter
 from pathlib import Path
+
+from bifrost.base.system.files import CLOCK_TICK_NS, lstat, scandir
 
 # Mode, size, mtime, ctime, inode. A program can set mtime back, but not ctime.
 Fingerprint = tuple[int, int, int, int, int]
@@ -17,7 +18,6 @@ _GIT_CHURN = frozenset(
     {"AUTO_MERGE", "COMMIT_EDITMSG", "FETCH_HEAD", "ORIG_HEAD", "gc.log", "gc.pid", "index"}
     | {"lfs", "logs", "objects", "rr-cache", "fsmonitor--daemon", "fsmonitor--daemon.ipc"}
 )
-_CLOCK_TICK_NS = 11_000_000
 _COARSE_CLOCK_TICK_NS = 2_000_000_000
 
 
@@ -42,7 +42,7 @@ def walk(root: Path, skip: Collection[Path] = ()) -> Listing:
 def _scan(path: str, folder: str, skipped: set[str], listing: Listing) -> list[str]:
     inside_git = "/.git/" in f"/{folder}" and "/hooks/" not in folder and "/refs/" not in folder
     children = []
-    with os.scandir(path) as entries:
+    with scandir(path) as entries:
         for entry in entries:
             if inside_git and _is_churn(entry.name):
                 continue
@@ -65,7 +65,7 @@ def _is_churn(name: str) -> bool:
 
 def _closed(path: str, known: Fingerprint) -> Fingerprint:
     try:
-        changed = os.lstat(path).st_ctime_ns
+        changed = lstat(path).st_ctime_ns
     except OSError:
         changed = 0
     return (known[0], -1, 0, changed, 0)
@@ -90,7 +90,7 @@ def settle(marks: Iterable[Fingerprint]) -> None:
     Within one tick, a second write to a file can leave its fingerprint as it was.
     """
     newest = max(map(itemgetter(3), marks), default=0)
-    tick = _CLOCK_TICK_NS if newest % 1_000_000_000 else _COARSE_CLOCK_TICK_NS
+    tick = CLOCK_TICK_NS if newest % 1_000_000_000 else _COARSE_CLOCK_TICK_NS
     time.sleep(max(0, min(tick, newest + tick - time.time_ns())) / 1e9)
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from bifrost.base.errors import BifrostError, Blocked
+from bifrost.base.system.files import LISTS_BY_DESCRIPTOR, open_beneath, spelling_problem
 from bifrost.guard.sensitive import SensitivePaths
 
 MAX_PATH_BYTES = 4096
 _READ = "read_workspace_file"
 _LIST = "list_workspace"
-_CAN_WALK = os.open in os.supports_dir_fd  # All but Windows.
 
 
 class Workspace:
@@ -28,7 +28,9 @@ class Workspace:
         _check_spelling(given)
         at_home = given == "~" or given.startswith("~/")
         joined = self.root / (os.path.expanduser(given) if at_home else given)
-        real = _follow_links(joined, given)
+        # Merely resolving \\host\share would have Windows sign in to that host.
+        is_remote = len(joined.drive) > 2 and joined.drive.lower() != self.root.drive.lower()
+        real = joined if is_remote else _follow_links(joined, given)
         if not real.is_relative_to(self.root):
             raise Blocked(
                 "workspace_path_escape",
@@ -54,7 +56,7 @@ class Workspace:
         with _explained(given):
             # Before opening, since opening a device can itself have effects.
             _require_regular(real.stat(), given)
-            descriptor = self._open_without_links(real)
+            descriptor = open_beneath(self.root, real)
             try:
                 _require_regular(os.fstat(descriptor), given)
             except BaseException:
@@ -76,7 +78,7 @@ class Workspace:
         )
 
     def _children(self, folder: Path) -> list[tuple[str, os.stat_result]]:
-        descriptor = self._open_without_links(folder) if _CAN_WALK else None
+        descriptor = open_beneath(self.root, folder) if LISTS_BY_DESCRIPTOR else None
         children = []
         try:
             with os.scandir(folder if descriptor is None else descriptor) as listing:
@@ -133,27 +135,6 @@ class Workspace:
                     return True
         return False
 
-    def _open_without_links(self, real: Path) -> int:
-        """Open a checked path. It held no links then, so one met now was swapped in."""
-        if not _CAN_WALK:
-            return _open_then_check(real)
-        flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
-        descriptor = os.open(self.root, flags)
-        for part in real.relative_to(self.root).parts:
-            parent = descriptor
-            try:
-                descriptor = os.open(part, flags, dir_fd=parent)
-            finally:
-                os.close(parent)
-        return descriptor
-
-
-def _open_then_check(real: Path) -> int:
-    with real.open("rb") as file:
-        if real.resolve() != real or not os.path.samestat(os.fstat(file.fileno()), real.lstat()):
-            raise OSError(errno.ELOOP, "The path changed")
-        return os.dup(file.fileno())
-
 
 def _check_spelling(given: str) -> None:
     remedy = f"Give a path as {_LIST} shows it."
@@ -165,6 +146,8 @@ def _check_spelling(given: str) -> None:
         raise BifrostError(f"The path has {size} bytes; the limit is {MAX_PATH_BYTES}.", remedy)
     if "\0" in given:
         raise BifrostError("The path holds a NUL character.", remedy)
+    if problem := spelling_problem(os.path.splitdrive(given)[1]):
+        raise BifrostError(f"{given!r} is not a usable path: {problem}.", remedy)
 
 
 def _follow_links(path: Path, given: str) -> Path:

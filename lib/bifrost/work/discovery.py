@@ -2,12 +2,12 @@
 
 import json
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from bifrost.base.documents import Json
+from bifrost.base.system import programs
 from bifrost.evidence.repository import read_small
 from bifrost.work.agents.registry import PROFILES
 
@@ -19,7 +19,7 @@ _BY_MANIFEST = {"Cargo.toml": "cargo test", "go.mod": "go test ./..."}
 
 
 def installed_agents() -> Json:
-    found = {name: shutil.which(p.program) for name, p in PROFILES.items() if name != "patch"}
+    found = {name: programs.find(p.program) for name, p in PROFILES.items() if name != "patch"}
     # By full path, because a desktop client or cron starts Bifrost with a short PATH.
     return {name: {"profile": name, "command": path} for name, path in found.items() if path}
 
@@ -59,10 +59,11 @@ def _python(folder: Path) -> Iterator[str]:
     tests = [path for pattern in patterns for path in folder.glob(pattern)]
     if not tests:
         return
-    environments = [name for name in (".venv", "venv") if (folder / name / "bin/pytest").exists()]
-    yield from (f"{name}/bin/python -m pytest" for name in environments)
+    places = (f"{name}/{programs.VENV_PROGRAMS}" for name in (".venv", "venv"))
+    environments = [place for place in places if programs.find(f"{folder}/{place}/pytest")]
+    yield from (f"{place}/python -m pytest" for place in environments)
     if not environments:
         yield "pytest"
-        yield "python3 -m pytest"
+        yield f"{programs.PYTHON} -m pytest"
     if any(b"unittest" in read_small(path) for path in tests[:20]):
-        yield "python3 -m unittest"
+        yield f"{programs.PYTHON} -m unittest"

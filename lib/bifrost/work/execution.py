@@ -8,6 +8,7 @@ from bifrost.base.config import Config
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import is_disk_full
+from bifrost.base.system.files import is_in_use, rename
 from bifrost.evidence import seal
 from bifrost.evidence.recorder import Outside, Places, Recorder
 from bifrost.process import tree
@@ -51,7 +52,8 @@ class Execution:
             self._attempts()
             return ending.file_away(self._config, self._task)
         except Exception as error:
-            if not self._task.path.is_dir():
+            # A sealed task that someone's open file holds in place is filed by the next runner.
+            if not self._task.path.is_dir() or (is_in_use(error) and self._task.has(seal.RESULT)):
                 raise
             tree.kill_descendants()
             return recovery.salvage(self._config, self._task, self._explain(error), self._held)
@@ -149,7 +151,7 @@ class Execution:
         task = self._task
         for name in seal.artifact_names(task):
             if name not in _SHARED_FILES and not name.startswith("attempt-"):
-                (task.path / name).rename(task.path / f"attempt-{number}.{name}")
+                rename(task.path / name, task.path / f"attempt-{number}.{name}")
         attempts = task.load("status.json").get("attempts", [])
         attempts.append({"status": result.status, "error": result.error, "verdict": verdict})
         self._supervisor.enter("preparing", attempts=attempts)

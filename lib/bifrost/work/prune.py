@@ -10,6 +10,7 @@ from pathlib import Path
 from bifrost.base import clock
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import remove_tree
+from bifrost.base.system.files import rename
 from bifrost.evidence.store import Store
 from bifrost.spool import locks, signals
 from bifrost.spool.intake import intake
@@ -67,7 +68,7 @@ def remove(spool: Spool, tasks: Iterable[Task], older_than: float) -> None:
     for task in tasks:
         with suppress(FileNotFoundError):
             # By one rename, so that no reader sees half a task.
-            task.path.rename(spool.root / "tmp" / f"old-{secrets.token_hex(8)}")
+            rename(task.path, spool.root / "tmp" / f"old-{secrets.token_hex(8)}")
     for store in Store.all_in(spool):
         with store.writing():
             if gone := [name for name in store.task_ids() if spool.find(name) is None]:

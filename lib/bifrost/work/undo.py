@@ -1,11 +1,11 @@
 """Putting back what a task changed. Only a person does this; no tool can."""
 
-import shlex
 import stat
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from bifrost.base.errors import BifrostError
+from bifrost.base.system import programs
 from bifrost.evidence import restore
 from bifrost.evidence.store import BlobReader, Delta
 from bifrost.work.recorded import Recorded
@@ -40,7 +40,7 @@ def _step(recorded: Recorded, delta: Delta, blobs: BlobReader) -> Step | None:
     note = "changed again since the task"
     if delta.before:
         show = ["git", f"--git-dir={recorded.store.path}", "cat-file", "blob", delta.before.id]
-        note += f"; to read it as it was: {shlex.join(show)}"
+        note += f"; to read it as it was: {programs.spelled(show)}"
     return Step("refuse", delta, note)
 
 

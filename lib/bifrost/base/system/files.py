@@ -11,6 +11,7 @@ else:
 
 # Whether a folder cannot be renamed while a file in it is open.
 OPEN_FILES_PIN_FOLDERS = _native.OPEN_FILES_PIN_FOLDERS
+LISTS_BY_DESCRIPTOR = _native.LISTS_BY_DESCRIPTOR
 # Two writes to a file this close together can get the same time.
 CLOCK_TICK_NS = _native.CLOCK_TICK_NS
 
@@ -20,6 +21,8 @@ scandir = _native.scandir
 is_link = _native.is_link
 # Over the target, if that is a file. It waits a while for whoever stands in its way.
 rename = _native.rename
+# Open a checked path. It held no links then, so one met now was swapped in, and is an error.
+open_beneath = _native.open_beneath
 # Whether an error may mean only that another process has the file open.
 is_in_use = _native.is_in_use
 # Why a path, less its drive, would open something other than the file that it seems to name.

@@ -20,6 +20,12 @@ if sys.platform == "win32":
     find = _native.find
     takes_argument = _native.takes_argument
 
+    def executable(name: str) -> str:
+        return _native.require(f"{name}.exe", os.environ, called=name)
+
+    def name_of(program: str) -> str:
+        return os.path.splitext(os.path.basename(program))[0].lower()
+
     def spelled(argv: Sequence[str]) -> str:
         return subprocess.list2cmdline(argv)
 
@@ -40,6 +46,14 @@ else:
             return "\0" not in text and len(os.fsencode(text)) <= _MAX_ARGUMENT_BYTES
         except UnicodeEncodeError:
             return False
+
+    def executable(name: str) -> str:
+        """What to give subprocess so that it takes a program from the PATH and nowhere else."""
+        return name
+
+    def name_of(program: str) -> str:
+        """What a person types for the program at this path."""
+        return os.path.basename(program)
 
     def spelled(argv: Sequence[str]) -> str:
         """A command as a person would type it."""

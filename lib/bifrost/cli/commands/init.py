@@ -6,13 +6,13 @@ example: bifrost init ~/code
 import argparse
 import json
 import os
-import shlex
 from pathlib import Path
 
 from bifrost.base.config import VARIABLES, load_config, user_config_path
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import write_text
+from bifrost.base.system import programs
 from bifrost.cli.script import Console
 from bifrost.process import bubblewrap
 from bifrost.process.spawn import installed_command
@@ -88,7 +88,7 @@ def _client_entries(path: Path) -> list[str]:
     # The server starts the watcher, and so its PATH is the one that agents and tests get.
     search_path = os.environ.get("PATH", os.defpath)
     entry = {"command": argv[0], "args": argv[1:], "env": {"PATH": search_path}}
-    words = shlex.join(argv)
+    words = programs.spelled(argv)
     return [
         "Add this to your MCP client's settings (Claude Desktop, Cursor, Gemini):",
         json.dumps({"mcpServers": {"bifrost": entry}}, indent=2, ensure_ascii=False),

@@ -12,6 +12,7 @@ from typing import Any
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import open_regular
+from bifrost.base.system.files import lstat, scandir
 from bifrost.evidence import seal
 from bifrost.spool.layout import ENDED, STATES, Spool, State, Task, is_id
 from bifrost.work.review import dossier, rows
@@ -79,10 +80,10 @@ def _row_as_of(task: Task, _fingerprint: int) -> Json:
 
 def fingerprint(task: Task) -> int:
     """Differs once anything that the seal rests on is touched. No program can set a ctime."""
-    with os.scandir(task.path) as files:
+    with scandir(task.path) as files:
         marks = {(file.name, file.stat(follow_symlinks=False).st_ctime_ns) for file in files}
     with suppress(OSError):
-        marks.add(("", seal.key_path(task.spool).stat().st_ctime_ns))
+        marks.add(("", lstat(seal.key_path(task.spool)).st_ctime_ns))
     return hash(frozenset(marks))
 
 

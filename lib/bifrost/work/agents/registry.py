@@ -1,11 +1,11 @@
 """From an agent in the config to its profile and its program."""
 
 import os
-import shutil
 from unicodedata import normalize
 
 from bifrost.base.config import Agent, Config
 from bifrost.base.errors import Blocked
+from bifrost.base.system import programs
 from bifrost.base.text import clip
 from bifrost.work.agents import claude, codex, custom, gemini, grok, opencode, patcher
 from bifrost.work.agents.profile import Profile
@@ -34,7 +34,7 @@ def profile_of(agent: Agent) -> Profile:
 
 def needs_of(agent: Agent) -> Profile:
     """For the sandbox and the output, a known program has its profile even as a custom command."""
-    known = (p for p in PROFILES.values() if p.program == os.path.basename(agent.command or ""))
+    known = (p for p in PROFILES.values() if p.program == programs.name_of(agent.command or ""))
     return profile_of(agent) if agent.profile else next(known, custom.PROFILE)
 
 
@@ -45,10 +45,9 @@ def command_of(agent: Agent) -> str:
 def find_program(config: Config, agent: Agent, search_path: str | None = None) -> str | None:
     """The agent's program, on `search_path` or our own PATH. A relative path is the config's."""
     command = os.path.expanduser(command_of(agent))
-    if os.sep in command:
+    if os.path.dirname(command):
         command = str(config.path.parent / command)
-    found = shutil.which(command, path=agent.env.get("PATH", search_path))
-    return found and os.path.abspath(found)
+    return programs.find(command, agent.env.get("PATH", search_path))
 
 
 def missing(config: Config, agent: Agent) -> Blocked:

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from bifrost.base.config import Config
 from bifrost.base.files import open_regular
+from bifrost.base.system.files import OPEN_FILES_PIN_FOLDERS
 from bifrost.guard.excerpt import MARGIN, read_page, read_tail
 from bifrost.guard.redact import Redactor
 from bifrost.spool.layout import Spool, Task
@@ -61,6 +62,13 @@ class Follower:
         self._offset = self._seen_size = 0
         if self._file and last is not None:
             self._offset = read_tail(self._file, last, 32 * _PAGE_BYTES, redactor).start
+        self._identity = os.fstat(self._file.fileno()) if self._file else None
+        self._let_go()
+
+    def _let_go(self) -> None:
+        if OPEN_FILES_PIN_FOLDERS:  # Or the task could not end while someone follows it.
+            self.close()
+            self._file = None
 
     def _current(self) -> BinaryIO | None:
         return self._spool.read(self._task_id, lambda task: _open(task, self._stream))
@@ -69,13 +77,15 @@ class Follower:
         """Until `finished`, half a line is held back: it may end in half a secret."""
         lines = []
         if (current := self._current()) is not None:
-            if self._file and os.path.sameopenfile(current.fileno(), self._file.fileno()):
-                current.close()
-            else:
+            identity = os.fstat(current.fileno())
+            if not self._identity or not os.path.samestat(identity, self._identity):
                 lines = self._read(finished=True)
-                self.close()
-                self._file, self._offset, self._seen_size = current, 0, 0
-        return lines + self._read(finished)
+                self._offset = self._seen_size = 0
+            self.close()
+            self._file, self._identity = current, identity
+        lines += self._read(finished)
+        self._let_go()
+        return lines
 
     def _read(self, finished: bool) -> list[str]:
         if self._file is None:
@@ -90,7 +100,8 @@ class Follower:
         self._seen_size = size
         # With what came before it, so that a secret of several lines is known for one.
         base = max(0, self._offset - MARGIN)
-        data = os.pread(self._file.fileno(), max(size - base, 0), base)
+        self._file.seek(base)
+        data = self._file.read(max(size - base, 0))
         data = data if finished else data[: data.rfind(b"\n") + 1]
         text, written = "", io.BytesIO(data)
         while self._offset < base + len(data):

@@ -1,14 +1,13 @@
 """Finding what the sandbox hides: the user's credentials and the workspace's sensitive files."""
 
 import os
-import pwd
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import platformdirs
 
+from bifrost.base.system.account import home_on_record
 from bifrost.guard.sensitive import SensitivePaths
 
 _IN_HOME = (
@@ -32,9 +31,7 @@ _INSTALLED = frozenset({"node_modules", "site-packages", "__pycache__"})
 
 
 def credentials() -> Iterator[Path]:
-    homes = {Path.home()}
-    with suppress(KeyError):
-        homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
+    homes = {Path.home(), home_on_record()}
     places = (
         (homes, _IN_HOME),
         ({platformdirs.user_config_path(), *(h / ".config" for h in homes)}, _IN_CONFIG),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import copy_entry, remove_tree
+from bifrost.base.system.files import link
 from bifrost.work.site import Copy, Site
 from bifrost.work.worktree.checkout import borrow_objects
 
@@ -61,4 +62,4 @@ def _lend(site: Site, copy: Copy) -> None:
         elif name.parent.name == ".git":
             borrow_objects(copy.path / name, site.folder / name)
         else:
-            (copy.path / name).symlink_to(site.folder / name)
+            link(copy.path / name, site.folder / name)

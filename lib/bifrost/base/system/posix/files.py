@@ -9,6 +9,7 @@ from pathlib import Path
 assert sys.platform != "win32"
 
 OPEN_FILES_PIN_FOLDERS = False
+LISTS_BY_DESCRIPTOR = True
 CLOCK_TICK_NS = 11_000_000
 
 lstat = os.lstat
@@ -38,6 +39,18 @@ def open_descriptor(path: str | Path, flags: int, *, follow_links: bool) -> int:
     """Without waiting, should it be a FIFO."""
     flags |= os.O_NONBLOCK | (0 if follow_links else os.O_NOFOLLOW)
     return os.open(path, flags, 0o600)
+
+
+def open_beneath(root: Path, real: Path) -> int:
+    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+    descriptor = os.open(root, flags)
+    for part in real.relative_to(root).parts:
+        parent = descriptor
+        try:
+            descriptor = os.open(part, flags, dir_fd=parent)
+        finally:
+            os.close(parent)
+    return descriptor
 
 
 def open_for_appending(path: Path) -> int:

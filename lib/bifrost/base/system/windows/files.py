@@ -22,6 +22,7 @@ from bifrost.base.system.windows import api
 assert sys.platform == "win32"
 
 OPEN_FILES_PIN_FOLDERS = True
+LISTS_BY_DESCRIPTOR = False
 CLOCK_TICK_NS = 17_000_000
 
 _RENAME_PATIENCE_SECONDS = 10
@@ -65,6 +66,13 @@ def open_descriptor(path: str | Path, flags: int, *, follow_links: bool) -> int:
     if os.path.isdir(path):
         raise OSError(errno.EINVAL, "Not a regular file", os.fspath(path))
     return _patiently(lambda: os.open(path, flags | os.O_BINARY, 0o600), _OPEN_PATIENCE_SECONDS)
+
+
+def open_beneath(root: Path, real: Path) -> int:
+    with real.open("rb") as file:
+        if real.resolve() != real or not os.path.samestat(os.fstat(file.fileno()), real.lstat()):
+            raise OSError(errno.ELOOP, "The path changed")
+        return os.dup(file.fileno())
 
 
 def open_for_appending(path: Path) -> int:

@@ -54,7 +54,7 @@ def takes_argument(program: str, text: str) -> bool:
 def command_line(argv: Sequence[str], cwd: str | None, env: Mapping[str, str]) -> tuple[str, str]:
     """The file to start, and its command line."""
     name, *arguments = argv
-    program = _require(os.path.join(cwd or "", name) if os.path.dirname(name) else name, env)
+    program = require(os.path.join(cwd or "", name) if os.path.dirname(name) else name, env)
     words = [*(_behind_npm_shim(program, env) or [program]), *arguments]
     if not _is_batch(words[0]):
         return words[0], subprocess.list2cmdline(words)
@@ -62,10 +62,10 @@ def command_line(argv: Sequence[str], cwd: str | None, env: Mapping[str, str]) -
     return shell, f'"{shell}" /d /e:on /v:off /s /c "{" ".join(map(_for_cmd, words))}"'
 
 
-def _require(name: str, env: Mapping[str, str]) -> str:
+def require(name: str, env: Mapping[str, str], called: str | None = None) -> str:
     if found := find(name, env.get("PATH")):
         return found
-    raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
+    raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), called or name)
 
 
 def _is_batch(program: str) -> bool:
@@ -89,7 +89,7 @@ def _behind_npm_shim(program: str, env: Mapping[str, str]) -> list[str] | None:
     folder = Path(program).parent
     if shim["program"]:
         return [str(folder / shim["program"])]
-    node = find(str(folder / "node.exe")) or _require("node.exe", env)
+    node = find(str(folder / "node.exe")) or require("node.exe", env)
     return [node, str(folder / shim["script"])]
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+from bifrost.base.system.files import is_link, relative, spelling_problem
 from bifrost.guard.sensitive import SensitivePaths
 from bifrost.work.agents.patch.model import PatchError, quoted
 
@@ -32,8 +33,11 @@ class Bounds:
         path = _inside_repo(name)
         if any(_GIT_FOLDER.fullmatch(part) for part in path.parts):
             raise PatchError(f"{quoted(name)} is part of git's own data.", _LEAVE_OUT)
+        # A Windows short name, such as ENV~1, is another spelling of a name that may be refused.
+        if "~" in name and not any(is_link(self.root / s) for s in (path, *path.parents)):
+            path = PurePosixPath(relative(os.path.realpath(self.root / path), self.root))
         for step in (path, *path.parents):
-            if os.path.islink(self.root / step):
+            if is_link(self.root / step):
                 raise PatchError(
                     f"{quoted(str(step))} is a symlink, and patches never follow or change one.",
                     "Name the real file, which must lie inside the repository.",
@@ -54,6 +58,8 @@ def _inside_repo(name: str) -> PurePosixPath:
         raise PatchError(f"{quoted(name)} may lead outside the repository.", remedy)
     if not path.parts or re.search(r"[\\\x00-\x08\n-\x1f]", name):
         raise PatchError(f"{quoted(name)} is not a usable file name.", remedy)
+    if problem := spelling_problem(name):
+        raise PatchError(f"{quoted(name)} is not a usable file name: {problem}.", remedy)
     return path
 
 

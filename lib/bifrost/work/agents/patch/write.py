@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bifrost.base.system.files import rename
 from bifrost.work.agents.patch.model import PatchError, quoted
 
 
@@ -71,7 +72,7 @@ def _writing(name: str) -> Iterator[None]:
 def _move(source: Path, target: Path, undo: ExitStack) -> None:
     if target.is_file():  # two names of the plan differ only in case, and the disk ignores case
         raise FileExistsError(0, "File exists")
-    source.rename(target)
+    rename(source, target)
     undo.callback(target.rename, source)
 
 
