@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bifrost.base.errors import BifrostError, Blocked
+from bifrost.guard import paths
 from bifrost.guard.paths import Workspace
 from bifrost.guard.sensitive import SensitivePaths
 
@@ -40,14 +41,14 @@ def refusal(workspace, path):
     return caught.value.reply()
 
 
-def swap_after_the_check(monkeypatch, workspace, swap):
-    opener = workspace._open_without_links
+def swap_after_the_check(monkeypatch, swap):
+    opener = paths.open_beneath
 
-    def swap_then_open(path):
+    def swap_then_open(*places):
         swap()
-        return opener(path)
+        return opener(*places)
 
-    monkeypatch.setattr(workspace, "_open_without_links", swap_then_open)
+    monkeypatch.setattr(paths, "open_beneath", swap_then_open)
 
 
 def test_a_file_is_read_by_any_path_that_stays_inside(workspace, root, monkeypatch):
@@ -134,14 +135,14 @@ def test_a_link_swapped_in_after_the_check_is_not_followed(
         (root / swapped).rename(root / "old")
         (root / swapped).symlink_to(root.parent / target)
 
-    swap_after_the_check(monkeypatch, workspace, swap)
+    swap_after_the_check(monkeypatch, swap)
     with pytest.raises(BifrostError, match="changed during the call"):
         read(workspace, "src/app.py")
 
 
 def test_a_fifo_swapped_in_after_the_check_does_not_hang(workspace, root, monkeypatch):
     os.mkfifo(root / "pipe")
-    swap_after_the_check(monkeypatch, workspace, lambda: (root / "pipe").rename(root / "README.md"))
+    swap_after_the_check(monkeypatch, lambda: (root / "pipe").rename(root / "README.md"))
     with pytest.raises(BifrostError, match="not a regular file"):
         read(workspace, "README.md")
 
