@@ -9,7 +9,7 @@ from pathlib import Path
 def start(script: str) -> None:
     checkout = Path(__file__).resolve().parents[3]
     venv = checkout / ".venv"
-    python = venv / "bin" / "python"  # On Windows, the .cmd files start the right one.
+    python = venv / "bin" / "python"  # On Windows, bin/in-venv.cmd has chosen already.
     if python.exists() and Path(sys.prefix).resolve() != venv.resolve():
         os.execv(python, [str(python), *sys.argv])
     try:

@@ -1,0 +1,1 @@
+@"%~dp0in-venv.cmd" "%~dp0bifrost-watch" %*
