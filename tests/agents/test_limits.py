@@ -84,7 +84,7 @@ def test_a_read_only_run_reads_and_cannot_write(name, confinement, cli, model, w
 
 # A folder of things that the CLI runs or obeys, its sign-in, and where its conversations lie.
 HOMES = {
-    "codex": (".codex/rules", ".codex/auth.json", ".codex/sessions"),
+    "codex": (".codex/rules", ".codex/auth.json", (".codex/sessions", ".codex/bifrost")),
     "opencode": (
         ".config/opencode/commands",
         ".local/share/opencode/auth.json",

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from bifrost.process import bubblewrap
+from bifrost.work.agents import codex
+from bifrost.work.sandbox.state import Shadow
 from support.programs import unavailable
 from support.world import BIN, write
 
@@ -25,7 +27,7 @@ def test_an_agent_sees_the_end_of_stdin_while_the_watchers_stays_open(world):
 
 def test_a_plan_too_long_for_an_argument_is_given_as_a_file(world):
     plan = "Check the suffix.\n" * 12_000 + "The end."
-    agent = custom(world, 'cp "$(echo "$1" | sed -n 2p)" got.txt', "{prompt}")
+    agent = custom(world, 'cp "${1##*: }" got.txt', "{prompt}")
 
     world.run(agent, plan=plan)
 
@@ -53,6 +55,14 @@ def test_an_agent_cannot_start_a_task_even_without_the_marker(prefix, world):
     assert len(world.tasks()) == 1
 
 
+def test_a_bifrost_with_a_home_of_its_own_may_run_inside_a_task(world):
+    submit = f"env -u BIFROST_TASK_ID HOME=$PWD {BIN / 'bifrost'} submit --agent patch --repo ."
+
+    task = world.run(f"echo More. > plan.md; {submit} plan.md")
+
+    assert len(world.tasks()) == 2, task.text("stderr.log")
+
+
 SIGNED_IN = {"openai": {"type": "oauth", "access": "old", "issuer": "https://id.example"}}
 ACCOUNT = SIGNED_IN["openai"]
 
@@ -67,22 +77,24 @@ ACCOUNT = SIGNED_IN["openai"]
         ({"signed": "out"}, False),
     ],
 )
-def test_only_a_refresh_of_the_sign_in_leaves_the_sandbox(written, lasts, world):
-    if obstacle := bubblewrap.obstacle():
-        unavailable(obstacle)
-    program = world.root / "agents" / "codex"
-    large = "# settings\n" * 100_000
-    write(world.home, {".codex/auth.json": json.dumps(SIGNED_IN), ".codex/config.toml": large})
-    program.write_text(
-        f"#!/bin/sh\necho '{json.dumps(written)}' > ~/.codex/auth.json\n"
-        "wc -l < ~/.codex/config.toml\n"
-    )
-    program.chmod(0o755)
-    agents = {"codex": {"profile": "codex", "command": str(program)}}
-    world.configure(sandbox="required", agents=agents)
+def test_only_a_refresh_of_the_sign_in_is_carried_back(written, lasts, world):
+    write(world.home, {".codex/auth.json": json.dumps(SIGNED_IN)})
+    shadow = Shadow(codex.PROFILE.state, world.env, world.root)
+    write(shadow.mounts()[world.home / ".codex"].source, {"auth.json": json.dumps(written)})
 
-    task = world.run("codex")
+    shadow.keep_sign_ins()
 
-    assert task.text("stdout.log") == "100000\n"
     kept = json.loads((world.home / ".codex/auth.json").read_text())
     assert kept == (written if lasts else SIGNED_IN)
+
+
+def test_a_known_program_as_a_custom_command_sees_even_large_settings_in_the_sandbox(world):
+    if obstacle := bubblewrap.obstacle():
+        unavailable(obstacle)
+    write(world.home, {".codex/config.toml": "# settings\n" * 100_000})
+    program = world.root / "agents" / "codex"
+    program.write_text("#!/bin/sh\necho >> ~/.codex/config.toml; wc -l < ~/.codex/config.toml\n")
+    program.chmod(0o755)
+    world.configure(sandbox="required", agents={"own": {"command": str(program), "args": []}})
+
+    assert world.run("own").text("stdout.log") == "100000\n"

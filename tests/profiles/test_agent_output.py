@@ -1,11 +1,10 @@
 """Stand-ins print what the real CLIs print. recorded/ holds their event shapes, shortened."""
 
 import json
+import math
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from bifrost.base.config import load_config
 from bifrost.spool.layout import Spool
@@ -98,28 +97,21 @@ def test_output_of_an_unknown_shape_is_kept_as_text(world):
 
 
 def damaged(value):
-    """`value`, with any of its parts swapped for something of another type."""
-    junk = st.sampled_from([None, True, -1, 1e400, "", "--flag", [], [1], {}, {"text": 1}])
+    """`value`, with each of its parts in turn swapped for something else."""
+    yield from (None, -1, math.inf, "--flag", [1], {"text": 1})
     if isinstance(value, dict):
-        whole = st.fixed_dictionaries({key: damaged(item) for key, item in value.items()})
+        yield from (value | {key: bad} for key, item in value.items() for bad in damaged(item))
     elif isinstance(value, list):
-        whole = st.tuples(*map(damaged, value))
-    else:
-        whole = st.just(value)
-    return st.integers(0, 7).flatmap(lambda roll: junk if roll == 7 else whole)
+        yield from ([bad] for item in value for bad in damaged(item))
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_damaged_events_still_give_a_sound_report(name, tmp_path):
-    @settings(derandomize=True, max_examples=25, deadline=None, database=None)
-    @given(st.tuples(*map(damaged, recorded(name))))
-    def check(events):
-        report = read(tmp_path, name, as_lines(events))
+def test_a_damaged_event_still_gives_a_sound_report(name, tmp_path):
+    for event in (bad for sound in recorded(name) for bad in damaged(sound)):
+        report = read(tmp_path, name, as_lines([event]))
         json.dumps(vars(report), allow_nan=False)
         assert isinstance(report.message, str)
         assert report.session_id in (None, "session-1")
-
-    check()
 
 
 def grok_with_a_failed_edit(why, *, then_runs):

@@ -100,7 +100,10 @@ def _start(site: Site, job: Job, supervisor: Supervisor, logs: tuple[Path, Path]
     wanted = {**site.environment(job.agent), **launch.env}
     env = {name: value for name, value in wanted.items() if value is not None}
     shadow = Shadow(registry.needs_of(job.agent).state, env, site.scratch)
-    mounts = shadow.mounts() | _state_in_config(job) if site.sandboxed else {}
+    mounts = {}
+    if site.sandboxed:
+        mounts = shadow.mounts() | _state_in_config(job)
+        env |= shadow.variables()
     command = site.command(
         launch.argv, env, logs, stdin=launch.stdin, mounts=mounts, read_only=job.read_only
     )

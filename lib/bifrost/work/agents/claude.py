@@ -3,17 +3,8 @@
 from collections.abc import Iterator
 
 from bifrost.base.documents import Json
-from bifrost.work.agents.profile import (
-    UNFINISHED,
-    Job,
-    Launch,
-    Profile,
-    Reader,
-    Report,
-    State,
-    total,
-)
-from bifrost.work.agents.steps import Step, text_of, tool_call
+from bifrost.work.agents.profile import UNFINISHED, Job, Launch, Profile, Reader, Report, State
+from bifrost.work.agents.steps import Step, text_of, tool_call, total
 
 # Without --restricted it would run the hooks in the repository's settings.
 _READ_ONLY = ("--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk", "--restricted")

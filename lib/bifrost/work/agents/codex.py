@@ -12,7 +12,9 @@ from bifrost.work.agents.steps import Step
 _HOME = State(
     ".codex",
     ("CODEX_HOME", ".codex"),
-    conversations=("sessions",),
+    conversations=("sessions", "bifrost"),
+    # Without one that lasts, it would index all of the user's conversations at every start.
+    database=("CODEX_SQLITE_HOME", "bifrost"),
     sign_in=("auth.json",),
     fresh=("*.sqlite*", "*.jsonl", "tmp", ".tmp", "log", "shell_snapshots", "*-locks"),
 )

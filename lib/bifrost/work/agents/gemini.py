@@ -3,17 +3,8 @@
 from collections.abc import Iterator
 
 from bifrost.base.documents import Json
-from bifrost.work.agents.profile import (
-    UNFINISHED,
-    Job,
-    Launch,
-    Profile,
-    Reader,
-    Report,
-    State,
-    total,
-)
-from bifrost.work.agents.steps import Step, text_of, tool_call
+from bifrost.work.agents.profile import UNFINISHED, Job, Launch, Profile, Reader, Report, State
+from bifrost.work.agents.steps import Step, text_of, tool_call, total
 
 # Its plan mode will not do: the model can leave that unasked.
 _READ_ONLY_POLICY = """\

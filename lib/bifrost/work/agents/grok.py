@@ -3,17 +3,8 @@
 from collections.abc import Iterator
 
 from bifrost.base.documents import Json
-from bifrost.work.agents.profile import (
-    UNFINISHED,
-    Job,
-    Launch,
-    Profile,
-    Reader,
-    Report,
-    State,
-    total,
-)
-from bifrost.work.agents.steps import Step, text_of, tool_call
+from bifrost.work.agents.profile import UNFINISHED, Job, Launch, Profile, Reader, Report, State
+from bifrost.work.agents.steps import Step, text_of, tool_call, total
 
 # With one name in --tools that it does not know, it offers every tool.
 _READ_ONLY = ("--tools", "read_file,grep,list_dir", "--disallowed-tools", "search_tool,use_tool")
@@ -30,7 +21,9 @@ def launch(job: Job) -> Launch:
     own_sandbox = "read-only" if job.read_only else "workspace"
     # Inside ours, its own sandbox cannot start as root.
     mode = job.default("--sandbox", "off" if job.sandboxed else own_sandbox)
-    tools = _READ_ONLY if job.read_only else ("--always-approve",)
+    # Arguments that choose a permission mode would be undone by the bypass.
+    bypass = ("--always-approve",) if job.default("--permission-mode", "") else ()
+    tools = _READ_ONLY if job.read_only else bypass
     # Without --verbatim it leaves out the middle of a long prompt.
     prompt = ["--verbatim", "--prompt-file", str(job.prompt_without_mentions("@\\"))]
     argv = [job.program, "--output-format", "streaming-json", *mode, *tools, *job.settings]

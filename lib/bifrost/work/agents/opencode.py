@@ -4,22 +4,14 @@ import json
 from collections.abc import Iterator
 
 from bifrost.base.documents import Json
-from bifrost.work.agents.profile import (
-    UNFINISHED,
-    Job,
-    Launch,
-    Profile,
-    Reader,
-    Report,
-    State,
-    total,
-)
-from bifrost.work.agents.steps import Step, text_of, tool_call
+from bifrost.work.agents.profile import UNFINISHED, Job, Launch, Profile, Reader, Report, State
+from bifrost.work.agents.steps import Step, text_of, tool_call, total
 
 _DATA = State(
     ".local/share/opencode",
     ("XDG_DATA_HOME", ".local/share"),
     conversations=("bifrost",),
+    database=("OPENCODE_DB", "bifrost/opencode.db"),
     sign_in=("auth.json",),
     fresh=("*.db*", "log", "snapshot", "repos", "tool-output", "storage"),
 )
@@ -36,9 +28,6 @@ def launch(job: Job) -> Launch:
     env = dict(_READ_ONLY) if job.read_only else {}
     if "OPENCODE_CONFIG_CONTENT" not in job.variables:
         env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"mcp": {"bifrost": {"enabled": False}}})
-    if job.sandboxed:
-        # The user's own database holds standing approvals as well as conversations.
-        env["OPENCODE_DB"] = str(_DATA.place(job.variables) / "bifrost" / "opencode.db")
     argv = [job.program, "run", "--format", "json", "--dir", str(job.folder), *job.settings]
     argv += ["--pure"] if job.read_only else []
     return Launch([*argv, *job.resume("--session")], job.prompt_file, env)

@@ -93,10 +93,6 @@ class Report:
             self.cost_usd = round((self.cost_usd or 0) + cost, 10)
 
 
-def total(usage: Json, *names: str) -> int:
-    return sum(count for name in names if type(count := usage.get(name)) is int)
-
-
 @dataclass(frozen=True)
 class State:
     """A folder, or a file, that an agent keeps in the user's home.
@@ -113,6 +109,9 @@ class State:
     sign_in: tuple[str, ...] = ()
     # Entries that each run starts without, and may make for itself. A name may hold `*`.
     fresh: tuple[str, ...] = ()
+    # A variable, and the place among the conversations to which it sends the agent's database.
+    # The user's own database holds approvals too, and so stays out of the sandbox.
+    database: tuple[str, str] | None = None
     is_file: bool = False
 
     def place(self, env: Mapping[str, str]) -> Path:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+from bifrost.base.documents import Json
+
 # "saying" is a piece of a message, "failed" a tool's error, "notice" a word from the CLI itself.
 Kind = Literal["says", "saying", "runs", "edits", "uses", "failed", "notice"]
 
@@ -41,6 +43,10 @@ def text_of(content: object) -> str:
         case {"text": inner} | {"content": inner} | {"message": inner}:
             return text_of(inner)
     return json.dumps(content)
+
+
+def total(usage: Json, *names: str) -> int:
+    return sum(count for name in names if type(count := usage.get(name)) is int)
 
 
 def joined(steps: Iterable[Step]) -> Iterator[Step]:

@@ -32,6 +32,10 @@ class Shadow:
         self._root.mkdir()
         return dict(mount for place in self._places for mount in self._mounts_of(*place))
 
+    def variables(self) -> dict[str, str]:
+        places = ((state.database, real) for state, real, _ in self._places)
+        return {database[0]: str(real / database[1]) for database, real in places if database}
+
     def _mounts_of(self, state: State, real: Path, copy: Path) -> Iterator[tuple[Path, Mount]]:
         if state.is_file:
             if real.is_file():
