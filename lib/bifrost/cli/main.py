@@ -5,6 +5,7 @@ import importlib
 import sys
 from typing import Any
 
+from bifrost.base.config import NoConfig
 from bifrost.cli import script
 
 # Each is a module of `commands` with `declare(parser)` and `run(args)`, imported only when used.
@@ -25,17 +26,33 @@ COMMANDS = {
     "schedule": "print an entry for cron, systemd, launchd or Windows",
     "tunnel": "connect ChatGPT through OpenAI's tunnel",
 }
+_FOR_JOBS_TOO = ("ls", "show", "tail", "diff", "cancel", "undo", "prune", "dashboard")
 
 
 def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     parser = script.parser_for("bifrost", __doc__, "`bifrost COMMAND --help` gives an example.")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(
+        title="commands", dest="command", metavar="COMMAND", required=True
+    )
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary)
         if name in words:
             _declare(command, importlib.import_module(f"bifrost.cli.commands.{name}"))
-    return script.run(parser, words or ["--help"], lambda args: args.run(args))
+    return script.run(parser, words or ["--help"], _run)
+
+
+def _run(args: argparse.Namespace) -> int:
+    try:
+        return int(args.run(args))
+    except NoConfig:
+        # The Grok tools need no config, and keep one of their own for each checkout.
+        from bifrost.work.grok.place import config_of_jobs_here
+
+        if args.command not in _FOR_JOBS_TOO or not (path := config_of_jobs_here()):
+            raise
+    args.config = str(path)
+    return int(args.run(args))
 
 
 def _declare(parser: argparse.ArgumentParser, module: Any) -> None:

@@ -17,6 +17,7 @@ def main(argv: list[str] | None = None) -> int:
     parser = script.parser_for("bifrost-run", __doc__, _EXITS)
     parser.add_argument("id", nargs="?", help="default: SAFE_BIFROST_TASK_ID")
     parser.add_argument("--through-launcher", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--lock-fd", type=int, help=argparse.SUPPRESS)
     return script.run(parser, argv, _run)
 
 
@@ -28,6 +29,8 @@ def _run(args: argparse.Namespace) -> int:
     if args.through_launcher:
         launcher.launch(config, task_id)
         return 0 if Spool(config.spool_dir).get(task_id).state == "done" else 1
+    if args.lock_fd is not None:
+        return 0 if runner.run_job(config, task_id, args.lock_fd).state == "done" else 1
     task = runner.run_task(config, task_id)
     if task is None:
         print(f"{task_id} is being run by another process.")

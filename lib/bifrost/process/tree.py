@@ -15,8 +15,12 @@ adopt_orphans = processes.adopt_orphans
 kill_descendants = processes.kill_descendants
 
 
+def marked(run_id: str) -> list[psutil.Process]:
+    return [process for process in psutil.process_iter() if _is_marked(process, run_id)]
+
+
 def kill_marked(run_id: str) -> None:
-    kill_until_gone(lambda: [p for p in psutil.process_iter() if _is_marked(p, run_id)] or None)
+    kill_until_gone(lambda: marked(run_id) or None)
 
 
 def _is_marked(process: psutil.Process, run_id: str) -> bool:

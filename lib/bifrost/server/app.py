@@ -30,6 +30,9 @@ _HINTS: dict[str, Json] = {
     "adds": {"read_only_hint": False, "destructive_hint": False, "open_world_hint": False},
     "runs": {"read_only_hint": False, "destructive_hint": True, "open_world_hint": True},
     "stops": {"read_only_hint": False, "destructive_hint": True, "idempotent_hint": True},
+    "asks": {"read_only_hint": False, "destructive_hint": False, "open_world_hint": True},
+    "consults": {"read_only_hint": True, "open_world_hint": True},
+    "ends": {"read_only_hint": False, "destructive_hint": True, "open_world_hint": False},
 }
 
 
@@ -40,11 +43,13 @@ def build(toolset: Toolset, config_path: str | None) -> Server[Any]:
         call = Call(config_path, {})
         return types.ListToolsResult(tools=[_described(t) for t in tools if t.offered(call)])
 
-    async def call_tool(_: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        call = Call(config_path, params.arguments or {})
+    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        call = Call(config_path, params.arguments or {}, context.session.report_progress)
         # An unknown name is refused in the way that all the tools here share, if they do.
         named = [tool for tool in tools if tool.name == params.name] or tools
         result = _structured_result if all(tool.structured for tool in named) else _text_result
+        if all(tool.wrapped for tool in named):
+            result = _wrapped_result
         outcome: Json | BifrostError
         try:
             outcome = await _answer(tools, params.name, call)
@@ -62,11 +67,13 @@ def build(toolset: Toolset, config_path: str | None) -> Server[Any]:
 
 
 def _described(tool: Tool) -> types.Tool:
+    # The delegate that the wrapped tools replace states all four hints.
+    unstated: Json = {"idempotent_hint": False} if tool.wrapped else {}
     return types.Tool(
         name=tool.name,
         description=tool.description,
         input_schema=tool.schema,
-        annotations=types.ToolAnnotations(**_HINTS[tool.effect]),
+        annotations=types.ToolAnnotations(**unstated | _HINTS[tool.effect]),
     )
 
 
@@ -92,6 +99,16 @@ def _structured_result(call: Call, outcome: Json | BifrostError) -> types.CallTo
         return _result(redacted(str(outcome), call.redactor), is_error=True)
     reply = redacted(outcome, call.redactor)
     return _result(replies.encode(reply), is_error=False, structured_content=reply)
+
+
+def _wrapped_result(call: Call, outcome: Json | BifrostError) -> types.CallToolResult:
+    if isinstance(outcome, BifrostError):
+        outcome = {"result": {"error": str(outcome)}, "failed": True}
+    payload = redacted(outcome["result"], call.redactor)
+    structured = {"result": payload}
+    return _result(
+        replies.encode(payload), is_error=outcome["failed"], structured_content=structured
+    )
 
 
 def _result(text: str, **more: Any) -> types.CallToolResult:

@@ -1,6 +1,6 @@
 """What a tool declares, and how a call's arguments are checked against it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -16,7 +16,9 @@ from bifrost.work.outgoing import redactor_for
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
-Effect = Literal["reads", "watches", "adds", "runs", "stops"]
+Effect = Literal["reads", "watches", "adds", "runs", "stops", "asks", "consults", "ends"]
+# Takes how far the call has come, of what total, and a message.
+Progress = Callable[[float, float | None, str], Awaitable[None]]
 
 TEXT: Json = {"type": "string"}
 OFFSET: Json = {"type": "integer", "minimum": 0, "description": "The last page's next_offset."}
@@ -26,7 +28,10 @@ _DEFAULT_REPLY_BYTES = 19_000
 class Call:
     """One call of a tool. The config is read afresh for each, so an edit needs no restart."""
 
-    def __init__(self, config_path: str | None, arguments: Json) -> None:
+    def __init__(
+        self, config_path: str | None, arguments: Json, progress: Progress | None = None
+    ) -> None:
+        self.progress = progress
         self.config_path = config_path
         self.arguments = arguments
 
@@ -79,6 +84,9 @@ class Tool:
     # A structured tool bounds its own reply, which is sent as structuredContent too. Its errors
     # are plain sentences. Any other tool's reply or error is JSON text within maxReplyBytes.
     structured: bool = False
+    # A wrapped tool gives {"result": payload, "failed": bool}. The payload, whole, is the text,
+    # and structuredContent is {"result": payload}. A refusal's payload is {"error": message}.
+    wrapped: bool = False
 
     @cached_property
     def schema(self) -> Json:

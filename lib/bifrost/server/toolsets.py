@@ -10,7 +10,7 @@ from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip
 from bifrost.server.tool import Toolset
 
-NAMES = ("tasks", "herdr")
+NAMES = ("tasks", "grok", "herdr")
 
 
 def load(comma_list: str, config_path: str | None) -> Toolset:

@@ -50,11 +50,11 @@ def try_lock(spool: Spool, name: str) -> Lock | None:
         return _take(spool, name, wait=False)
 
 
-def require_inherited(spool: Spool, name: str, fd: int) -> None:
+def require_inherited(spool: Spool, name: str, fd: int) -> Lock:
     """Check that a descriptor, which a parent is said to have passed down, is this lock."""
     with suppress(OSError):
         if system.holds(fd, _path(spool, name)):
-            return
+            return Lock(_path(spool, name), fd)
     raise BifrostError(f"Descriptor {fd} does not hold the lock of {name}.", "Leave out --lock-fd.")
 
 

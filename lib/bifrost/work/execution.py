@@ -2,6 +2,8 @@
 
 import os
 import traceback
+from dataclasses import replace
+from pathlib import Path
 
 from bifrost.base import clock
 from bifrost.base.config import Config
@@ -17,7 +19,7 @@ from bifrost.process.spawn import spawn
 from bifrost.spool import reserve
 from bifrost.spool.layout import Task
 from bifrost.spool.locks import Lock
-from bifrost.work import agent_run, ending, outcome, prompt, recovery
+from bifrost.work import agent_run, ending, outcome, prompt, recovery, submit
 from bifrost.work.outcome import Outcome
 from bifrost.work.request import Request
 from bifrost.work.site import Site
@@ -44,12 +46,23 @@ class Execution:
         self._request = request
         self._plan = plan
         self._held = held
-        self._site = Site.plan(config, task, request)
+        self._site = self._plan_site()
         self._supervisor = Supervisor(task, self._site.deadline, held.fd, while_waiting=warm_up)
+
+    @staticmethod
+    def admit(config: Config, request: Request, plan: Json) -> Path:
+        """Check a waiting request against the config. Returns where its repo_path leads now."""
+        return submit.checked(config, request.as_json(), plan).repo
+
+    def _plan_site(self) -> Site:
+        return Site.plan(self._config, self._task, self._request)
 
     def run(self) -> Task:
         try:
-            self._attempts()
+            self._task.scratch.mkdir(mode=0o700, exist_ok=True)
+            self._task.save("runtime.json", self._site.as_json())
+            self._supervisor.enter("preparing", status="running", started_at=clock.now())
+            self._work()
             return ending.file_away(self._config, self._task)
         except Exception as error:
             # A sealed task that someone's open file holds in place is filed by the next runner.
@@ -69,22 +82,23 @@ class Execution:
         traceback.print_exc()
         return Outcome("failed", "internal_error", f"Bifrost itself failed: {error!r}")
 
-    def _attempts(self) -> None:
-        task, request = self._task, self._request
-        task.scratch.mkdir(mode=0o700, exist_ok=True)
-        task.save("runtime.json", self._site.as_json())
-        self._supervisor.enter("preparing", status="running", started_at=clock.now())
+    def _begin_recording(self) -> Recorder:
         site = self._site
-        if site.isolated and (failure := setup.prepare(site, task, request, self._supervisor)):
-            ending.conclude(self._config, task, failure, self._held)
-            return
         outside: Outside = "unattributed" if site.isolated else "violation"
-        recorder = Recorder.begin(
+        return Recorder.begin(
             self._config,
-            task,
+            self._task,
             Places(site.repo, site.folder, site.top),
             "unwatched" if site.sandboxed else outside,
         )
+
+    def _work(self) -> None:
+        """All that lies between the claim and the seal. Each kind of job has its own."""
+        site, task, request = self._site, self._task, self._request
+        if site.isolated and (failure := setup.prepare(site, task, request, self._supervisor)):
+            ending.conclude(self._config, task, failure, self._held)
+            return
+        recorder = self._begin_recording()
         if request.baseline and request.verify_commands:
             self._verify("--baseline", recorder.first_tree)
             recorder.after_baseline()
@@ -125,6 +139,8 @@ class Execution:
         if result == outcome.DONE and request.verify_commands and not tampered:
             result = self._verify()
             recorder.after_verification()
+            if result.reason == "verification_failed":
+                result = replace(result, error=f"{result.error}{self._site.what_is_hidden()}")
         asked = supervisor.reason_to_stop()
         if asked in (Stop.CANCEL, Stop.KILL):
             result = outcome.stopped(asked, request.timeout_seconds)

@@ -37,7 +37,7 @@ def entry_of(config: Config, task_id: str) -> Entry:
 
 
 def _area(config: Config, task: Task, request: Request) -> Path | None:
-    if request.isolation == "worktree":
+    if request.isolation == "worktree" or request.read_only:
         return None
     runtime = task.load_if_sound("runtime.json") if task.state == "running" else None
     confined = runtime["confinement"] != "none" if runtime else is_sandboxed(config)
@@ -70,7 +70,8 @@ class Floor:
     def consider(self, entry: Entry) -> str | None:
         """Admit a task, or say what it waits for. Offer tasks oldest first."""
         for name in entry.depends_on:
-            if (task := self._spool.find(name)) and not task.ended:
+            # One that has just failed holds it back too, until it is canceled for that.
+            if (task := self._spool.find(name)) is None or task.state != "done":
                 return f"{name}, which it depends on"
         if obstacle := self._obstacle(entry):
             # Keep its place, so that a stream of later tasks cannot starve it.

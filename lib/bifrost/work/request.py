@@ -39,6 +39,36 @@ class Request:
     retry_of: str | None = None
     retry_count: int = 0
     feedback: str | None = None
+    # For every kind but "task": what the server's tool was asked, once past its gates.
+    job: Json = field(default_factory=dict)
+
+    @classmethod
+    def for_job(
+        cls,
+        config: Config,
+        kind: str,
+        *,
+        agent: str,
+        repo: Path,
+        title: str,
+        timeout_seconds: int,
+        job: Json,
+    ) -> "Request":
+        return cls(
+            task_id="",
+            plan_id="",
+            title=title,
+            agent=agent,
+            workspace_root=str(config.workspace),
+            repo_path=repo.relative_to(config.workspace).as_posix(),
+            resolved_repo_path=str(repo),
+            test_command=None,
+            verify_commands=[],
+            timeout_seconds=timeout_seconds,
+            created_at="",
+            kind=kind,
+            job=job,
+        )
 
     @classmethod
     def of(cls, task: Task) -> "Request":
@@ -56,8 +86,16 @@ class Request:
     def repo(self) -> Path:
         return Path(self.resolved_repo_path)
 
+    @property
+    def is_job(self) -> bool:
+        return self.kind != "task"
+
+    @property
+    def read_only(self) -> bool:
+        return self.is_job and not self.job.get("write")
+
     def as_json(self) -> Json:
-        return dict(vars(self))
+        return {name: value for name, value in vars(self).items() if name != "job" or value}
 
 
 def workspace_of(config: Config) -> Workspace:

@@ -12,13 +12,19 @@ from bifrost.spool import locks, reserve, signals
 from bifrost.spool.intake import intake
 from bifrost.spool.layout import STATES, Spool, Task
 from bifrost.spool.locks import Lock
-from bifrost.work import ending, outcome, queue, recovery, submit
+from bifrost.work import ending, outcome, queue, recovery
 from bifrost.work.execution import Execution
 from bifrost.work.outcome import Outcome
 from bifrost.work.request import Request
 from bifrost.work.site import require_sandbox
 
 _WAIT_SECONDS = 0.1
+_NO_SERVER = Outcome(
+    "failed",
+    "not_started_by_server",
+    "Only the server can start a job of this kind, and no runner of the server's has this one. "
+    "Call its tool again.",
+)
 
 
 def run_task(config: Config, task_id: str) -> Task | None:
@@ -36,13 +42,27 @@ def run_task(config: Config, task_id: str) -> Task | None:
             # Look again: it may have moved before we had the lock.
             if ended := _take(config, spool.get(task_id), held):
                 return ended
-        for orphan in spool.ids("running"):
-            recovery.recover_elsewhere(config, orphan)
-        time.sleep(_WAIT_SECONDS)
+        _wait_a_turn(config, spool)
     return spool.get(task_id)
 
 
-def _take(config: Config, task: Task, held: Lock) -> Task | None:
+def run_job(config: Config, task_id: str, lock_fd: int) -> Task:
+    """Run a job whose lock the server handed down. The lock is kept while the job waits."""
+    spool = Spool(config.spool_dir)
+    tree.adopt_orphans()
+    with locks.require_inherited(spool, task_id, lock_fd) as held:
+        while not (ended := _take(config, spool.get(task_id), held, from_server=True)):
+            _wait_a_turn(config, spool)
+    return ended
+
+
+def _wait_a_turn(config: Config, spool: Spool) -> None:
+    for orphan in spool.ids("running"):
+        recovery.recover_elsewhere(config, orphan)
+    time.sleep(_WAIT_SECONDS)
+
+
+def _take(config: Config, task: Task, held: Lock, *, from_server: bool = False) -> Task | None:
     """End the task in one way or another, or return None if it must wait."""
     if task.ended:
         locks.discard(task.spool, task.id)
@@ -52,7 +72,7 @@ def _take(config: Config, task: Task, held: Lock) -> Task | None:
     # With runtime.json it has run before, even if someone has moved it back to pending/.
     if task.state == "running" or task.has("runtime.json"):
         return recovery.recover(config, task, held)
-    if objection := _objection(config, task):
+    if objection := _objection(config, task, from_server):
         return ending.end(config, task, objection, held)
     request, plan = Request.of(task), task.load("plan.json")
     reserve.keep(task.spool)
@@ -62,10 +82,22 @@ def _take(config: Config, task: Task, held: Lock) -> Task | None:
         ):
             return None
         task = task.move("running")
-    return Execution(config, task, request, plan, held).run()
+    return _execution_of(request)(config, task, request, plan, held).run()
 
 
-def _objection(config: Config, task: Task) -> Outcome | None:
+def _execution_of(request: Request) -> type[Execution]:
+    if not request.is_job:
+        return Execution
+    # Imported late, since most runners have no use for them.
+    from bifrost.work.grok.execution import GrokReading, GrokWriting
+    from bifrost.work.opinion.execution import Review
+
+    if request.kind == "opinion":
+        return Review
+    return GrokReading if request.read_only else GrokWriting
+
+
+def _objection(config: Config, task: Task, from_server: bool) -> Outcome | None:
     """Why a pending task must end without running."""
     if asked := signals.strongest(task.spool, task.id):
         return outcome.stopped(Stop(asked), 0)
@@ -77,18 +109,20 @@ def _objection(config: Config, task: Task) -> Outcome | None:
         return Outcome(
             "canceled", "dependency_failed", f"It depends on {name}, which did not end as done."
         )
+    if request.is_job and not from_server:
+        return _NO_SERVER
     try:
         # The config may have changed since, and anyone with the spool can write a task.
-        allowed = submit.checked(config, request.as_json(), plan)
+        repo = _execution_of(request).admit(config, request, plan)
         require_sandbox(config)
     except BifrostError as refusal:
         return outcome.refused(refusal, "refused")
-    if allowed.repo != request.repo:
+    if repo != request.repo:
         return Outcome(
             "failed",
             "repo_path_changed",
             f"{request.repo_path!r} led to {request.repo} when the task was made, and now leads "
-            f"to {allowed.repo}. Create the task again.",
+            f"to {repo}. Create the task again.",
         )
     return None
 

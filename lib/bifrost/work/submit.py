@@ -1,6 +1,7 @@
 """Turning a client's arguments into a pending task."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -60,6 +61,12 @@ def retry_task(config: Config, task_id: str, agent: str | None, feedback: str | 
         return Request.of(task), task.load("plan.json")
 
     original, plan = spool.read(task_id, read)
+    if original.is_job:
+        raise Blocked(
+            "job_not_retryable",
+            f"{original.task_id} is a job of the kind {original.kind}, which has its own gates.",
+            "Call the tool that started it again.",
+        )
     if feedback:
         plans.check("Feedback", feedback)
     # What the original waited for has had its turn; waiting again could only cancel the retry.
@@ -104,8 +111,14 @@ def checked(config: Config, arguments: Json, plan: Json) -> Request:
 
 
 def enqueue(
-    desk: Intake, request: Request, plan: Json, key: str | None = None, dropped: Path | None = None
+    desk: Intake,
+    request: Request,
+    plan: Json,
+    key: str | None = None,
+    dropped: Path | None = None,
+    reserve: Callable[[str], None] | None = None,
 ) -> Request:
+    """`reserve` is given the task's id before anyone else can see the task."""
     if not dropped and len(os.listdir(desk.spool.root / "pending")) >= MAX_PENDING_TASKS:
         raise BifrostError(
             f"The queue is full: {MAX_PENDING_TASKS:,} tasks are pending.",
@@ -114,6 +127,8 @@ def enqueue(
     # An old plan's id may be longer than ours; the task's must still be a file name.
     name = request.plan_id.removeprefix("plan_").encode()[:210].decode(errors="ignore")
     request = replace(request, task_id=f"task_{desk.stamp()}_{name}", created_at=clock.now())
+    if reserve:
+        reserve(request.task_id)
     if key:
         desk.remember(key, request.task_id)
     files = {
@@ -125,13 +140,17 @@ def enqueue(
     return request
 
 
-def _require_a_start(config: Config, name: str) -> None:
+def refuse_nesting() -> None:
     if outer := enclosing_task():
         raise Blocked(
             "nested_task",
             f"This request comes from inside {clip(outer, 240)}, and a task may start no other.",
             "Do the work yourself, or say in your final message what is left to do.",
         )
+
+
+def _require_a_start(config: Config, name: str) -> None:
+    refuse_nesting()
     agent = config.agents[name]
     # Behind a launcher the program need only exist on the machine that runs the task.
     if not config.launcher and not presence.can_start(config, agent):

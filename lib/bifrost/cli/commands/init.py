@@ -13,6 +13,7 @@ from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import write_text
 from bifrost.base.system import programs
+from bifrost.cli import skills
 from bifrost.cli.script import Console
 from bifrost.process import bubblewrap
 from bifrost.process.spawn import installed_command
@@ -41,7 +42,8 @@ def run(args: argparse.Namespace) -> int:
     config = load_config(str(path))
     if not config.env_file.exists():
         write_text(config.env_file, _ENV_FILE)
-    Console(config).say("\n".join([*_findings(path, settings), "", *_client_entries(path)]))
+    lines = [*_findings(path, settings), "", *skills.advice(), "", *_client_entries(path)]
+    Console(config).say("\n".join(lines))
     return 0
 
 

@@ -12,6 +12,7 @@ from bifrost.base.text import counted
 from bifrost.cli.script import Console, add_task_id
 from bifrost.cli.terminal import tools
 from bifrost.cli.terminal.screen import COLOURS, Piece, Screen, coloured
+from bifrost.guard.redact import Redactor
 from bifrost.work import recovery, views
 from bifrost.work.review import dossier, words
 
@@ -40,6 +41,7 @@ def run(args: argparse.Namespace) -> int:
     _section(screen, "Tests", _runs(task))
     _section(screen, "Tests to note", _tests_to_note(task))
     _section(screen, "What the agent claimed", _claims(task))
+    _words_of_models(screen, console.redactor, task)
     _section(screen, "Run", _facts(task))
     _section(screen, "Next", [[command, (effect, "dim")] for command, effect in task["next"]])
     return 0
@@ -64,6 +66,17 @@ def _section(screen: Screen, heading: str, rows: Rows) -> None:
         screen.table(rows[:_MOST_ROWS], indent=2)
     if rest := rows[_MOST_ROWS:]:
         screen.line((f"  and {len(rest):,} more", "dim"))
+
+
+def _words_of_models(screen: Screen, redactor: Redactor, task: Json) -> None:
+    said = [("Answer", task["message"])] if task["request"]["kind"] != "task" else []
+    for opinion in task["opinions"]:
+        heading = f"Opinion of {opinion['reviewer']} (it does not change the verdict)"
+        said.append((heading, opinion["findings"] or opinion["error"] or opinion["status"]))
+    for heading, text in said:
+        # Whole, since a secret may span lines.
+        if lines := redactor.redact(text)[0].splitlines():
+            screen.lines([[], [(heading, "bold")], *([f"  {line}"] for line in lines)])
 
 
 def _files_heading(task: Json) -> str:

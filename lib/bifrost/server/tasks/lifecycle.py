@@ -9,8 +9,8 @@ from anyio.to_thread import run_sync
 from bifrost.base import documents
 from bifrost.base.documents import Json
 from bifrost.base.errors import EXIT_ERROR, BifrostError
-from bifrost.evidence.audit import auditor
 from bifrost.server import replies
+from bifrost.server.tasks import opinion
 from bifrost.server.tool import OFFSET, TEXT, Call, Tool
 from bifrost.work import control, presence, recovery, status, submit, views
 from bifrost.work.request import MAX_VERIFY_COMMANDS
@@ -204,8 +204,10 @@ TOOLS = (
         "audit_task",
         "Get the independent audit of an ended task: its claims against the evidence, weakened "
         "or gamed tests, and risks. Call it before you report success.",
-        lambda call: call.spool.read(call.task_id, auditor.current),
+        opinion.audit_task,
         TASK,
+        optional=opinion.ARGUMENTS,
+        effect="consults",
     ),
     Tool(
         "list_tasks",

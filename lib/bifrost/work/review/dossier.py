@@ -10,6 +10,7 @@ from bifrost.evidence.audit import auditor
 from bifrost.evidence.changes import no_changes
 from bifrost.spool.layout import Spool, Task
 from bifrost.work import status
+from bifrost.work.opinion.found import opinions
 from bifrost.work.recorded import applied_marker
 from bifrost.work.review import rows, words
 
@@ -27,7 +28,7 @@ _WORST_FIRST = ("failed", "not run", "skipped", "passed")
 def gather(config: Config, task_id: str) -> Json:
     found = Spool(config.spool_dir).read(task_id, _gather)
     rows.explain_waits(config, [found])
-    return found
+    return found | {"opinions": opinions(Spool(config.spool_dir), task_id)}
 
 
 def _gather(task: Task) -> Json:
@@ -144,6 +145,6 @@ def _next_steps(found: Json) -> list[tuple[str, str]]:
             steps.append((f"bifrost undo {name}", "take the change out of your folder"))
         elif not found["applied"] and found["standing"] != "reject":
             steps.append((f"bifrost apply {name}", "bring the change from its worktree"))
-    if found["standing"] != "accept":
+    if found["standing"] != "accept" and found["request"]["kind"] == "task":
         steps.append((f"bifrost retry {name}", "try again; the agent is told what failed"))
     return steps

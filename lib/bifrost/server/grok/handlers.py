@@ -1,0 +1,122 @@
+"""What each `grok_build_*` tool does. Whatever blocks runs in a thread, so calls overlap."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import anyio
+from anyio.to_thread import run_sync
+
+from bifrost.base.documents import Json
+from bifrost.base.errors import BifrostError
+from bifrost.server.tool import Call
+from bifrost.spool import signals
+from bifrost.spool.layout import Task
+from bifrost.work.agents.output import readable_tail
+from bifrost.work.grok import jobs, place, readiness, results, settings, submit
+from bifrost.work.grok.jobs import Job
+from bifrost.work.grok.place import Place
+from bifrost.work.jobs import start
+
+Submit = Callable[[Place, Json], str]
+_POLL_SECONDS = 0.02
+_PROGRESS_SECONDS = 2
+_SMOKE = {"prompt": "Reply with the one word OK.", "timeout_ms": 60_000}
+
+
+def _reply(payload: Json | list[Json], failed: bool = False) -> Json:
+    return {"result": payload, "failed": failed}
+
+
+def _place(call: Call) -> Place:
+    return place.find(call.config_path, call.arguments.get("cwd"))
+
+
+async def _finished(call: Call, begin: Submit, arguments: Json, since: float) -> Job:
+    """Start a job and wait for it. If the call is cancelled, so is the job."""
+    where = await run_sync(_place, call)
+    job = Job(where.config, await run_sync(begin, where, arguments))
+    try:
+        next_report = 0.0
+        while not job.spool.get(job.id).ended:
+            if time.monotonic() >= next_report:
+                next_report = time.monotonic() + _PROGRESS_SECONDS
+                news = await run_sync(_news, job)
+                if call.progress:
+                    await call.progress(time.monotonic() - since, None, news)
+            await anyio.sleep(_POLL_SECONDS)
+    except BaseException:
+        signals.send(job.spool, job.id, "cancel")
+        raise
+    return job
+
+
+def _news(job: Job) -> str:
+    start.close_if_abandoned(job.config, job.id)
+    config = replace(job.config, agents={settings.AGENT: settings.agent(job.config)})
+    return ": ".join([job.state, *job.read(lambda task: readable_tail(config, task, 1))])
+
+
+async def _foreground(call: Call, begin: Submit, show: Callable[[Task], Json]) -> Json:
+    job = await _finished(call, begin, call.arguments, time.monotonic())
+    return await run_sync(lambda: _reply(job.read(show), failed=job.state != "succeeded"))
+
+
+async def prompt(call: Call) -> Json:
+    return await _foreground(call, submit.prompt, results.of_prompt)
+
+
+async def review(call: Call) -> Json:
+    if call.arguments.get("preview_only"):
+        return await run_sync(lambda: _reply(submit.preview(_place(call), call.arguments)))
+    return await _foreground(call, submit.review, results.of_review)
+
+
+async def task(call: Call) -> Json:
+    if not call.arguments.get("background"):
+        return await _foreground(call, submit.task, results.of_task)
+    job_id = await run_sync(lambda: submit.task(_place(call), call.arguments))
+    return _reply({"job_id": job_id, "status": "queued"})
+
+
+def status(call: Call) -> Json:
+    if "job_id" in call.arguments:
+        return _reply(_named(call).read(jobs.described))
+    return _reply(jobs.listing(_place(call), ended_too=call.arguments.get("all", False)))
+
+
+def result(call: Call) -> Json:
+    return _reply(_named(call).read(results.of_task))
+
+
+def cancel(call: Call) -> Json:
+    return _reply(jobs.cancel(_named(call)))
+
+
+def _named(call: Call) -> Job:
+    return jobs.named(_place(call), call.arguments["job_id"])
+
+
+async def setup(call: Call) -> Json:
+    since = time.monotonic()
+    report = await run_sync(lambda: readiness.check(_place(call), call.arguments))
+    if (models := readiness.smoke_models(report, call.arguments)) is None:
+        return _reply(report)
+    tried = [await _smoke(call, model, since) for model in models]
+    return _reply(readiness.with_smoke(report, tried))
+
+
+async def _smoke(call: Call, model: str | None, since: float) -> Json:
+    fallback = call.arguments.get("allow_api_fallback")
+    began, arguments = time.monotonic(), _SMOKE | {"model": model, "allow_api_fallback": fallback}
+    try:
+        job = await _finished(call, submit.prompt, arguments, since)
+        state, said = job.state, await run_sync(job.read, results.of_prompt)
+    except BifrostError as refusal:
+        state, said = "failed", {"model": model, "error": str(refusal)}
+    return {
+        "status": state if state in ("succeeded", "incomplete") else "failed",
+        **{key: said.get(key) for key in ("model", "source", "stop_reason")},
+        "latency_ms": round(1000 * (time.monotonic() - began)),
+        **({"error": said["error"]} if "error" in said else {}),
+    }

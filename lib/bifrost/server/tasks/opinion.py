@@ -1,0 +1,44 @@
+"""audit_task, and the second opinion that it can ask for."""
+
+import time
+
+from anyio.from_thread import check_cancelled
+
+from bifrost.base.documents import Json
+from bifrost.base.errors import BifrostError
+from bifrost.evidence.audit import auditor
+from bifrost.server.tool import TEXT, Call
+from bifrost.work.jobs import start
+from bifrost.work.opinion import asking, found
+
+_FLAG = {"type": "boolean"}
+ARGUMENTS = {
+    "reviewer": TEXT | {"description": "An agent to ask for a second opinion, if the user wants."},
+    "adversarial": _FLAG,
+    "preview_only": _FLAG | {"description": "List what the reviewer would be sent."},
+    "external_disclosure_acknowledged": _FLAG | {"description": "The user agreed to send that."},
+}
+_WAIT_SECONDS = 25
+_POLL_SECONDS = 0.05
+_NOTE = "An opinion is a model's view, not evidence. It does not change the verdict."
+_UNFINISHED = "The reviewer is still at work. Repeat this call: it starts no second review."
+
+
+def audit_task(call: Call) -> Json:
+    audit, given = call.spool.read(call.task_id, auditor.current), call.arguments
+    if "reviewer" not in given:
+        if stray := next((name for name in ARGUMENTS if given.get(name)), None):
+            raise BifrostError(f"{stray} needs a reviewer.", "Name an agent from list_agents.")
+        opinions = found.opinions(call.spool, call.task_id)
+        return audit | ({"opinions": opinions, "opinion_note": _NOTE} if opinions else {})
+    if given.get("preview_only"):
+        return audit | asking.preview(call.config, call.task_id, given["reviewer"])
+    name = asking.ask(call.config, call.task_id, given)
+    give_up = time.monotonic() + _WAIT_SECONDS
+    while not call.spool.get(name).ended and time.monotonic() < give_up:
+        check_cancelled()
+        start.close_if_abandoned(call.config, name)
+        time.sleep(_POLL_SECONDS)
+    opinion = call.spool.read(name, found.shown)
+    unfinished = opinion["status"] in ("pending", "running")
+    return audit | {"opinion": opinion, "opinion_note": _UNFINISHED if unfinished else _NOTE}

@@ -1,0 +1,1 @@
+"""What Grok jobs and second opinions share: only a server starts them, and most only read."""

@@ -1,0 +1,39 @@
+"""A reviewer's run."""
+
+from pathlib import Path
+
+from bifrost.base.config import Agent, Config
+from bifrost.base.documents import Json
+from bifrost.work import outcome
+from bifrost.work.jobs import orders
+from bifrost.work.jobs.disclosure import Disclosure
+from bifrost.work.jobs.reading import Reading
+from bifrost.work.opinion import asking, material
+from bifrost.work.outcome import Outcome
+from bifrost.work.request import Request, checked_repo
+
+_PURPOSE = (
+    "Another agent carried out a plan. Give a second opinion on its work: does the diff do what "
+    "the plan asks, all of it and nothing else, and do the tests show that?"
+)
+
+
+class Review(Reading):
+    @staticmethod
+    def admit(config: Config, request: Request, plan: Json) -> Path:
+        asking.reviewer(config, request.agent)
+        return checked_repo(config, request.repo_path)
+
+    def _agent(self) -> Agent:
+        return asking.reviewer(self._config, self._request.agent)
+
+    def _disclosure(self) -> Disclosure:
+        return material.of(self._config, self._task.spool.get(self._request.job["of"]))
+
+    def _ask(self, disclosure: Disclosure) -> Outcome:
+        adversarial, folder = self._request.job["adversarial"], self._site.folder
+        text = orders.review(_PURPOSE, adversarial, disclosure, folder)
+        result = self._run_agent(text, disclosure)
+        if result == outcome.DONE and not self._task.load("agent.json")["message"].strip():
+            return Outcome("failed", "agent_failed", "The reviewer ended without an answer.")
+        return result
