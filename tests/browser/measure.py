@@ -37,8 +37,8 @@ def fill(world):
             else:
                 os.link(source, folder / source.name)
         seal.write_result(spool.get(name), json.loads((folder / "result.json").read_text()))
-    lines = "".join(f"total_{n} = sum(prices[{n}:]) * rate + fee\n" for n in range(500))
-    world.repo("big", {f"part{number}.txt": lines for number in range(20)})
+    lines = "".join(f"total_{n} = sum(prices[{n}:]) * rate + fee\n" for n in range(100))
+    world.repo("big", {f"part{number}.txt": lines for number in range(100)})
     return world.run("sed -i s/rate/discount/ part*.txt", "big")
 
 

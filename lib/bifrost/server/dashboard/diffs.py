@@ -16,6 +16,8 @@ _MOST_FILES = 500
 _MOST_CHARACTERS_IN_A_LINE = 5_000
 # The browser lays out only the blocks that are in view.
 _BLOCK_LINES = 100
+# The heights, in lines, that the style sheet keeps for a block that is out of view.
+_BLOCK_SIZES = (8, 20, 45, 70, _BLOCK_LINES)
 
 
 def laid_out(text: str, reasons: list[Json], only: int | None) -> list[Json]:
@@ -50,7 +52,7 @@ def _blocks(lines: list[patch.Line]) -> Iterator[tuple[Markup, tuple[Json, ...]]
     for number, line in enumerate(lines):
         block.append(_html(line, partners.get(number)))
         if line.findings or len(block) == _BLOCK_LINES or number == len(lines) - 1:
-            size = "full" if len(block) == _BLOCK_LINES else ""
+            size = f"about-{min(_BLOCK_SIZES, key=lambda each: abs(each - len(block)))}"
             yield Markup(f'<div class="block {size}">{"".join(block)}</div>'), line.findings
             block = []
 
