@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv/bin
 READY := .venv/.ready
 
-.PHONY: test-browser bench-dashboard
+.PHONY: test-clients test-browser bench-dashboard
 .PHONY: bench test-install test-slurm
 .PHONY: setup demo test test-agents soak check verify dist lock example bench-audit bench-guards
 
@@ -27,6 +27,11 @@ test-agents: $(READY)
 
 test-browser: $(READY)
 	$(VENV)/pytest -q tests/browser
+
+test-clients: $(READY)
+	mkdir -p .cache/clients && cp tests/clients/package.json .cache/clients/
+	npm install --prefix .cache/clients --ignore-scripts --no-package-lock --no-audit --no-fund --silent
+	$(VENV)/pytest -q tests/clients
 
 test-install: $(READY)
 	$(VENV)/pytest -q tests/install
