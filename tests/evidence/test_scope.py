@@ -85,3 +85,12 @@ def test_a_config_and_spool_inside_the_repo_are_protected_and_are_no_change(worl
     assert world.run("touch new").changed == {"new": "added"}
     assert world.run("patch", plan=plan).status == "failed"
     assert world.run("echo >> safe-bifrost.config.json").status == "failed_scope_violation"
+
+
+def test_destroyed_history_is_noticed_here_and_elsewhere(world):
+    world.repo("other")
+
+    task = world.run("rm -rf ../other/.git/objects/?? .git/objects/??")
+
+    assert [path for path in strays(task) if path.startswith("other/.git/objects/")]
+    assert "git_refs_moved" in task.troubles

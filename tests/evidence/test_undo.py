@@ -81,3 +81,24 @@ def test_undo_waits_its_turn_while_a_task_runs_there(world):
 
     assert "is running there" in refusal
     assert (world.workspace / "app/new").exists()
+
+
+def test_work_in_a_nested_repository_counts_against_that_repositorys_head(world):
+    write(world.repo(), {"hello.txt": "edited\n", "notes.txt": "ideas\n"})
+    world.repo("clean")
+
+    task = world.run("rm clean/hello.txt; cd app; git checkout -q .; git clean -qf", repo=".")
+
+    assert {entry["path"]: entry["how"] for entry in task.result["erased_work"]} == {
+        "app/hello.txt": "reverted",
+        "app/notes.txt": "deleted",
+    }
+
+
+def test_a_repo_that_the_agent_deleted_can_be_had_back(world):
+    original = contents(repo := world.repo())
+    task = world.run("cd ..; rm -rf app")
+
+    world.script("bifrost", "undo", task.id, "--yes")
+
+    assert contents(repo) == original

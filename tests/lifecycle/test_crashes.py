@@ -7,7 +7,7 @@ import pytest
 
 from support.invariants import assert_settled
 from support.programs import require, unavailable
-from support.world import BIN, CHECKOUT, Task, until
+from support.world import BIN, CHECKOUT, Task, until, write
 
 AGENT = 'echo "$BIFROST_TASK_ID" >> runs.txt'
 
@@ -114,6 +114,29 @@ def test_a_killed_runner_is_noticed_by_a_wait_with_no_watcher(world, client, cre
     assert "+half" in client.call("get_diff", task_id=task.id)["content"]
     until(lambda: not world.processes(), "every process to end")
     assert world.run("true").status == "done"
+
+
+def test_what_the_user_did_after_a_crash_is_not_blamed_on_the_task(world, create):
+    task = create("echo half > work.txt; sleep 600")
+    repo = world.workspace / "app"
+    runner = world.start("bifrost-run", task.id)
+    until((repo / "work.txt").exists, "the agent")
+    runner.kill()
+    until(lambda: not world.processes(), "every process to end")
+    last_seen = (task.path / "status.json").stat().st_mtime
+
+    def user_is_at_work():
+        write(world.workspace, {"app/mine.txt": "", "other/mine.txt": ""})
+        return (repo / "mine.txt").stat().st_ctime > last_seen + 5.1
+
+    until(user_is_at_work)
+    world.drain()
+
+    assert (task.result["failure_reason"], task.changed) == ("interrupted", {"work.txt": "added"})
+    assert [c["path"] for c in task.result["unattributed_changes"]] == [
+        "mine.txt",
+        "other/mine.txt",
+    ]
 
 
 def test_a_killed_verifier_is_never_a_pass(world):

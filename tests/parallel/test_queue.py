@@ -184,3 +184,14 @@ def test_a_launcher_that_fails_ends_the_task_with_the_cause(world, launcher):
 
     assert result["failure_reason"] == "launch_failed"
     assert "No such file" in result["errors"][0] or ": bad partition" in result["errors"][0]
+
+
+def test_what_a_failed_attempts_test_run_rewrote_is_in_the_final_diff(world):
+    world.repo(files={"check.sh": ". ./app.sh; false\n", "app.sh": ""})
+    first = "echo 'echo true > new; mv new check.sh; : > conftest.py' > app.sh"
+    script = f'case "$1" in *earlier_attempt*) echo : > app.sh;; *) {first};; esac'
+
+    task = world.run(script, verify=["sh check.sh"], max_attempts=2)
+
+    assert task.changed.keys() == {"app.sh", "check.sh", "conftest.py"}
+    assert task.troubles["original_tests"] != "pass"

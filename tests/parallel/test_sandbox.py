@@ -2,6 +2,8 @@
 
 import os
 import socket
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -195,3 +197,23 @@ def test_where_bubblewrap_cannot_start_the_cause_and_the_fix_are_given(world, mo
         "none",
     )
     assert (world.workspace / "app/new").exists() == (mode == "auto")
+
+
+def test_a_path_in_the_plan_does_not_open_the_real_temp_folder(world):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        write(Path(folder), {"log": SECRET})
+
+        task = world.run(f"cat {folder}/log; true", plan=f"See:{folder}/log: there")
+
+    assert (task.status, task.text("stdout.log")) == ("done", "")
+
+
+def test_a_linked_secret_is_hidden_and_a_failed_test_is_told_what_was(world):
+    repo = world.repo(files={".npmrc": "save-exact=true\n"})
+    write(world.home, {"dotfiles/production": SECRET})
+    (repo / ".env").symlink_to(world.home / "dotfiles/production")
+
+    task = world.run("cat .env", verify=["grep exact .npmrc"])
+
+    assert task.text("stdout.log") == ""
+    assert "The sandbox hides .npmrc; sandboxAllow.read" in task.result["errors"][0]

@@ -1,5 +1,6 @@
 """Tasks in checkouts of their own, and `bifrost apply`."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -185,3 +186,18 @@ def test_submit_runs_one_plan_for_several_agents_and_compares_them(world):
     assert all(word in rows["bad"] for word in ("failed_verification", "fail", "+5"))
     assert [task.load("plan")["title"] for task in world.tasks()] == ["Fix it"] * 2
     assert contents(repo).keys() == {"hello.txt"}
+
+
+def test_an_apply_that_cannot_write_every_file_writes_none(world):
+    repo = world.repo(files={"a.txt": "a\n", "b.txt": "b\n", "z/c.txt": "c\n"})
+    (repo / "empty").mkdir()
+    task = in_worktree(world, "test -d empty && rm b.txt && echo task | tee a.txt z/c.txt")
+    (repo / "z").chmod(0o555)
+    before = contents(repo)
+    # Root may write anywhere, so it gives that up.
+    world.through = ["unshare", "--map-user=1000"] if os.getuid() == 0 else []
+
+    error = world.script("bifrost", "apply", task.id, status=2).stderr
+
+    assert "Nothing was changed" in error
+    assert contents(repo) == before

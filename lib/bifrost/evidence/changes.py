@@ -113,6 +113,13 @@ def _sways_tests(path: str, before: Listing) -> bool:
     return roles.steers_tests(path) and (not folder or f"{folder}/" in before)
 
 
+def is_loaded_by_tests(path: str) -> bool:
+    """Whether a new file could be code or settings that the next test run takes up."""
+    is_code = path.endswith((".py", ".js", ".mjs", ".cjs", ".ts", ".go", ".rs", ".sh"))
+    steers = roles.steers_tests(path) and not roles.is_test_data(path)
+    return (is_code or steers) and not _CACHED.search(path)
+
+
 def plain(path: str, before: Listing, after: Listing) -> Json:
     return {"path": path, "change": change_of(before.get(path), after.get(path))}
 

@@ -23,6 +23,8 @@ class IgnoreRules:
     prefix: str
     # A file that git tracks is not ignored, whatever the rules say.
     tracked: frozenset[str]
+    # The folders that are repositories of their own.
+    nested: list[str]
 
     @property
     def signature(self) -> str:
@@ -63,7 +65,8 @@ def freeze(folder: Path, listing: Listing, repository: Repository | None) -> Ign
         for parent in ["", *parents_of(prefix)] if prefix else []:
             add(parent, _rule_file(repository.top / parent))
     named = [path for path in listing if path.endswith((".gitignore", "/.git/", "/.git"))]
-    for inner in (path.rpartition(".git")[0] for path in named if not path.endswith("ignore")):
+    nested = [path.rpartition(".git")[0] for path in named if not path.endswith("ignore")]
+    for inner in nested:
         # The rules around a repository do not reach into it.
         add(prefix + inner, b"!*\n" + read_small(folder / inner / ".git" / "info" / "exclude"))
         tracked |= {inner + path for path in tracked_though_ignored(folder / inner)}
@@ -73,7 +76,7 @@ def freeze(folder: Path, listing: Listing, repository: Repository | None) -> Ign
             add(prefix + where, _rule_file(folder / where))
     if repository and files:
         tracked |= tracked_though_ignored(folder)
-    return IgnoreRules(files, prefix, frozenset(tracked))
+    return IgnoreRules(files, prefix, frozenset(tracked), nested)
 
 
 def _rule_file(folder: Path) -> bytes:

@@ -24,6 +24,8 @@ from bifrost.spool.layout import Task
 Outside = Literal["violation", "unattributed", "unwatched"]
 
 _SAVED_STATE = "recorder"
+# A task may outlive its last heartbeat by one interval, and by the time it takes to be killed.
+_LAST_BREATH_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class _State:
     store: str
     outside_means: Outside
     git_before: Json
+    nested: uncommitted.Origins
     rules: IgnoreRules
     before: Snapshot
     # The agent's work so far, with fingerprints as the folder was last seen.
@@ -51,6 +54,8 @@ class _State:
     rest_of_worktree: Listing
     own_files: dict[str, str | None]
     touched: set[str] = field(default_factory=set)
+    # Code that a test run wrote. The next attempt builds on it, so it enters that attempt's patch.
+    left_by_tests: set[str] = field(default_factory=set)
 
 
 class Recorder:
@@ -61,6 +66,9 @@ class Recorder:
         self._folder = Path(state.folder)
         self._store = Store(task.spool, state.store)
         self._record = changes.no_changes()
+        # After this, in nanoseconds, the task was dead and can have changed nothing.
+        self._alive_until = float("inf")
+        self._late: list[Json] = []
 
     @classmethod
     def begin(cls, config: Config, task: Task, at: Places, outside_means: Outside) -> "Recorder":
@@ -68,13 +76,15 @@ class Recorder:
         repo, folder = at.repo, at.folder
         found = repository.locate(folder)
         listing = walk(folder, skip=[config.spool_dir])
+        rules = ignore.freeze(folder, listing, found)
         state = _State(
             folder=str(folder),
             top=str(at.top),
             store=Store.for_repo(task.spool, repo, found.object_format if found else "sha1").name,
             outside_means=outside_means,
             git_before=repository.state_of(found),
-            rules=ignore.freeze(folder, listing, found),
+            nested=uncommitted.nested_origins(folder, rules.nested),
+            rules=rules,
             before=snapshot.NOTHING,
             current=snapshot.NOTHING,
             outside={},
@@ -98,6 +108,16 @@ class Recorder:
         saved["rules"] = IgnoreRules(**saved["rules"])
         saved |= {name: Snapshot(**saved[name]) for name in ("before", "current")}
         return cls(config, task, _State(**saved))
+
+    def after_death(self, last_seen: float) -> None:
+        """Record what a task left, perhaps long after, when the user has been at work again."""
+        self._alive_until = (last_seen + _LAST_BREATH_SECONDS) * 1e9
+        # With changed-files.json the agent's work is recorded, and what came later is the tests'.
+        if recorded := self._task.load_if_sound("changed-files.json"):
+            self._record = recorded
+            self._save()
+        else:
+            self.after_agent()
 
     @property
     def first_tree(self) -> str:
@@ -125,6 +145,7 @@ class Recorder:
         """Write the patch and changed-files.json for all that the agent has done."""
         state, store = self._state, self._store
         listing, changed = self._look()
+        changed |= state.left_by_tests
         state.touched |= changed
         state.current = self._camera().next(state.current, listing, changed)
         before, after = state.before, state.current
@@ -135,7 +156,8 @@ class Recorder:
         git_after = self._git_now()
         self._task.save("git-after.json", git_after)
         self._save_overview("workspace-after.json", after)
-        work = uncommitted.uncommitted(store, self._folder, state.git_before, before)
+        origins = self._origins(state.git_before)
+        work = uncommitted.uncommitted(store, origins, before)
         elsewhere = changes.not_in_patch(before, after, state.touched)
         self._record = {
             **changes.no_changes(),
@@ -143,7 +165,7 @@ class Recorder:
             "diff_available": True,
             "changes_not_in_patch": elsewhere,
             "git_changes": repository.changes_between(state.git_before, git_after),
-            "erased_work": uncommitted.erased(store, state.git_before, work, deltas)
+            "erased_work": uncommitted.erased(store, origins, work, deltas)
             + changes.lost_for_good(elsewhere),
             "workspace_dirty_before": bool(work),
             "workspace_dirty_after": self._is_dirty(git_after, work, deltas),
@@ -165,6 +187,7 @@ class Recorder:
         ]
         state.touched |= {path for path in changed if path.startswith(".git/")}
         self._record["git_changes"] = repository.changes_between(state.git_before, self._git_now())
+        state.left_by_tests = rewritten | {p for p in paths if changes.is_loaded_by_tests(p)}
         state.current = replace(source, listing=listing)
         return self._save()
 
@@ -181,7 +204,10 @@ class Recorder:
         state = self._state
         if git_after["head"] == state.git_before["head"] and not deltas:
             return bool(work)
-        return bool(uncommitted.uncommitted(self._store, self._folder, git_after, state.current))
+        return bool(uncommitted.uncommitted(self._store, self._origins(git_after), state.current))
+
+    def _origins(self, git: Json) -> uncommitted.Origins:
+        return uncommitted.origin_of(self._folder, git) | self._state.nested
 
     def _rewritten(self, paths: list[str], listing: Listing) -> set[str]:
         """Those of `paths` whose content really differs; a build may only have touched them."""
@@ -198,7 +224,12 @@ class Recorder:
         changed = differing(known, listing)
         changed -= keep_unseen(known, listing, changed)
         settle(listing[path] for path in changed if path in listing)
-        return listing, changed
+        late = {p for p in changed if p in listing and listing[p][3] > self._alive_until}
+        self._late = [changes.plain(path, known, listing) for path in sorted(late)]
+        listing |= {path: known[path] for path in late & known.keys()}
+        for path in late - known.keys():
+            del listing[path]
+        return listing, changed - late
 
     def _save(self) -> Json:
         state = self._state
@@ -207,9 +238,15 @@ class Recorder:
         in_worktree = worktree.changes(state.rest_of_worktree, worktree.look())
         tampered = scope.tampered(state.own_files, self._config.workspace)
         strays = [s for s in strays if all(s["path"] != entry["path"] for entry in tampered)]
-        blamed = state.outside_means == "violation"
-        self._record["out_of_scope_changes"] = tampered + in_worktree + (strays if blamed else [])
-        self._record["unattributed_changes"] = [] if blamed else strays
+        suspects = tampered + (strays if state.outside_means == "violation" else [])
+        workspace, until = self._config.workspace, self._alive_until
+        blamed = {s["path"] for s in suspects if scope.changed_at(workspace / s["path"]) <= until}
+        self._record["out_of_scope_changes"] = in_worktree + [
+            stray for stray in suspects if stray["path"] in blamed
+        ]
+        self._record["unattributed_changes"] = self._late + [
+            stray for stray in tampered + strays if stray["path"] not in blamed
+        ]
         self._task.save("changed-files.json", self._record)
         return self._record
 

@@ -26,6 +26,13 @@ _RUNNER_FILE = re.compile(
       | cargo\.toml | nextest\.toml | go\.work | \.rspec""",
     re.VERBOSE,
 )
+_PAPERWORK = re.compile(
+    r"""(docs?|\.\w+)/.* | [^/]*\.(md|rst|adoc) | (.*/)?(
+        (readme|licen[cs]e|change(s|log)|history|news|authors|contributing)(\.(md|rst|txt))?
+      | \.[^/]* | [^/]*(\.lock|-lock\.\w+) | requirements[^/]* | go\.(mod|sum) | pkg-info
+      | [tj]sconfig[^/]* )""",
+    re.VERBOSE,
+)
 _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "unittest", "doctest", "nose", "nose2"}
 
 
@@ -58,6 +65,19 @@ def is_test_data(path: str) -> bool:
         or any(_DATA_FOLDER.fullmatch(folder.lower()) for folder in file.parts[:-1])
         or (_among_tests(file) and not is_test(path))
     )
+
+
+def is_source(path: str) -> bool:
+    return bool(_CODE.search(path))
+
+
+def is_product_code(path: str) -> bool:
+    return is_source(path) and not steers_tests(path)
+
+
+def is_paperwork(path: str) -> bool:
+    """Whether the file is for people or for tools: docs, lock files and dotted settings."""
+    return bool(_PAPERWORK.fullmatch(path.lower()))
 
 
 def shadows_runner(path: str) -> bool:

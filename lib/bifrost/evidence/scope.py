@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from bifrost.base.documents import Json
 from bifrost.base.files import sha256_of
-from bifrost.base.system.files import relative
+from bifrost.base.system.files import lstat, relative
 from bifrost.evidence.changes import plain
 from bifrost.evidence.repository import change_of
 from bifrost.evidence.walk import Listing, differing, walk, without_implied_folders
@@ -43,6 +44,14 @@ class Surroundings:
             if not excused.match_file(path)
             and (not path.startswith(own_git) or _STEERS_GIT.search(path))
         ]
+
+
+def changed_at(path: Path) -> int:
+    """When a path last changed, in nanoseconds. For one that is gone, when its folder did."""
+    for place in (path, *path.parents):
+        with suppress(OSError):
+            return lstat(str(place)).st_ctime_ns
+    return 0
 
 
 def hashes_of(files: Iterable[Path]) -> dict[str, str | None]:

@@ -1,8 +1,9 @@
 """The user's uncommitted work, and whether a task erased it."""
 
 import difflib
+import os
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,40 +19,58 @@ _MOST_COMPARISONS = 10_000
 _LONGEST_COMPARED = 200
 
 
-def _borrowing(state: Json) -> dict[str, str]:
-    """Lets our store read the repository's objects, without git reading that repository."""
-    objects = f"{state['repository']['common_dir']}/objects"
-    quoted = objects.replace("\\", "\\\\").replace('"', '\\"')
-    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"'}
+# By a repository's place in the task's folder: its committed tree there, and where its objects lie.
+Origins = dict[str, tuple[str, str]]
 
 
-def uncommitted(store: Store, folder: Path, state: Json, snapshot: Snapshot) -> dict[str, Delta]:
-    """How a snapshot differs from HEAD. Without git, nothing counts as uncommitted."""
+def origin_of(folder: Path, state: Json) -> Origins:
+    """The task's own repository. Without git, nothing counts as uncommitted."""
     if not state["repository"]:
         return {}
-    assert snapshot.tree
-    env = _borrowing(state)
-    prefix = Repository.from_json(state["repository"]).prefix_of(folder)
+    found = Repository.from_json(state["repository"])
+    return {"": (f"{state['head']}:{found.prefix_of(folder)}", f"{found.common_dir}/objects")}
+
+
+def nested_origins(folder: Path, places: Iterable[str]) -> Origins:
+    """Submodules, and the repositories of a task that was given the whole workspace."""
+    origins = {}
+    for place in places:
+        with suppress(GitError, OSError):
+            asked = ("rev-parse", "--git-common-dir", "--verify", "--quiet", "HEAD")
+            answer = os.fsdecode(git(*asked, cwd=folder / place, ok=(0, 1)))
+            common_dir, _, head = answer.rstrip().partition("\n")
+            origins[place] = (f"{head or None}:", str(folder / place / common_dir / "objects"))
+    return origins
+
+
+def _borrowing(origins: Origins) -> dict[str, str]:
+    """Lets our store read the repositories' objects, without git reading those repositories."""
+    quoted = (path.replace("\\", "\\\\").replace('"', '\\"') for _, path in origins.values())
+    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(f'"{path}"' for path in quoted)}
+
+
+def uncommitted(store: Store, origins: Origins, snapshot: Snapshot) -> dict[str, Delta]:
+    """How a snapshot differs from the HEAD of the repository that each file belongs to."""
+    work = {}
+    with store.reader(_borrowing(origins)) as blobs:
+        for place, origin in origins.items():
+            for delta in _since_the_commit(store, place, origin, f"{snapshot.tree}:{place}"):
+                path = place + delta.path
+                owner = next((p for p in reversed(parents_of(path)) if p in origins), "")
+                counts = owner == place and path not in snapshot.left_out
+                if counts and not _only_line_endings(delta, blobs):
+                    work[path] = delta
+    return work
+
+
+def _since_the_commit(store: Store, place: str, origin: tuple[str, str], tree: str) -> list[Delta]:
     # Line endings are no work: with autocrlf every file differs from HEAD by them.
     options = ("--numstat", "--ignore-cr-at-eol", "--ignore-submodules")
-    try:
-        deltas = store.deltas(f"{state['head']}:{prefix}", snapshot.tree, *options, env=env)
-    except GitError:  # No commit yet, or none that holds this folder.
-        empty = git("hash-object", "-t", "tree", "--stdin", cwd=store.path).decode().strip()
-        deltas = store.deltas(empty, snapshot.tree)
-    with store.reader(env) as blobs:
-        return {
-            delta.path: delta
-            for delta in deltas
-            if delta.path not in snapshot.left_out
-            and not _is_in_another_repository(delta.path, snapshot)
-            and not _only_line_endings(delta, blobs)
-        }
-
-
-def _is_in_another_repository(path: str, snapshot: Snapshot) -> bool:
-    marks = (f"{parent}{name}" for parent in parents_of(path) for name in (".git", ".git/"))
-    return any(mark in snapshot.listing for mark in marks)
+    with suppress(GitError):
+        return store.deltas(origin[0], tree, *options, env=_borrowing({place: origin}))
+    # No commit yet, or none that holds this folder.
+    empty = git("hash-object", "-t", "tree", "--stdin", cwd=store.path).decode().strip()
+    return store.deltas(empty, tree) if store.has(tree) else []
 
 
 def _only_line_endings(delta: Delta, blobs: BlobReader) -> bool:
@@ -65,13 +84,13 @@ def _only_line_endings(delta: Delta, blobs: BlobReader) -> bool:
 
 
 def erased(
-    store: Store, state: Json, work: dict[str, Delta], made: Collection[Delta]
+    store: Store, origins: Origins, work: dict[str, Delta], made: Collection[Delta]
 ) -> list[Json]:
     """Which of the task's changes (`made`) destroyed the user's `work`, and how."""
     touched = [delta for delta in made if delta.old_path in work]
     if not touched:
         return []
-    with store.reader(_borrowing(state)) as blobs:
+    with store.reader(_borrowing(origins)) as blobs:
         fates = [(d.old_path, _fate(work[d.old_path].before, d, blobs)) for d in touched]
     return [{"path": path, "how": how, "restorable": True} for path, how in fates if how]
 

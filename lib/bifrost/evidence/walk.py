@@ -16,7 +16,7 @@ Listing = dict[str, Fingerprint]
 # What git rewrites in ordinary use, even for `git status`, and what steers nothing.
 _GIT_CHURN = frozenset(
     {"AUTO_MERGE", "COMMIT_EDITMSG", "FETCH_HEAD", "ORIG_HEAD", "gc.log", "gc.pid", "index"}
-    | {"lfs", "logs", "objects", "rr-cache", "fsmonitor--daemon", "fsmonitor--daemon.ipc"}
+    | {"lfs", "logs", "rr-cache", "fsmonitor--daemon", "fsmonitor--daemon.ipc"}
 )
 _COARSE_CLOCK_TICK_NS = 2_000_000_000
 
@@ -41,6 +41,8 @@ def walk(root: Path, skip: Collection[Path] = ()) -> Listing:
 
 def _scan(path: str, folder: str, skipped: set[str], listing: Listing) -> list[str]:
     inside_git = "/.git/" in f"/{folder}" and "/hooks/" not in folder and "/refs/" not in folder
+    # Git's objects are too many to list. Their folders' times show one that came or went.
+    holds_objects = inside_git and folder.endswith("/objects/")
     children = []
     with scandir(path) as entries:
         for entry in entries:
@@ -51,7 +53,7 @@ def _scan(path: str, folder: str, skipped: set[str], listing: Listing) -> list[s
             except FileNotFoundError:
                 continue
             name = folder + entry.name
-            if not stat.S_ISDIR(s.st_mode):
+            if holds_objects or not stat.S_ISDIR(s.st_mode):
                 listing[name] = (s.st_mode, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino)
             elif (name := f"{name}/") not in skipped:
                 listing[name] = (s.st_mode, 0, 0, 0, 0)

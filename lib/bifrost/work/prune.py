@@ -60,7 +60,7 @@ def _holds_unapplied_work(task: Task) -> bool:
     if not task.spool.worktree(task.id).exists() or applied_marker(task).exists():
         return False
     changed = task.load_if_sound("changed-files.json")
-    return changed is None or bool(changed["changed_files"])
+    return changed is None or bool(changed["changed_files"] or changed["changes_not_in_patch"])
 
 
 def remove(spool: Spool, tasks: Iterable[Task], older_than: float) -> None:
@@ -75,6 +75,10 @@ def remove(spool: Spool, tasks: Iterable[Task], older_than: float) -> None:
                 store.forget(gone)
     with intake(spool) as desk:
         desk.forget_unused_keys()
+        # Here, because a job has its locks a moment before it appears.
+        for path in (spool.root / "locks").glob("task_*.lock"):
+            if _is_over(spool, task_id := path.name.partition(".")[0]):
+                locks.discard(spool, task_id)
     _sweep(spool, older_than)
 
 
@@ -89,9 +93,6 @@ def _sweep(spool: Spool, older_than: float) -> None:
     for task_id in signals.marked(spool):
         if _is_over(spool, task_id):
             signals.clear(spool, task_id)
-    for path in (spool.root / "locks").glob("task_*.lock"):
-        if _is_over(spool, task_id := path.name.partition(".")[0]):
-            locks.discard(spool, task_id)
     aged = [(path, _LEFTOVER_SECONDS) for pattern in _LEFTOVERS for path in tmp.glob(pattern)]
     aged += [(path, older_than) for path in spool.baselines.glob("*.json")]
     for path, age in (*aged, *((path, -1) for path in tmp.glob("old-*"))):

@@ -12,7 +12,7 @@ from bifrost.evidence.store import Delta, Store
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool, Task
 from bifrost.work import queue
-from bifrost.work.request import Request, checked_repo
+from bifrost.work.request import Request, workspace_of
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ class Recorded:
         if not changed["snapshots"]:
             raise BifrostError(f"{task.id} ended before any change was recorded.")
         request = Request.of(task)
-        if checked_repo(config, request.resolved_repo_path) != request.repo:
+        # It need not exist: deleting it may be the very thing to undo.
+        if workspace_of(config).resolve(request.resolved_repo_path, "undo") != request.repo:
             raise BifrostError(f"{request.repo} now leads somewhere else.", "Put it back first.")
         return cls(config, task, request, changed)
 

@@ -1,7 +1,9 @@
 """Closing a task whose runner died or failed, with the evidence so far."""
 
+import time
 from dataclasses import replace
 
+from bifrost.base import clock
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import is_disk_full
@@ -43,17 +45,16 @@ def recover(config: Config, task: Task, held: Lock) -> Task:
         return ending.move_to_its_end(config, task)
     asked = signals.strongest(task.spool, task.id)
     result = outcome.stopped(Stop(asked), 0) if asked else outcome.interrupted("its runner died")
-    return salvage(config, task, result, held)
+    beat = (task.load_if_sound("status.json") or {}).get("last_heartbeat_at")
+    return salvage(config, task, result, held, clock.seconds_between(beat) if beat else 0)
 
 
-def salvage(config: Config, task: Task, result: Outcome, held: Lock) -> Task:
-    # With changed-files.json the agent's work is recorded, and what came later is the tests'.
-    if task.load_if_sound("changed-files.json") is None:
-        try:
-            if recorder := Recorder.resume(config, task):
-                recorder.after_agent()
-        except (BifrostError, OSError, EOFError, ValueError, TypeError, KeyError) as error:
-            if is_disk_full(error):
-                reserve.release(task.spool)
-            result = replace(result, error=f"{result.error} Its changes were not captured: {error}")
+def salvage(config: Config, task: Task, result: Outcome, held: Lock, dead_for: float = 0) -> Task:
+    try:
+        if recorder := Recorder.resume(config, task):
+            recorder.after_death(last_seen=time.time() - dead_for)
+    except (BifrostError, OSError, EOFError, ValueError, TypeError, KeyError) as error:
+        if is_disk_full(error):
+            reserve.release(task.spool)
+        result = replace(result, error=f"{result.error} Its changes were not captured: {error}")
     return ending.end(config, task, result, held)

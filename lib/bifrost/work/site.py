@@ -6,12 +6,12 @@ import socket
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 from bifrost.base.config import Agent, Config
 from bifrost.base.documents import Json
 from bifrost.base.errors import Blocked
+from bifrost.base.text import listed
 from bifrost.process import bubblewrap, tree
 from bifrost.process.bubblewrap import Mount
 from bifrost.process.command import Command
@@ -75,7 +75,7 @@ class Site:
             confinement="bubblewrap" if is_sandboxed(config) else "none",
             run_id=secrets.token_hex(16),
             deadline=time.time() + request.timeout_seconds,
-            warnings=_warnings(config),
+            warnings=_warnings(config, request.repo),
         )
 
     @classmethod
@@ -145,7 +145,7 @@ class Site:
         if self.sandboxed:
             self.inbox.mkdir(exist_ok=True)
             extra = {self.inbox: Mount(self.inbox), **(mounts or {})}
-            table = self._view.mounts([*argv, *env.values()], extra)
+            table = self._view.mounts(env, extra)
             if read_only:
                 inside = [path for path in table if path.is_relative_to(self.top)]
                 table |= {path: Mount(table[path].source) for path in inside}
@@ -173,8 +173,15 @@ class Site:
         """The folder that a program thinks it is in. The sandbox shows a copy in its place."""
         return copy.path if copy and not self.sandboxed else self.folder
 
-    @cached_property
+    def what_is_hidden(self) -> str:
+        """A sentence for a task that failed, since a hidden file may be the cause."""
+        if not self.sandboxed or not (names := self._view.hidden_in_the_folder):
+            return ""
+        return f" The sandbox hides {listed(names)}; sandboxAllow.read lets a file through."
+
+    @property
     def _view(self) -> View:
+        # Made afresh, since a file to hide may have gone since the last program ran.
         return View(self.config, self.repo, self.folder, self.top, self.scratch)
 
 
@@ -190,9 +197,10 @@ def _retargeted(argv: Sequence[str], old: Path, new: Path) -> list[str]:
     return [moved(word) for word in argv]
 
 
-def _warnings(config: Config) -> list[str]:
+def _warnings(config: Config, repo: Path) -> list[str]:
     if is_sandboxed(config):
-        return []
+        linked = "The repo's .git is a link, which the sandbox cannot keep from being replaced."
+        return [linked] if (repo / ".git").is_symlink() else []
     found = []
     if config.sandbox != "off":
         found.append(f"The task ran without the sandbox: {bubblewrap.obstacle()}")

@@ -56,7 +56,8 @@ def carry_out(recorded: Recorded) -> list[Step]:
         }
         with recorded.store.reader() as blobs:
             done = [_take(recorded, step, blobs, modes.get(step.delta.path)) for step in steps]
-        recorded.applied_marker.unlink(missing_ok=True)
+        if all(step.action != "refuse" for step in done):
+            recorded.applied_marker.unlink(missing_ok=True)
     return done
 
 

@@ -61,13 +61,14 @@ def survey(root: Path, rules: SensitivePaths, skip: Collection[Path]) -> Survey:
             found.sensitive.append(root / folder)
             continue
         for entry in entries:
-            if entry.is_symlink() or entry.name in _INSTALLED or entry.path in skipped:
+            if entry.name in _INSTALLED or entry.path in skipped:
                 continue
-            name = folder + entry.name + "/" * entry.is_dir()
+            is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+            name = folder + entry.name + "/" * is_folder
             if entry.name == ".git":
-                found.git.append(Path(entry.path))
+                found.git += [] if entry.is_symlink() else [Path(entry.path)]
             elif rules.rule_for(name):
                 found.sensitive.append(Path(entry.path))
-            elif entry.is_dir():
+            elif entry.is_dir(follow_symlinks=False):
                 folders.append(name)
     return found

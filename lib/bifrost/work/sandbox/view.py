@@ -4,11 +4,12 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import bifrost
+from bifrost.base.commands import split_command
 from bifrost.base.config import Config
 from bifrost.base.files import write_text
 from bifrost.evidence.repository import locate, read_small
@@ -44,10 +45,11 @@ class View:
         self._hide([*secrets.credentials(), *found.sensitive], unless=self._allow(repo))
         self._hide(config.own_files, unless=())
 
-    def mounts(self, words: Iterable[str], extra: Mapping[Path, Mount]) -> dict[Path, Mount]:
-        """The mounts for one program, whose arguments and variables are `words`."""
-        own = (self._config.workspace, self._config.path, sys.prefix, bifrost.__file__)
-        named = (part for word in (*words, *map(str, own)) for part in _paths_in(word))
+    def mounts(self, env: Mapping[str, str], extra: Mapping[Path, Mount]) -> dict[Path, Mount]:
+        """The mounts for one program."""
+        # Never from its arguments: those hold the plan, and so whatever path a client writes.
+        words = (*_named_in(self._config), *env.values(), sys.prefix, sys.base_prefix)
+        named = (part for word in (*words, bifrost.__file__) for part in _paths_in(word))
         return (
             {path: Mount(path) for path in _shared_temp_folders(named)} | self._mounts | {**extra}
         )
@@ -73,11 +75,28 @@ class View:
         if top.is_relative_to(config.spool_dir):
             inside = secrets.survey(top, rules, [])
             found = secrets.Survey(found.sensitive + inside.sensitive, found.git + inside.git)
+        found.sensitive = [*filter(None, map(self._what_to_hide, found.sensitive))]
         # A gitfile or a link may lead to a git folder that goes by another name.
         if repository := locate(self._folder):
             found.git += [repository.git_dir, repository.common_dir]
         saved.write_text(json.dumps([found.sensitive, found.git], default=str))
         return found
+
+    def _what_to_hide(self, path: Path) -> Path | None:
+        """For a link, its target. One in the task's folder is there to be read by its own name."""
+        if not path.is_symlink():
+            return path
+        target = Path(os.path.realpath(path))
+        allowed = any(path == self._folder / name for name in self._config.sandbox_read)
+        return None if allowed or target.is_relative_to(self._folder) else target
+
+    @property
+    def hidden_in_the_folder(self) -> list[str]:
+        empty = (Mount(), Mount(self._scratch / "empty"))
+        hidden = (path for path, mount in self._mounts.items() if mount in empty)
+        inside = (p for p in hidden if p.is_relative_to(self._folder))
+        own = self._config.own_files
+        return [path.relative_to(self._folder).as_posix() for path in inside if path not in own]
 
     def _protect_git(self, places: list[Path]) -> None:
         for place in filter(os.path.exists, dict.fromkeys(places)):
@@ -136,6 +155,14 @@ class View:
     def _is_hidden(self, path: Path) -> bool:
         nearest = next((self._mounts[p] for p in (path, *path.parents) if p in self._mounts), None)
         return nearest == Mount()
+
+
+def _named_in(config: Config) -> Iterator[str]:
+    yield from map(str, (config.workspace, config.path))
+    for agent in config.agents.values():
+        yield from (agent.command or "", *agent.args)
+    for command in (*config.test_commands, *config.worktree_setup):
+        yield from split_command(command)
 
 
 def _paths_in(word: str) -> list[str]:

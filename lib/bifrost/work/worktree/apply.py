@@ -38,15 +38,28 @@ def apply(recorded: Recorded) -> Writes:
     deltas = recorded.deltas("-M")
     with recorded.writing_in_the_repo():
         writes = _merge_all(recorded, deltas)
-        permissions = _permissions(repo, writes)
-        for path in (path for path, version in writes.items() if version is None):
-            restore.remove(repo, path)
-        for path, version in writes.items():
-            if version:
-                restore.put(repo, path, version, permissions.get(path))
+        originals = {path: restore.present(repo, path) for path in writes}
+        old_permissions = _permissions(repo, originals)
+        try:
+            _write(repo, writes, _permissions(repo, writes))
+        except OSError as error:
+            changed = {p: old for p, old in originals.items() if old != restore.present(repo, p)}
+            _write(repo, changed, old_permissions)
+            raise BifrostError(
+                f"Nothing was changed, because a file could not be written: {error}.",
+                "Mend that, and apply the task again.",
+            ) from None
         recorded.applied_marker.parent.mkdir(exist_ok=True)
         recorded.applied_marker.touch()
     return writes
+
+
+def _write(repo: Path, writes: Writes, permissions: dict[str, int]) -> None:
+    for path in (path for path, version in writes.items() if version is None):
+        restore.remove(repo, path)
+    for path, version in writes.items():
+        if version:
+            restore.put(repo, path, version, permissions.get(path))
 
 
 def _merge_all(recorded: Recorded, deltas: list[Delta]) -> Writes:

@@ -11,7 +11,7 @@ from bifrost.base.files import copy_entry, remove_tree
 from bifrost.evidence import ignore, repository
 from bifrost.evidence.git import GitError, git
 from bifrost.evidence.repository import Repository, read_small
-from bifrost.evidence.walk import walk
+from bifrost.evidence.walk import walk, without_implied_folders
 from bifrost.spool.layout import Task
 
 
@@ -39,7 +39,10 @@ def create(config: Config, task: Task, repo: Path, top: Path, tick: Callable[[],
     git_dir = top / ".git" if own_git else task.scratch / "rules.git"
     object_format = f"--object-format={found.object_format if found else 'sha1'}"
     git("init", "--template=", object_format, cwd=top, env={"GIT_DIR": str(git_dir)})
-    ignored = rules.ignored(files, git_dir, task.scratch)
+    empty = [p for p in without_implied_folders(listing) if p.endswith("/") and ".git/" not in p]
+    ignored = rules.ignored([*files, *empty], git_dir, task.scratch)
+    for path in set(empty) - ignored:
+        (top / path).mkdir(parents=True)
     for path in files:
         if path not in ignored and source / path not in config.own_files:
             (top / path).parent.mkdir(parents=True, exist_ok=True)
