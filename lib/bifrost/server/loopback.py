@@ -34,6 +34,8 @@ def listen(port: int) -> socket.socket:
 
 
 def serve(app: ASGIApp, listener: socket.socket) -> None:
+    # asyncio sets this only on sockets of its own. Without it, each reply waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     # No access log, since an address may hold the token.
     settings = uvicorn.Config(
         app,
