@@ -3,7 +3,7 @@ VENV := .venv/bin
 READY := .venv/.ready
 
 .PHONY: test-clients test-browser bench-dashboard
-.PHONY: bench test-install test-slurm
+.PHONY: bench test-install test-slurm test-windows
 .PHONY: setup demo test test-agents soak check verify dist lock example bench-audit bench-guards
 
 setup: $(READY)
@@ -38,6 +38,9 @@ test-install: $(READY)
 
 test-slurm: $(READY)
 	tests/slurm/in-cluster $(VENV)/pytest -q tests/slurm
+
+test-windows: $(READY)
+	PYTHONPATH=tests $(VENV)/python -m windows.wine
 
 soak: $(READY)
 	SOAK_TASKS=1000 $(VENV)/pytest -q -s tests/test_soak.py

@@ -4,8 +4,10 @@ import os
 import subprocess
 import sys
 import textwrap
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from bifrost.process.command import Command, run
@@ -40,6 +42,14 @@ class WindowsWorld(World):
         process = subprocess.Popen(argv, env=self.env, cwd=self.root, stdin=subprocess.PIPE)
         self._started.append(process)
         return process
+
+    def processes(self):
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if process.environ().get(MARK) == str(self.home):
+                    found.append(process)
+        return found
 
     def watcher(self):
         return self.background([sys.executable, BIN / "bifrost-watch"])

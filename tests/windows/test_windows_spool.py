@@ -6,11 +6,13 @@ import pytest
 
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import remove_tree, write_bytes
+from bifrost.guard.redact import Redactor
 from bifrost.process.spawn import start
 from bifrost.spool import locks
 from bifrost.spool.intake import intake
 from bifrost.spool.layout import Spool
-from support.world import until
+from bifrost.work.review.output import Follower
+from support.world import until, write
 from windows.scenes import STAY
 
 PRELUDE = """
@@ -108,6 +110,18 @@ def test_a_write_waits_for_a_reader_that_has_the_file_open(world, monkeypatch):
         writing.result()
 
     assert path.read_bytes() == b"new\n\x1a"
+
+
+def test_following_a_log_leaves_nothing_open_to_hold_its_task_in_place(spool):
+    write(spool.root, {"running/task/stdout.log": "one\n"})
+    log = spool.root / "running" / "task" / "stdout.log"
+    follower = Follower(spool, "task", "stdout", Redactor())
+    assert follower.new_lines(finished=False) == ["one"]
+    with log.open("ab") as file:
+        file.write(b"two\n")
+    assert follower.new_lines(finished=False) == ["two"]
+
+    log.rename(log.with_name("attempt-1.stdout.log"))
 
 
 def test_a_folder_of_read_only_files_is_removed(world):

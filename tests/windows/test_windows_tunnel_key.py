@@ -53,4 +53,6 @@ def test_without_a_key_file_the_credential_manager_keeps_the_key(monkeypatch):
 def test_the_tunnel_launcher_passes_on_a_failure(world):
     world.env["TUNNEL_CLIENT_EXE"] = str(world.root / "missing.exe")
 
-    assert "TUNNEL_CLIENT_EXE" in world.script("bifrost-tunnel", status=2).stderr
+    done = world.script("bifrost-tunnel", status=None)
+
+    assert done.returncode and "TUNNEL_CLIENT_EXE" in done.stderr

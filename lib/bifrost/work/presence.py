@@ -1,7 +1,6 @@
 """Whether a watcher is there to take the work."""
 
 import os
-import shlex
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from bifrost.base import clock, documents
 from bifrost.base.config import Agent, Config
 from bifrost.base.documents import Json
 from bifrost.base.errors import InvalidFile
+from bifrost.base.system import programs
 from bifrost.process.spawn import installed_command, spawn
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool
@@ -77,5 +77,5 @@ def summon(config: Config) -> str | None:
 
 
 def _how_to_start(config: Config) -> str:
-    command = shlex.join([*installed_command("watch"), "--config", str(config.path)])
+    command = programs.spelled([*installed_command("watch"), "--config", str(config.path)])
     return f"Tasks stay pending until the user starts one in a terminal: {command}"

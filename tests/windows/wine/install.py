@@ -61,7 +61,7 @@ def add_random_numbers():
 
 def copy_checkout(target):
     """All but the .venv that an earlier run made there."""
-    for name in ("bin", "lib", "schemas", "tests"):
+    for name in ("bin", "docs", "lib", "schemas", "tests"):
         shutil.rmtree(target / name, ignore_errors=True)
         shutil.copytree(CHECKOUT / name, target / name, ignore=shutil.ignore_patterns("*.pyc"))
     for name in ("pyproject.toml", "requirements.lock", "README.md", "LICENSE"):

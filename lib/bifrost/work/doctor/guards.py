@@ -2,12 +2,12 @@
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterator
 
 from bifrost.base.commands import split_command
 from bifrost.base.config import Config
 from bifrost.base.errors import Blocked
+from bifrost.base.system.programs import find
 from bifrost.guard.plan import check_plan
 from bifrost.guard.redact import Redactor
 from bifrost.work import discovery
@@ -68,7 +68,7 @@ def test_commands(config: Config) -> Iterator[Check]:
     missing = sorted(
         name
         for name in programs
-        if (os.path.isabs(name) or not os.path.dirname(name)) and not shutil.which(name)
+        if (os.path.isabs(name) or not os.path.dirname(name)) and not find(name)
     )
     warnings = [
         (f"{command!r} looks destructive, and any client may run it.", f"Remove it from {key}.")

@@ -2,7 +2,6 @@
 
 import os
 import platform
-import shutil
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from bifrost import __version__
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
+from bifrost.base.system.programs import find
 from bifrost.evidence import git as own_git
 from bifrost.process import bubblewrap
 from bifrost.work.doctor.check import Check, fail, ok, warn
@@ -60,7 +60,7 @@ def helpers(config: Config) -> Iterator[Check]:
     ):
         if not argv:
             continue
-        if found := shutil.which(os.path.expanduser(argv[0])):
+        if found := find(os.path.expanduser(argv[0])):
             yield ok(key, found)
         else:
             fix = f"Install it, or correct {key} in {config.path.name}."

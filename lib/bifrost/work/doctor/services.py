@@ -1,10 +1,10 @@
 """What runs beside the tasks. None of it can be more than a warning."""
 
-import shlex
 import socket
 from collections.abc import Iterator
 
 from bifrost.base.config import Config
+from bifrost.base.system import programs
 from bifrost.base.text import counted
 from bifrost.process.spawn import installed_command
 from bifrost.spool import locks
@@ -32,7 +32,7 @@ def watcher(config: Config) -> Iterator[Check]:
     else:
         pending = len(spool.ids("pending"))
         waiting = f", with {counted(pending, 'task')} pending" if pending else ""
-        command = shlex.join([*installed_command("watch"), "--config", str(config.path)])
+        command = programs.spelled([*installed_command("watch"), "--config", str(config.path)])
         scheduled = " Under cron, a heartbeat within the last minute is all that is needed."
         yield warn(
             "watcher",

@@ -3,11 +3,11 @@
 `config` is a loaded config, the path of one, or None to look in the usual places. None is needed.
 """
 
-import shutil
 
 from bifrost.base.config import Config
 from bifrost.base.documents import Json
 from bifrost.base.errors import InvalidFile
+from bifrost.base.system.programs import find
 from bifrost.work.herdr import settings
 from bifrost.work.herdr.client import Herdr
 
@@ -18,7 +18,7 @@ _URGENCY = {"blocked": 0, "done": 1, "working": 2, "idle": 3}
 def is_configured(config: Config | str | None = None) -> bool:
     """Whether there is a Herdr to ask: a variable says where, or it is on PATH. Nothing runs."""
     try:
-        return settings.names_a_place(config) or shutil.which(settings.PROGRAM) is not None
+        return settings.names_a_place(config) or find(settings.PROGRAM) is not None
     except (InvalidFile, OSError):
         return True  # The .env cannot be read, and asking will say so.
 

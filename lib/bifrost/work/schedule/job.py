@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from bifrost.base.commands import split_command
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import open_regular
+from bifrost.base.system.programs import find
 from bifrost.process import bubblewrap
 from bifrost.process.spawn import installed_command
 from bifrost.work.agents import registry
@@ -35,7 +35,7 @@ class Job:
 
     @classmethod
     def of(cls, config: Config) -> "Job":
-        programs = [found for name in _programs(config) if (found := shutil.which(name))]
+        programs = [found for name in _programs(config) if (found := find(name))]
         needed = _folders([*map(os.path.dirname, programs), *os.defpath.split(os.pathsep)])
         folders = _folders([*os.get_exec_path(), *needed])
         label = re.sub(r"[^a-z0-9]+", "-", config.workspace.name.lower())[:30].strip("-")
@@ -62,7 +62,7 @@ def _programs(config: Config) -> Iterator[str]:
             yield program
             yield from _interpreter(program)
     for command in (*config.test_commands, *config.worktree_setup):
-        if program := shutil.which(split_command(command)[0]):
+        if program := find(split_command(command)[0]):
             yield program
             yield from _interpreter(program)
     yield from ("git", bubblewrap.PROGRAM, *config.launcher[:1], *config.notify_command[:1])

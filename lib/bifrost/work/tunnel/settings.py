@@ -2,12 +2,12 @@
 
 import os
 import re
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
+from bifrost.base.system.programs import find
 
 PROGRAM = "tunnel-client"
 PROGRAM_VARIABLE = "TUNNEL_CLIENT_EXE"
@@ -28,14 +28,13 @@ def variable(config: Config, name: str) -> str | None:
 def find_program(config: Config) -> str | None:
     if given := variable(config, PROGRAM_VARIABLE):
         return checked_program(given)
-    found = shutil.which(PROGRAM)
-    return found and os.path.abspath(found)
+    return find(PROGRAM)
 
 
 def checked_program(given: str) -> str:
     # Windows' "Copy as path" adds quotes.
-    if found := shutil.which(os.path.expanduser(given.strip("\"'"))):
-        return os.path.abspath(found)
+    if found := find(os.path.expanduser(given.strip("\"'"))):
+        return found
     raise BifrostError(
         f"{given} is not a program that can be run.",
         f"Set {PROGRAM_VARIABLE} to the full path of {PROGRAM}.",

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import write_text
-from bifrost.work.tunnel import dpapi
+from bifrost.base.system import dpapi
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import copy_entry, remove_tree
-from bifrost.base.system.files import link
+from bifrost.base.system.files import is_link, link
 from bifrost.work.site import Copy, Site
 from bifrost.work.worktree.checkout import borrow_objects
 
@@ -29,7 +29,7 @@ def make(site: Site, should_stop: Callable[[], object]) -> Copy:
                 continue
             if _is_borrowed(entry, name):
                 borrowed.append(name)
-            elif entry.is_dir(follow_symlinks=False):
+            elif entry.is_dir(follow_symlinks=False) and not is_link(source):
                 (target / name).mkdir()
                 folders.append(name)
             elif not _is_git_pointer(entry):

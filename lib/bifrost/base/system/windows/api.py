@@ -1,6 +1,7 @@
 """The calls into kernel32 that the standard library lacks."""
 
 import ctypes
+import signal
 import sys
 from collections.abc import Callable
 from ctypes import wintypes as w
@@ -43,6 +44,15 @@ set_job = _function("SetInformationJobObject", w.BOOL, *_INFORMATION)
 query_job = _function("QueryInformationJobObject", w.BOOL, *_INFORMATION, w.LPVOID)
 assign_to_job = _function("AssignProcessToJobObject", w.BOOL, w.HANDLE, w.HANDLE)
 terminate_job = _function("TerminateJobObject", w.BOOL, w.HANDLE, w.UINT)
+_send_console_event = _function("GenerateConsoleCtrlEvent", w.BOOL, w.DWORD, w.DWORD)
+
+
+def send_ctrl_break(group: int) -> bool:
+    """False if there is no console to send it through. Python's own call then kills instead."""
+    try:
+        return bool(_send_console_event(signal.CTRL_BREAK_EVENT, group))
+    except OSError:
+        return False
 
 
 def open_file(path: str | Path, access: int, share: int, disposition: int, flags: int = 0) -> int:

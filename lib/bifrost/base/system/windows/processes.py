@@ -7,12 +7,12 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import cache
 from multiprocessing import connection
 from typing import IO, TypeAlias
 
-from bifrost.base.system.windows import job, programs
+from bifrost.base.system.windows import api, job, programs
 
 assert sys.platform == "win32"
 
@@ -79,11 +79,8 @@ class Tethered:
         self.process = self._job.start(argv, None, env, *streams)
 
     def end(self, *, gently: bool) -> None:
-        if gently and self.process.poll() is None:
-            with suppress(OSError):
-                self.process.send_signal(signal.CTRL_BREAK_EVENT)
-                return
-        self._job.kill()
+        if not (gently and self.process.poll() is None and api.send_ctrl_break(self.process.pid)):
+            self._job.kill()
 
 
 class Family:
@@ -119,8 +116,9 @@ class Family:
             return True
 
     def ask_to_end(self, spared_name: str) -> None:
-        with suppress(OSError):
-            self._program.send_signal(signal.CTRL_BREAK_EVENT)
+        # To a group whose leader has gone, Windows would send it to the whole console.
+        if self._program.poll() is None:
+            api.send_ctrl_break(self._program.pid)
 
     def kill(self) -> int:
         self._job.kill()
