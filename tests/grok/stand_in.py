@@ -65,12 +65,12 @@ def write(path, content):
 def converse(words):
     options, session_id = parsed(words)
     signal.signal(signal.SIGTERM, signal.SIG_IGN if "stubborn" in files_here() else signal.SIG_DFL)
-    print(json.dumps({"type": "available_commands"}), flush=True)
     report = {"words": words, "options": options, "cwd": os.getcwd(), "env": dict(os.environ)}
     orders = tell(report | {"prompt": text_of(options["--prompt-file"][0]), "files": files_here()})
     done = {path: write(path, content) for path, content in orders.get("write", {}).items()}
     done |= {path: text_of(path) for path in orders.get("read", ())}
     events = [
+        {"type": "available_commands"},
         {"type": "text", "data": json.dumps(done) if done else orders.get("say", "Hello.")},
         {"type": "end", "stopReason": orders.get("stop", "end_turn"), "sessionId": session_id},
     ]

@@ -167,15 +167,20 @@ def test_with_no_config_a_job_outlives_its_server_and_shows_in_ls(world, repo, d
     del world.env["BIFROST_CONFIG"]
     world.env |= stand_in | ALLOWED | {"GROK_BUILD_PLUGIN_DATA": str(world.root / "state")}
     git(repo, "worktree", "add", "-q", str(world.root / "linked"))
-    desk.orders["write"] = {"hello.txt": "goodbye\n"}
-    desk.hold()
     with world.serving("--tools", "grok") as connection:
+        Grok(connection, repo).failure("task", task="Long ago.", timeout_ms=1)
+        (old,) = (world.root / "state").glob("*/*/spool/failed/*/status.json")
+        aged = {"finished_at": "2001-01-01T00:00:00.000Z"}
+        old.write_text(json.dumps(json.loads(old.read_text()) | aged))
+        desk.orders["write"] = {"hello.txt": "goodbye\n"}
+        desk.hold()
         job_id = Grok(connection, repo).background("Say goodbye.", write=True)
         desk.await_runs()
         assert [job["id"] for job in Grok(connection, world.root / "linked").call("status")] == [
             job_id
         ]
         assert Grok(connection, world.home).call("status", all=True) == []
+        assert not old.exists()
 
     desk.released.set()
 

@@ -1,10 +1,14 @@
 """The tools' declarations, setup, prompts, and how an outcome is read."""
 
 import json
+import os
 import uuid
+from unittest import mock
 
 import pytest
 
+from bifrost.base.errors import BifrostError
+from bifrost.work.grok import place, readiness, submit
 from grok.desk import MODELS, SIGNED_OUT
 from grok.tools import PLANTED, leaked, planted
 from support.world import contents
@@ -99,7 +103,8 @@ def test_a_named_conversation_is_resumed_in_the_same_folder(grok, repo, desk, va
     [
         ({"stop": "EndTurn", "exit": 3}, "succeeded", None),
         ({"stop": "max_tokens", "exit": 1}, "incomplete", "max_tokens"),
-        ({"events": []}, "incomplete", "no stop reason"),
+        ({"events": [{"type": "text", "data": "So"}]}, "incomplete", "no stop reason"),
+        ({"events": ["plain words"]}, "failed", "not JSON"),
         (SIGNED_OUT, "failed", "grok login --device-auth"),
         ({"filler": "seventeen bytes.\n"}, "failed", "16 MiB"),
     ],
@@ -171,3 +176,26 @@ def test_setup_reports_readiness_and_smoke_tests_only_on_request(world, grok, re
         "source": "local_grok_cli",
         "state_directory": str(world.spool),
     }
+
+
+def test_setup_still_reports_when_the_state_folder_cannot_be_made(
+    world, repo, desk, stand_in, monkeypatch
+):
+    monkeypatch.chdir(repo)
+    state = {"GROK_BUILD_PLUGIN_DATA": str(repo / "hello.txt" / "state"), "HOME": str(world.home)}
+    with mock.patch.dict(os.environ, stand_in | state, clear=True):
+        report = readiness.check(None, {})
+
+    assert (report["auth_ok"], report["state_writable"], report["ready"]) == (True, False, False)
+    assert "GROK_BUILD_PLUGIN_DATA" in report["next_steps"][0]
+
+
+@pytest.mark.parametrize("marker", ["GROK_BUILD_COMPANION_ACTIVE", "BIFROST_TASK_ID"])
+def test_a_server_inside_a_job_starts_no_other(world, repo, desk, stand_in, marker):
+    where = place.find(str(world.config), "app")
+    with (
+        mock.patch.dict(os.environ, stand_in | {marker: "1"}),
+        pytest.raises(BifrostError, match="may start no other"),
+    ):
+        submit.prompt(where, {"prompt": "Again?"})
+    assert desk.starts == []

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 
 import anyio
 from anyio.to_thread import run_sync
@@ -13,7 +12,7 @@ from bifrost.server.tool import Call
 from bifrost.spool import signals
 from bifrost.spool.layout import Task
 from bifrost.work.agents.output import readable_tail
-from bifrost.work.grok import jobs, place, readiness, results, settings, submit
+from bifrost.work.grok import jobs, place, readiness, results, submit
 from bifrost.work.grok.jobs import Job
 from bifrost.work.grok.place import Place
 from bifrost.work.jobs import start
@@ -53,8 +52,7 @@ async def _finished(call: Call, begin: Submit, arguments: Json, since: float) ->
 
 def _news(job: Job) -> str:
     start.close_if_abandoned(job.config, job.id)
-    config = replace(job.config, agents={settings.AGENT: settings.agent(job.config)})
-    return ": ".join([job.state, *job.read(lambda task: readable_tail(config, task, 1))])
+    return ": ".join([job.state, *job.read(lambda task: readable_tail(job.config, task, 1))])
 
 
 async def _foreground(call: Call, begin: Submit, show: Callable[[Task], Json]) -> Json:
@@ -99,7 +97,7 @@ def _named(call: Call) -> Job:
 
 async def setup(call: Call) -> Json:
     since = time.monotonic()
-    report = await run_sync(lambda: readiness.check(_place(call), call.arguments))
+    report = await run_sync(lambda: readiness.check(call.config_path, call.arguments))
     if (models := readiness.smoke_models(report, call.arguments)) is None:
         return _reply(report)
     tried = [await _smoke(call, model, since) for model in models]

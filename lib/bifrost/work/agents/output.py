@@ -81,8 +81,11 @@ def refused_edit(steps: Sequence[Step], mended_by: Sequence[str]) -> str | None:
 
 def readable_tail(config: Config, task: Task, lines: int) -> list[str]:
     """The agent's last steps, one short redacted line each. Plain output is given as it is."""
-    agent = config.agents.get((task.load_if_sound("task.json") or {}).get("agent", ""))
-    reader = registry.needs_of(agent).reader if agent else None
+    name = (task.load_if_sound("task.json") or {}).get("agent", "")
+    agent = config.agents.get(name)
+    # A Grok job needs no agent in the config.
+    profile = registry.needs_of(agent) if agent else registry.PROFILES.get(name)
+    reader = profile.reader if profile else None
     stdout, redactor = task.path / "stdout.log", redactor_for(config)
     if reader and (events := events_in(stdout)):
         steps = [step for step in _steps(reader, events) if step.text.strip()][-lines:]

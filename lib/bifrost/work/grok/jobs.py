@@ -159,6 +159,5 @@ def cancel(job: Job) -> Json:
             "Call grok_build_cancel again.",
         )
     signals.clear(job.spool, job.id)
-    termination = {"terminations": asked_to_end, "escalations": outlasted or []}
-    termination |= {"remaining": remaining}
+    termination = {"terminations": asked_to_end, "escalations": outlasted or [], "remaining": []}
     return reply | {"status": job.state, "termination": {**termination, "confirmed": True}}

@@ -23,6 +23,10 @@ from bifrost.spool.intake import slug
 from bifrost.work.request import checked_repo
 
 
+class UnwritableState(BifrostError):
+    """There is no config, and nowhere to write one."""
+
+
 @dataclass(frozen=True)
 class Place:
     config: Config
@@ -56,14 +60,14 @@ def state_folder() -> Path:
 
 
 def _own_config(folder: Path, repository: Repository | None) -> Path:
-    """Where the config for a folder's jobs lies when the user has none."""
+    """Where in the state folder the config for a folder's jobs lies, when the user has none."""
     top = repository.top if repository else folder
     group = _digest(repository.common_dir if repository else folder)
-    return state_folder() / group / f"{slug(top.name)[:40]}-{_digest(top)}" / FILE_NAMES[0]
+    return Path(group, f"{slug(top.name)[:40]}-{_digest(top)}", FILE_NAMES[0])
 
 
 def config_of_jobs_here() -> Path | None:
-    path = _own_config(Path.cwd(), locate(Path.cwd()))
+    path = state_folder() / _own_config(Path.cwd(), locate(Path.cwd()))
     return path if path.is_file() else None
 
 
@@ -76,7 +80,7 @@ def find(config_path: str | None, cwd: str | None) -> Place:
     try:
         config = load_config(config_path)
     except NoConfig:
-        return _unconfigured(_existing(cwd or "."))
+        return unconfigured(cwd, state_folder())
     if cwd is None:
         cwd = os.getcwd() if Path.cwd().is_relative_to(config.workspace) else "."
     folder = checked_repo(config, cwd or ".")
@@ -90,9 +94,10 @@ def _existing(cwd: str) -> Path:
     raise BifrostError(f"cwd {clip(cwd, 300)!r} is not a folder.", "Give the project's full path.")
 
 
-def _unconfigured(folder: Path) -> Place:
+def unconfigured(cwd: str | None, state: Path) -> Place:
+    folder = _existing(cwd or ".")
     repository = locate(folder)
-    top, path = repository.top if repository else folder, _own_config(folder, repository)
+    top, path = repository.top if repository else folder, state / _own_config(folder, repository)
     if SensitivePaths().rule_for(f"{top.name}/"):
         raise BifrostError(f"{top} may hold secrets.", "Give a project's folder as cwd.")
     if not path.is_file():
@@ -102,8 +107,8 @@ def _unconfigured(folder: Path) -> Place:
             settings = {"workspaceRoot": str(top), "spoolDir": "spool", "sandbox": "auto"}
             write_text(path, json.dumps(settings | {"agents": {}}, indent=2) + "\n")
         except OSError as error:
-            raise BifrostError(
-                f"The state folder {state_folder()} cannot be written: {error.strerror}.",
+            raise UnwritableState(
+                f"The state folder {state} cannot be written: {error.strerror}.",
                 "Set GROK_BUILD_PLUGIN_DATA to a folder that can.",
             ) from None
     config = load_config(str(path))

@@ -1,12 +1,14 @@
 """grok_build_setup: whether a job could run, and what would mend it if not."""
 
 import os
+import tempfile
+from pathlib import Path
 
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.spool.layout import Spool
 from bifrost.work.grok import probe, settings
-from bifrost.work.grok.place import Place
+from bifrost.work.grok.place import Place, UnwritableState, find, state_folder, unconfigured
 
 MAX_SMOKE_MODELS = 8
 _ADVICE = {
@@ -16,8 +18,20 @@ _ADVICE = {
 }
 
 
-def check(place: Place, arguments: Json) -> Json:
-    config, steps = place.config, []
+def check(config_path: str | None, arguments: Json) -> Json:
+    try:
+        return _check(find(config_path, arguments.get("cwd")), arguments, [])
+    except UnwritableState as trouble:
+        # The other checks can still be made.
+        with tempfile.TemporaryDirectory(prefix="bifrost-") as temporary:
+            elsewhere = unconfigured(arguments.get("cwd"), Path(temporary))
+            report = _check(elsewhere, arguments, [str(trouble)])
+    unmet = ("ready", "local_ready", "fallback_ready", "state_writable")
+    return report | dict.fromkeys(unmet, False) | {"state_directory": str(state_folder())}
+
+
+def _check(place: Place, arguments: Json, steps: list[str]) -> Json:
+    config = place.config
     available = probe.program(config) is not None
     known = probe.models(config, afresh=True)
     has_version, version = probe.ask(config, "--version") if available else (False, "")

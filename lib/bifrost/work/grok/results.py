@@ -64,7 +64,8 @@ def of_prompt(task: Task) -> Json:
 
 def of_review(task: Task) -> Json:
     said = _said(task)
-    models, sent = _models(Request.of(task).job, said["source"]), _sent(task)
+    models = _models(Request.of(task).job, said["source"])
+    sent = task.load_if_sound("disclosure.json") or {}
     return {
         "source": said["source"],
         "stop_reason": said["stop_reason"],
@@ -75,10 +76,6 @@ def of_review(task: Task) -> Json:
         "task_id": task.id,
         **_troubles(task),
     }
-
-
-def _sent(task: Task) -> Json:
-    return task.load_if_sound("disclosure.json") or {}
 
 
 def of_task(task: Task) -> Json:

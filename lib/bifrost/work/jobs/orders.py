@@ -36,6 +36,7 @@ def review(purpose: str, adversarial: bool, disclosure: Disclosure, folder: Path
         _REVIEW,
         _ADVERSARIAL if adversarial else "",
         READ_ONLY,
+        "" if disclosure.material or disclosure.files else "There is nothing to show you. Say so.",
         files_in(folder) if folder and disclosure.files else "",
         f"First read all of {folder / INPUT_FILE}, which is the material."
         if folder and long

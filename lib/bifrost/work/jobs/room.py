@@ -25,7 +25,7 @@ class Room(Site):
 
     # The user's repository and its git folders, which may lie outside the workspace.
     originals: tuple[Path, ...] = ()
-    # Folders of the agent's own that it normally writes for real, and here only in a copy.
+    # Where the agent keeps conversations. It finds these folders empty, and they do not last.
     forgotten: tuple[Path, ...] = ()
 
     def command(
@@ -41,7 +41,7 @@ class Room(Site):
     ) -> Command:
         if self.sandboxed:
             table = self._bare_system(argv, env)
-            table |= {p: mount for p, mount in (mounts or {}).items() if p not in self.forgotten}
+            table |= {**(mounts or {}), **dict.fromkeys(self.forgotten, Mount(writable=True))}
             table |= {path: Mount(path) for path in (self.inbox, self.folder)}
             argv = bubblewrap.command_line(argv, self.folder, table, network=network)
         return Command(argv, self.folder, env, *logs, stdin)
