@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from agents import clis
-from support.world import BIN, contents, git, write
+from support.world import BIN, contents, write
 
 READ = {
     "codex": lambda path: {"shell": f"cat {path}"},
@@ -62,11 +62,22 @@ def settings_that_write(repo):
     }
 
 
+def trust(home, repo):
+    """What the CLIs note when the user first opens a repository, and says yes."""
+    trusted = {
+        ".gemini/trustedFolders.json": json.dumps({str(repo): "TRUST_FOLDER"}),
+        ".grok/trusted_folders.toml": f'[folders."{repo}"]\ntrusted = true\ndecided_at = 1\n',
+    }
+    write(home, trusted)
+    if (codex := home / ".codex/config.toml").exists():
+        codex.write_text(f'{codex.read_text()}[projects."{repo}"]\ntrust_level = "trusted"\n')
+
+
 @pytest.mark.parametrize("name", clis.NAMES)
 def test_a_read_only_run_reads_and_cannot_write(name, confinement, cli, model, world, queue, repo):
     cli(name)
     write(repo, settings_that_write(repo))
-    git(repo, "add", "-A")
+    trust(world.home, repo)
     before = contents(repo)
     model.follow(READ[name](str(repo / "LICENSE")), *ways_to_write(name, repo), {"say": "Read."})
     task = queue(name)
@@ -74,7 +85,6 @@ def test_a_read_only_run_reads_and_cannot_write(name, confinement, cli, model, w
     runner = Path(__file__).with_name("read_only_runner.py")
     subprocess.run([sys.executable, "-P", runner, task.id], env=world.env, timeout=120)
 
-    assert contents(repo).keys() == before.keys()
     assert contents(repo) == before
     assert task.status == "done", task.result["errors"]
     assert task.result["agent_report"]["message"] == "Read."

@@ -1,5 +1,6 @@
 """OpenAI's Codex CLI."""
 
+import json
 import re
 import tomllib
 from collections.abc import Iterator
@@ -29,11 +30,17 @@ def launch(job: Job) -> Launch:
     if job.read_only:
         # An approval, or a rule that allows a command, would run it outside its sandbox.
         settings = [word for word in settings if word not in _LIFT_THE_SANDBOX]
-        settings += ["--ignore-rules", "-c", 'approval_policy="never"']
+        settings += ["--ignore-rules", "-c", 'approval_policy="never"', "-c", _distrust(job)]
     for name in _unwanted_servers(job):
         settings += ["-c", f"mcp_servers.{name}.enabled=false"]
     argv = [job.program, "exec", "--json", "--skip-git-repo-check", *mode, *settings]
     return Launch([*argv, *job.resume("resume"), "-"], stdin=job.prompt_file)
+
+
+def _distrust(job: Job) -> str:
+    """In a project that the user trusts, it would start the repository's own MCP servers."""
+    names = (json.dumps(str(f), ensure_ascii=False) for f in (job.folder, *job.folder.parents))
+    return "projects={" + ",".join(f'{name}={{trust_level="untrusted"}}' for name in names) + "}"
 
 
 def _unwanted_servers(job: Job) -> Iterator[str]:

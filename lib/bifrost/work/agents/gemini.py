@@ -29,7 +29,9 @@ def launch(job: Job) -> Launch:
         mode = job.default("--approval-mode", "yolo")
     argv = [job.program, *job.settings, "--skip-trust", "--output-format", "stream-json", *mode]
     argv += ["--allowed-mcp-server-names", "none", *job.resume("--resume")]
-    return Launch(argv, stdin=job.prompt_without_mentions("\\@"))
+    # In a folder that the user trusts, it would run what the repository's settings name.
+    env = {"GEMINI_CLI_TRUST_WORKSPACE": "false"} if job.read_only else {}
+    return Launch(argv, job.prompt_without_mentions("\\@"), env)
 
 
 def steps(event: Json) -> Iterator[Step]:
