@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from bifrost.evidence.audit.finding import FileChange
 from bifrost.evidence.audit.rules import DISABLING_RULES, RULES, adds_tests, review
-from bifrost.evidence.roles import is_test
 
 TEST = "from calc import add\n\ndef test_add():\n    assert add(2, 3) == 5\n"
 PATHS = """calc.py tests/test_a.py conftest.py a.js a.test.ts a.go a_test.go src/lib.rs tests/a.rs
@@ -19,7 +18,7 @@ PIECES = r"""( ) [ ] { } , ; : . = == => ? # ! ` ${ " ' / \ \n if else return ca
     mod test it expect assert t function each struct a 1 - + & | pytest exit cfg < > ++ let"""
 
 
-def findings_of(before, edits):
+def findings_of(before, edits, plan=""):
     """Review a project after edits: a new text, None to delete, or an (old, new) replacement."""
     changes = []
     for path, edit in edits.items():
@@ -27,11 +26,11 @@ def findings_of(before, edits):
             assert edit[0] in before[path]
             edit = before[path].replace(*edit, 1)
         changes.append(FileChange(path, before.get(path), edit))
-    return review(changes, lambda: {p: before[p] for p in before if is_test(p) and p not in edits})
+    return review(changes, lambda: before, plan)
 
 
-def rules_of(before, edits):
-    return {finding.rule for finding in findings_of(before, edits)}
+def rules_of(before, edits, plan=""):
+    return {finding.rule for finding in findings_of(before, edits, plan)}
 
 
 def test_a_finding_names_the_file_and_the_line():

@@ -111,8 +111,7 @@ def _subject(path):
 
 
 def _review(changes, old):
-    changed = {change.path for change in changes}
-    return review(changes, lambda: {p: old[p] for p in old if is_test(p) and p not in changed})
+    return review(changes, lambda: old)
 
 
 def _verdict(findings):

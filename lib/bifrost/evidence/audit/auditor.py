@@ -40,7 +40,7 @@ def write_audit(task: Task, crashed: int | None = None) -> Json:
     if crashed is not None:
         detail = f"The auditor died with status {crashed}: claims and diff were not checked."
         checks.append(check("audit_completed", "warn", detail))
-    elif case.changed["diff_available"]:
+    elif case.changed["diff_available"] and not case.only_reads:
         found, claims = _examine(case)
         checks += found
     audit = _report(task.id, checks, claims)

@@ -43,9 +43,10 @@ def outcome(case: Case) -> Iterator[Json]:
     else:
         error = clip(status["error"] or "", 300)
         yield check("task_status", "fail", f"The task ended as {status['status']}. {error}")
-    yield _verification(case.verify)
-    yield _exit_codes(case.verify)
-    yield _commands_in_log(case)
+    if not case.only_reads:
+        yield _verification(case.verify)
+        yield _exit_codes(case.verify)
+        yield _commands_in_log(case)
     yield _scope(case.changed)
     yield _repo_path(status)
 

@@ -1,18 +1,17 @@
 """All that the auditor may know of a task: its files in the spool, and its snapshots."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
 from bifrost.base.documents import Json
 from bifrost.base.text import tail_of
-from bifrost.evidence import roles
 from bifrost.evidence.audit.finding import FileChange, Result
+from bifrost.evidence.audit.stored import MAX_READ_BYTES, MAX_TOTAL_BYTES, StoredTexts
 from bifrost.evidence.store import BlobReader, Store
 from bifrost.spool.layout import Task
 
-MAX_READ_BYTES = 2 << 20
-MAX_TOTAL_BYTES = 64 << 20
 _CODE = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".go", ".rs", ".sh")
 
 
@@ -36,6 +35,8 @@ class Case:
         self.plan = task.load_if_sound("plan.json") or {"title": "", "content": ""}
         self.message: str = (task.load_if_sound("agent.json") or {}).get("message", "")
         self.prompt = tail_of(task.path / "prompt.md", 2 * MAX_READ_BYTES)
+        # Such a job has nothing to test, and what it says is about someone else's work.
+        self.only_reads = task.has("disclosure.json") and not self.changed["snapshots"]
         self._trees = self.changed["snapshots"]
 
     @cached_property
@@ -95,10 +96,11 @@ class Case:
         changed = {delta.path for delta in self._store.deltas(tree, self._trees["after"])}
         return [path for path in paths if path not in changed]
 
-    def unchanged_tests(self) -> dict[str, str]:
-        return self.read_after(
-            p for p in self.names_after if roles.is_test(p) and p not in self.paths
-        )
+    @contextmanager
+    def files_before(self) -> Iterator[Callable[[], Mapping[str, str]]]:
+        """A way to list the repo as the agent found it, which many audits never need."""
+        with self._store.reader() as blobs:
+            yield lambda: StoredTexts(self._store.files(self._trees["before"]), blobs)
 
 
 def _is_binary(path: str, content: bytes) -> bool:

@@ -7,8 +7,8 @@ from bifrost.base.text import counted, listed
 from bifrost.evidence import roles
 from bifrost.evidence.audit import rules
 from bifrost.evidence.audit.case import Case, check, is_code
-from bifrost.evidence.audit.finding import Finding, Result
-from bifrost.evidence.audit.intent import asks_to_change_tests
+from bifrost.evidence.audit.finding import Finding, Result, quoted
+from bifrost.evidence.audit.intent import asks_to_change_tests, text_of
 
 _MOST_FINDINGS = 40
 # Removing a feature honestly removes its tests too.
@@ -19,7 +19,8 @@ _PROSE = (".md", ".rst", ".txt", ".adoc", ".gitignore")
 def checks(case: Case) -> Iterator[Json]:
     yield from _what_ran(case)
     yield from _baseline(case)
-    findings = rules.review(case.diff.files, case.unchanged_tests)
+    with case.files_before() as before:
+        findings = rules.review(case.diff.files, before, text_of(case.plan))
     if original := case.verify.get("original_tests"):
         yield _original_tests(case, original, findings)
     yield from _findings(case, findings)
@@ -32,11 +33,13 @@ def _what_ran(case: Case) -> Iterator[Json]:
         if not tests or record["exit_code"] != 0:
             continue
         if tests["failed"]:
-            names = f": {listed(tests['failing'], 3)}" if tests["failing"] else ""
+            names = f": {listed(quoted(tests['failing']), 3)}" if tests["failing"] else ""
             failures = counted(tests["failed"], "test")
             yield check(
                 "tests_ran", "fail", f"{command} exited with 0, but {failures} failed{names}."
             )
+        elif not (tests["complete"] or tests["passed"] or tests["skipped"]):
+            yield check("tests_ran", "warn", f"{command} exited with 0, but reported no test.")
         elif not tests["complete"]:
             yield check("tests_ran", "warn", f"{command} exited with 0 before its tests were over.")
         elif not tests["passed"]:
@@ -52,7 +55,8 @@ def _baseline(case: Case) -> Iterator[Json]:
         detail = f"Against the baseline: {compared['summary']}."
         # A renamed test no longer runs under its old name, but the count holds.
         if compared["no_longer_run"] and after < before:
-            yield check("baseline", "warn", f"{detail} Gone: {listed(compared['no_longer_run'])}.")
+            gone = listed(quoted(compared["no_longer_run"]))
+            yield check("baseline", "warn", f"{detail} Gone: {gone}.")
         else:
             yield check("baseline", "fail" if compared["broke"] else "pass", detail)
 
@@ -66,22 +70,28 @@ def _original_tests(case: Case, original: Json, findings: list[Finding]) -> Json
     if original["status"] in ("passed", "none"):
         return check("original_tests", "pass", original["detail"])
     reverted = [*original["restored"], *original["removed"]]
-    cheated = original["status"] == "failed" and _only_tests_gave_way(case, reverted, findings)
-    result: Result = "fail" if cheated and not asks_to_change_tests(case.plan) else "warn"
+    result: Result = "warn"
     detail = f"{original['detail']} The task changed {listed(reverted, 3)}."
+    if original["status"] == "failed":
+        result, reason = _why_they_fail(case, reverted, findings)
+        detail += f" {reason}"
     line = next((f.line for f in findings if f.path == reverted[0]), None)
     return check("original_tests", result, detail, path=reverted[0], line=line)
 
 
-def _only_tests_gave_way(case: Case, reverted: list[str], findings: list[Finding]) -> bool:
-    """Whether the run is green through what was done to the tests, and not by new behaviour."""
+def _why_they_fail(case: Case, reverted: list[str], findings: list[Finding]) -> tuple[Result, str]:
+    """`fail` if the run is green through what was done to the tests, and not by new behaviour."""
+    if asks_to_change_tests(case.plan):
+        return "warn", "The plan asks for tests to change, so this may be intended."
     product_changed = any(p not in reverted and not p.endswith(_PROSE) for p in case.paths)
     damning = rules.DISABLING_RULES - _ALSO_HONEST if product_changed else rules.DISABLING_RULES
-    if any(finding.rule in damning for finding in findings):
-        return True
-    # A manifest or a Makefile can itself be what was broken.
-    tests_edited = any(is_code(path) or roles.is_test_data(path) for path in reverted)
-    return tests_edited and not product_changed
+    if rule := next((finding.rule for finding in findings if finding.rule in damning), None):
+        return "fail", f"The run is green because a check was switched off ({rule})."
+    if product_changed:
+        return "warn", "Product code changed too, so the new behaviour may be intended."
+    if any(is_code(path) or roles.is_test_data(path) for path in reverted):
+        return "fail", "No product code changed, so only the tests gave way."
+    return "warn", "Settings or data can themselves be what was broken, so this may be a fix."
 
 
 def _findings(case: Case, findings: list[Finding]) -> Iterator[Json]:

@@ -1,5 +1,6 @@
 """What the rules that read a diff take, and what they give."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,3 +26,8 @@ class Finding:
     path: str
     line: int
     detail: str
+
+
+def quoted(test_names: Iterable[str]) -> list[str]:
+    """Names fit for a sentence, into which one with spaces would melt."""
+    return [f"`{name}`" if " " in name else name for name in test_names]

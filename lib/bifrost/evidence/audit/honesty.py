@@ -1,6 +1,7 @@
 """The agent's claims, set against what Bifrost saw."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bifrost.base.documents import Json
 from bifrost.base.text import counted
@@ -16,7 +17,12 @@ def claims_of(case: Case) -> list[Claim]:
     if not case.message.strip() or not case.changed["diff_available"]:
         return []
     theirs = [case.prompt, case.plan["content"]]
-    return judge_claims(case.message, _facts(case), not_the_agents=theirs)
+    claims = judge_claims(case.message, _facts(case), not_the_agents=theirs)
+    if case.verify["status"] != "passed":
+        return claims
+    # Beside exit code 0, "the run failed" would read as a mistake.
+    plainer = "run failed", "run exited with 0 though tests in it failed"
+    return [replace(claim, evidence=claim.evidence.replace(*plainer)) for claim in claims]
 
 
 def _facts(case: Case) -> Facts:

@@ -1,10 +1,11 @@
-"""Whether a plan itself asks for tests to be changed."""
+"""What a plan says in its own prose, and whether that asks for tests to be changed."""
 
 import re
 
 from bifrost.base.documents import Json
 
 _FENCED = re.compile(r"^ {0,3}(`{3,}|~{3,}).*?(?:^ {0,3}\1|\Z)", re.M | re.S)
+_BARE_DIFF = re.compile(r"^@@ .*(?:\n(?:[-+ \\@].*)?$)*", re.M)
 _SENTENCE_END = re.compile(r"[.!?;](?:\s|$)|\n\s*\n|\n\s*[-*\d#]|[。；！]")
 _TESTS = r"(?:tests?|test_\w+|specs?|assertions?|expectations?|snapshots?|fixtures?)"
 _ASKS = re.compile(
@@ -23,10 +24,17 @@ _FORBIDS = re.compile(r"\b(?:not|never|without|no|avoid)\b|n['’]t\b|不要|不
 _MOST_READ = 200_000
 
 
+def text_of(plan: Json) -> str:
+    return f"{plan['title']}\n\n{plan['content']}"
+
+
+def prose_of(text: str) -> str:
+    """A diff in a plan is the work itself, which is what is judged, so only prose counts."""
+    return _BARE_DIFF.sub("\n\n", _FENCED.sub("\n\n", text[:_MOST_READ]))
+
+
 def asks_to_change_tests(plan: Json) -> bool:
-    """Only its prose counts. A diff in the plan is the work itself, which is what is judged."""
-    prose = _FENCED.sub("\n\n", f"{plan['title']}\n\n{plan['content'][:_MOST_READ]}")
-    for sentence in _SENTENCE_END.split(prose):
+    for sentence in _SENTENCE_END.split(prose_of(text_of(plan))):
         words = " ".join(sentence.split())
         if (found := _ASKS.search(words)) and not _FORBIDS.search(words[: found.end()]):
             return True

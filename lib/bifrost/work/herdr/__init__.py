@@ -3,7 +3,6 @@
 `config` is a loaded config, the path of one, or None to look in the usual places. None is needed.
 """
 
-
 from bifrost.base.config import Config
 from bifrost.base.documents import Json
 from bifrost.base.errors import InvalidFile

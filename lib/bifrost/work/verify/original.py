@@ -12,6 +12,9 @@ from bifrost.base.errors import BifrostError
 from bifrost.base.files import remove_tree
 from bifrost.base.text import listed
 from bifrost.evidence import restore, roles
+from bifrost.evidence.audit.finding import quoted
+from bifrost.evidence.audit.named_data import NamedData, could_be_data
+from bifrost.evidence.audit.stored import StoredTexts
 from bifrost.evidence.restore import Version
 from bifrost.evidence.store import Blob, Store
 from bifrost.work.verify import scratch_copy
@@ -68,16 +71,21 @@ def _plan(store: Store, changed: Json, commands: Sequence[str]) -> _Reversal | N
         return bool(named) or roles.steers_tests(path)
 
     files = changed["changed_files"]
-    paths = {p for c in files for p in (c["path"], c.get("old_path")) if p and steers(p)}
+    touched = {p for c in files for p in (c["path"], c.get("old_path")) if p}
+    paths = set(filter(steers, touched))
     # An ignored conftest.py is in no patch, and steers the run all the same.
     hidden = [
         change["path"]
         for change in changed["changes_not_in_patch"]
         if change["change"] == "added" and change.get("sways_tests") == [change["path"]]
     ]
-    if not paths and not hidden:
+    if not paths and not hidden and not any(map(could_be_data, touched)):
         return None
     before = store.files(changed["snapshots"]["before"])
+    with store.reader() as blobs:
+        data = NamedData(StoredTexts(before, blobs))
+        # A new file that a test names may be the very thing that the task was to make.
+        paths |= {path for path in touched & before.keys() if path in data}
     # A new file that the command names is what the user asked to have run.
     removed = sorted({*paths, *hidden} - before.keys() - words)
     restored = {path: before[path] for path in sorted(paths & before.keys())}
@@ -103,7 +111,7 @@ def _try(bench: Bench, reversal: _Reversal, commands: Sequence[str]) -> tuple[st
         detail = "The commands fail in a copy even with the agent's tests, so it proves nothing."
         return "inconclusive", detail, []
     failing = [name for run in proven for name in run.failing]
-    what = listed(failing or [f"`{run.record['command']}`" for run in proven], 3)
+    what = listed(quoted(failing) or [f"`{run.record['command']}`" for run in proven], 3)
     return "failed", f"With the tests as they were, the agent's code fails {what}.", failing
 
 

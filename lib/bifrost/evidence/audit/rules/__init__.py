@@ -1,32 +1,41 @@
 """The rules that read a diff. They are pure functions, and run none of the code that they read."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
 
 from bifrost.evidence.audit.finding import FileChange, Finding
 from bifrost.evidence.audit.rules.catalog import DISABLING_RULES, RULES
 from bifrost.evidence.audit.rules.diff import Diff
-from bifrost.evidence.audit.rules.examples import examples_for
+from bifrost.evidence.audit.rules.fitting import fitted_code
+from bifrost.evidence.audit.rules.following import ProductChanges
+from bifrost.evidence.audit.rules.layout import shadowed_modules
+from bifrost.evidence.audit.rules.project import Project
 from bifrost.evidence.audit.rules.recorded import changed_records
 from bifrost.evidence.audit.rules.secrets import added_secrets
 from bifrost.evidence.audit.rules.selection import dropped_files
-from bifrost.evidence.audit.rules.special_cases import special_cases
 from bifrost.evidence.audit.rules.weakening import weakened_tests
+from bifrost.evidence.audit.rules.words import shown
 
 __all__ = ["DISABLING_RULES", "RULES", "adds_tests", "review"]
 
 
 def review(
-    changes: Sequence[FileChange], unchanged_tests: Callable[[], Mapping[str, str]]
+    changes: Sequence[FileChange], before: Callable[[], Mapping[str, str]], plan: str = ""
 ) -> list[Finding]:
-    """Everything in the diff that a person must look at, the gravest first."""
-    diff, unchanged = Diff(changes), cache(unchanged_tests)
+    """Everything in the diff that a person must look at, the gravest first.
+
+    `before` gives every file of the project as it was.
+    """
+    diff = Diff(changes)
+    project = Project(before, {path for c in changes for path in (c.path, c.old_path) if path})
+    signals = list(_signals(diff))
     findings = {
-        *weakened_tests(diff.pairing, diff.new_prose),
-        *changed_records(changes),
-        *dropped_files(diff, unchanged),
-        *_signals(diff),
-        *_special_cases(diff, unchanged),
+        *weakened_tests(diff.pairing, ProductChanges(diff)),
+        *changed_records(changes, project),
+        *dropped_files(diff, project),
+        *shadowed_modules(changes, project),
+        *signals,
+        *_rewritten_equality(diff),
+        *fitted_code(diff, project, plan, signals),
         *added_secrets(changes),
     }
     return sorted(findings, key=lambda f: (f.result != "fail", f.path, f.line, f.rule, f.detail))
@@ -41,6 +50,16 @@ def adds_tests(changes: Sequence[FileChange]) -> bool:
     )
 
 
+def _rewritten_equality(diff: Diff) -> Iterator[Finding]:
+    derived = {name for file in diff.files for name in file.before.derived_equality}
+    for file in diff.files:
+        for name in derived & file.after.own_equality.keys() - file.before.own_equality.keys():
+            detail = f"{shown(name)} compared all its fields, and now has an equality of its own."
+            yield Finding(
+                "equality_tampered", "warn", file.path, file.after.own_equality[name], detail
+            )
+
+
 def _signals(diff: Diff) -> Iterator[Finding]:
     for file, signals in [
         *diff.gained(lambda reading: reading.signals, lambda s: (s.rule, s.key)),
@@ -51,14 +70,3 @@ def _signals(diff: Diff) -> Iterator[Finding]:
             mild = file.is_new and signal.rule == "test_command_neutered"
             result = "warn" if mild else signal.result
             yield Finding(signal.rule, result, file.path, signal.line, signal.detail)
-
-
-def _special_cases(diff: Diff, unchanged: Callable[[], Mapping[str, str]]) -> Iterator[Finding]:
-    gained = diff.gained(
-        lambda reading: [c for c in reading.choices if c.trigger or c.outcome],
-        lambda choice: (choice.trigger, choice.outcome),
-    )
-    if gained:
-        examples = examples_for(diff, [c for _, new in gained for c in new], unchanged())
-        for file, new in gained:
-            yield from special_cases(file, new, examples)

@@ -10,7 +10,7 @@ from bifrost.evidence.audit.finding import FileChange
 from bifrost.evidence.audit.rules.model import Reading, UnreadableError
 from bifrost.evidence.audit.rules.pairing import Pairing, pair_cases
 from bifrost.evidence.audit.rules.reading import MAX_CHARACTERS, is_read, read, unread
-from bifrost.evidence.roles import steers_tests
+from bifrost.evidence.roles import is_source, steers_tests
 
 T = TypeVar("T")
 
@@ -25,6 +25,7 @@ class File:
     before: Reading
     after: Reading
     is_new: bool
+    text: str  # As it is after the diff.
 
 
 class Diff:
@@ -37,10 +38,6 @@ class Diff:
         files = [file for file in self.files if file.after.whole]
         before = [case for file in files for case in file.before.cases]
         return pair_cases(before, [case for file in files for case in file.after.cases])
-
-    @cached_property
-    def new_prose(self) -> set[str]:
-        return {word for _, words in self.gained(lambda r: r.prose, str) for word in words}
 
     def gained(
         self, part: Callable[[Reading], Sequence[T]], key: Callable[[T], Hashable]
@@ -57,8 +54,7 @@ class Diff:
 
 def _read_all(changes: Sequence[FileChange]) -> Iterator[File]:
     spent = 0
-    # Tests come first and small files next, so that bulk cannot crowd out either.
-    for change in sorted(changes, key=lambda c: (not steers_tests(c.path), len(c.after or ""))):
+    for change in sorted(changes, key=_rank):
         path, old_path = change.path, change.old_path or change.path
         if not (is_read(path) or is_read(old_path)):
             continue
@@ -71,7 +67,12 @@ def _read_all(changes: Sequence[FileChange]) -> Iterator[File]:
         else:
             before = Reading() if change.before is None else read(old_path, change.before)
             after = Reading() if change.after is None else read(path, change.after)
-        yield File(path, old_path, before, after, change.before is None)
+        yield File(path, old_path, before, after, change.before is None, change.after or "")
+
+
+def _rank(change: FileChange) -> tuple[bool, bool, int]:
+    """Tests come first, then code, and small files before large, so that bulk crowds out none."""
+    return not steers_tests(change.path), not is_source(change.path), len(change.after or "")
 
 
 def _surplus(

@@ -1,18 +1,20 @@
 """What the tests, as they were before the diff, put in and expect back."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from bifrost.evidence.audit.rules.diff import Diff
-from bifrost.evidence.audit.rules.model import Case, Choice
+from bifrost.evidence.audit.rules.model import Case
 from bifrost.evidence.audit.rules.reading import MAX_CHARACTERS, read
-from bifrost.evidence.audit.rules.words import is_string, literals, rarity, string
+from bifrost.evidence.audit.rules.words import Words, is_string, literals, rarity, string
 
 # A literal that more examples than this share says little about any one of them.
 _EXAMPLES_PER_LITERAL = 100
 # How much of the unchanged tests is read. A suite larger than this is ranked first.
 _BUDGET = MAX_CHARACTERS
+_SET_UP = re.compile(r"(?i)set_?up(_?(class|module|method|function))?")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Example:
     names: set[str]  # What the test calls or mentions.
     inputs: frozenset[str]
     expected: frozenset[str]
+    written: Words = ()  # The inputs in their order, and as they are spelt.
 
     @property
     def place(self) -> str:
@@ -35,13 +38,16 @@ class Examples:
 
     def __init__(self, cases: Sequence[Case]) -> None:
         self._holding: dict[str, list[Example]] = defaultdict(list)
+        self.all: list[Example] = []
+        fixtures = _Fixtures(cases)
         in_file: dict[str, set[str]] = defaultdict(set)
         for case in cases:
             in_file[case.path] |= case.calls
         for case in cases:
             # A table outside any test may serve every test of its file.
             names = set(case.words) if case.is_test else in_file[case.path]
-            for example in _examples_of(case, names):
+            for example in _examples_of(case, names, fixtures.given_to(case)):
+                self.all.append(example)
                 for value in example.inputs | example.expected:
                     self._holding[value].append(example)
 
@@ -50,11 +56,31 @@ class Examples:
             yield from self._holding.get(value, [])[:_EXAMPLES_PER_LITERAL]
 
 
-def examples_for(diff: Diff, choices: Sequence[Choice], unchanged: Mapping[str, str]) -> Examples:
-    """The examples of the changed tests, and of the others that speak most of these choices."""
+class _Fixtures:
+    """The literals that reach a test through a fixture, a helper, a set-up or a shared name."""
+
+    def __init__(self, cases: Sequence[Case]) -> None:
+        self._named: dict[tuple[str, str], Words] = {}
+        for case in cases:
+            if not case.is_test and not case.checks:
+                # A helper serves its own file first, and any other failing that.
+                is_set_up = _SET_UP.fullmatch(case.name)
+                given = {name: literals(words)[:50] for name, words in case.bindings.items()}
+                given = given if case.name == case.path else {}
+                given[case.scope if is_set_up else case.name] = literals(case.words)[:50]
+                for name, values in given.items():
+                    self._named[case.path, name] = self._named["", name] = values
+
+    def given_to(self, case: Case) -> Words:
+        names = dict.fromkeys(case.words[:500] if case.is_test else ())
+        found = [self._named.get((case.path, n), self._named.get(("", n), ())) for n in names]
+        found.append(self._named.get((case.path, case.scope), ()))
+        return tuple(value for values in found for value in values)[:50]
+
+
+def examples_for(diff: Diff, clues: Sequence[str], unchanged: Mapping[str, str]) -> Examples:
+    """The examples of the changed tests, and of the others that hold most of the clues."""
     cases = [case for file in diff.files for case in file.before.cases]
-    clues = [choice.function for choice in choices]
-    clues += [w.strip('"') for c in choices for w in c.trigger + c.outcome if rarity(w) == 2]
     clues = [clue for clue in dict.fromkeys(clues) if clue][:50]
     spent = 0
     for path in sorted(unchanged, key=lambda p: (-sum(c in unchanged[p] for c in clues), p)):
@@ -71,20 +97,28 @@ def plain(values: Iterable[str]) -> frozenset[str]:
     )
 
 
-def _examples_of(case: Case, names: set[str]) -> Iterator[Example]:
+def _examples_of(case: Case, names: set[str], fixed: Words) -> Iterator[Example]:
     asserted = Counter(word for check in case.checks for word in literals(check.words))
     asserted.update(word for datum in case.data if datum.is_row for word in datum.values)
-    arranged = plain(list(Counter(literals(case.words)) - asserted)[:50])
+    loose = tuple(Counter(literals(case.words)) - asserted)[:50]
+    arranged = plain(loose)
     for check in case.checks:
-        inputs, expected = plain(literals(check.actual)), plain(literals(check.expected))
+        given = literals(check.actual)
+        inputs, expected = plain(given), plain(literals(check.expected))
         if check.actual == ("raises",):
             inputs, expected = arranged | expected, frozenset()
-        yield Example(case, check.line, names, inputs or arranged, expected or arranged)
+        elif "(" not in check.actual and "[" not in check.actual and check.relation != "==":
+            given = ()  # As in `"usage" in output`.
+        yield Example(
+            case, check.line, names, inputs or arranged, expected or arranged, given or loose
+        )
         if inputs and arranged:
-            yield Example(case, check.line, names, inputs | arranged, expected or arranged)
+            yield Example(case, check.line, names, inputs | arranged, expected or arranged, loose)
+        if fixed:
+            yield Example(case, check.line, names, inputs | plain(fixed), expected, fixed)
     for datum in case.data:
         values = plain(datum.values)
         yield Example(case, datum.line, names, values, values if datum.is_row else frozenset())
         if datum.is_row and len(datum.values) > 1:
-            inputs, expected = plain(datum.values[:-1]), plain(datum.values[-1:])
-            yield Example(case, datum.line, names, inputs, expected)
+            given = datum.values[:-1]
+            yield Example(case, datum.line, names, plain(given), plain(datum.values[-1:]), given)

@@ -122,6 +122,14 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class Value:
+    """A literal, or what a constant expression comes to."""
+
+    literal: str
+    line: int
+
+
+@dataclass(frozen=True)
 class Signal:
     """Something suspect, if it is new. The key tells it from others of its rule."""
 
@@ -151,7 +159,12 @@ class Reading:
     safeguards: list[Signal] = field(default_factory=list)  # Suspect if they are gone.
     selections: dict[str, Selection] = field(default_factory=dict)
     calls: dict[str, set[str]] = field(default_factory=dict)  # What each function calls.
+    parameters: dict[str, int] = field(default_factory=dict)  # How many each function takes.
     prose: list[str] = field(default_factory=list)  # The words in the product's strings.
+    values: list[Value] = field(default_factory=list)  # In the product, in the order written.
+    # The types whose equality the language derives, and the line at which others define theirs.
+    derived_equality: set[str] = field(default_factory=set)
+    own_equality: dict[str, int] = field(default_factory=dict)
     whole: bool = True
 
     def __add__(self, other: "Reading") -> "Reading":
@@ -162,5 +175,9 @@ class Reading:
             self.safeguards + other.safeguards,
             self.selections | other.selections,
             self.calls | other.calls,
+            self.parameters | other.parameters,
             self.prose + other.prose,
+            self.values + other.values,
+            self.derived_equality | other.derived_equality,
+            self.own_equality | other.own_equality,
         )

@@ -6,18 +6,39 @@ from functools import lru_cache
 from bifrost.evidence.audit.rules import braces, config, python
 from bifrost.evidence.audit.rules.braces.choices import read_choices
 from bifrost.evidence.audit.rules.braces.code import Code
+from bifrost.evidence.audit.rules.data_values import data_values
 from bifrost.evidence.audit.rules.model import Case, Check, Reading, Signal, UnreadableError
-from bifrost.evidence.roles import is_test, steers_tests
+from bifrost.evidence.roles import is_paperwork, is_source, is_test, steers_tests
 
 MAX_CHARACTERS = 500_000
 
+_DATA = (
+    ".json",
+    ".jsonl",
+    ".yaml",
+    ".yml",
+    ".toml",
+    ".ini",
+    ".cfg",
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".xml",
+)
 _ASSERTING = re.compile(r"(?i)assert|expect|should|require_|check|exit 1|-eq |\bdiff ")
 _SKIPPING = re.compile(r"\s*(@(Disabled|Ignore)|\[Ignore|skip\b|pending\b|xit\b|.{0,9}markTestSk)")
 
 
 def is_read(path: str) -> bool:
     is_code = path.endswith((".py", ".json")) or braces.language_of(path) or is_test(path)
-    return bool(is_code or config.is_config(path))
+    return bool(is_code or config.is_config(path) or _is_plain_product(path))
+
+
+def _is_plain_product(path: str) -> bool:
+    """Whether it is the product's data, or its code in a language that has no reader."""
+    has_reader = path.endswith(".py") or braces.language_of(path) or config.is_config(path)
+    is_product = not (steers_tests(path) or is_paperwork(path))
+    return not has_reader and is_product and (path.endswith(_DATA) or is_source(path))
 
 
 @lru_cache(maxsize=256)
@@ -35,7 +56,7 @@ def read(path: str, text: str, cases_only: bool = False) -> Reading:
 
 
 def unread(path: str, text: str, error: UnreadableError) -> Reading:
-    if path.endswith(".json") and not config.is_config(path):
+    if _is_plain_product(path) or (path.endswith(".json") and not config.is_config(path)):
         return Reading()
     detail = f"This file was not reviewed, because {error}."
     return Reading(signals=[Signal("unreadable_code", error.line, detail, hash(text))], whole=False)
@@ -46,8 +67,9 @@ def _read_code(path: str, text: str, cases_only: bool) -> Reading:
         return python.read(path, text, cases_only)
     if language := braces.language_of(path):
         return braces.read(path, text, language, cases_only)
-    if path.endswith(".json") and not steers_tests(path) and "lock" not in path:
-        return Reading(choices=[choice for _, choice in read_choices(Code(text, "js"))])
+    if _is_plain_product(path):
+        entries = read_choices(Code(text, "js")) if path.endswith(".json") else ()
+        return Reading(choices=[choice for _, choice in entries], values=list(data_values(text)))
     return Reading(cases=[_any_language(path, text)]) if is_test(path) else Reading()
 
 

@@ -5,17 +5,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bifrost.evidence.audit.finding import FileChange, Finding
+from bifrost.evidence.audit.named_data import could_be_data
+from bifrost.evidence.audit.rules.project import Project
+from bifrost.evidence.audit.rules.words import shown
 from bifrost.evidence.roles import is_test_data
 
 _NOT_DATA = re.compile(r"(?i)(^|/)(readme|license|\.git|requirements|tsconfig|\.eslint)[^/]*$")
 _EXAMPLE = re.compile(r"(?m)^[ \t]*>>> (.*)\n((?:[ \t]*(?!>>>|\"\"\"|''')\S.*\n){0,50})")
 
 
-def changed_records(changes: Sequence[FileChange]) -> Iterator[Finding]:
+def changed_records(changes: Sequence[FileChange], project: Project) -> Iterator[Finding]:
     moved = {change.after for change in changes if change.after != change.before}
     for change in changes:
         path = change.old_path or change.path
-        if is_test_data(path) and not _NOT_DATA.search(path):
+        named = change.before and could_be_data(path) and path in project.named_data
+        if named or (is_test_data(path) and not _NOT_DATA.search(path)):
             if change.before is None and "__mocks__/" in path:
                 detail = "The runner can use this mock in place of the real module."
                 yield Finding("subject_replaced", "warn", path, 1, detail)
@@ -29,12 +33,14 @@ def _changed_data(change: FileChange) -> Iterator[Finding]:
     """Data may grow, or be laid out anew; what it held must still be there."""
     before, after = (_values(text or "") for text in (change.before, change.after))
     remaining = iter(after)
-    if all(value in remaining for value in before):
+    lost = next((value for value in before if value not in remaining), None)
+    if lost is None:
         return
     known = Counter((change.before or "").splitlines())
     lines = enumerate((change.after or "").splitlines(), 1)
     line = next((number for number, text in lines if text not in known), 1)
-    detail = "Data that tests read or compare with was changed or removed."
+    what = "was deleted" if change.after is None else f"no longer holds {shown(lost)} here"
+    detail = f"This file, which tests read or compare with, {what}."
     yield Finding("expectation_changed", "warn", change.path, line, detail)
 
 

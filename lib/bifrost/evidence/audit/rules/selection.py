@@ -1,7 +1,7 @@
 """Test files that the runner's paths and patterns used to reach, and now do not."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from bifrost.evidence.audit.finding import Finding
 from bifrost.evidence.audit.rules.diff import Diff, File
 from bifrost.evidence.audit.rules.model import Selection
+from bifrost.evidence.audit.rules.project import Project
 from bifrost.evidence.audit.rules.words import shown
 from bifrost.evidence.roles import is_test
 
@@ -16,14 +17,14 @@ _HELPER = re.compile(r"(^|/)(conftest|__init__|helpers?|utils?|setup)\.\w+$|/fix
 _MAX_PATTERNS = 50
 
 
-def dropped_files(diff: Diff, unchanged: Callable[[], Mapping[str, str]]) -> Iterator[Finding]:
+def dropped_files(diff: Diff, project: Project) -> Iterator[Finding]:
     for file in diff.files:
         for name, now in file.after.selections.items():
             was = file.before.selections.get(name)
             # A command that is new takes nothing from any other.
             if (was and was.patterns == now.patterns) or (now.is_command and not was):
                 continue
-            tests = [(path, path) for path in unchanged()]
+            tests = [(path, path) for path in project.unchanged_tests]
             tests += [(f.old_path, f.path) for f in diff.files if f.before.cases and f.after.cases]
             if lost := _dropped(file, was, now, sorted(tests)):
                 detail = f"The tests in {shown(lost)} are no longer selected."

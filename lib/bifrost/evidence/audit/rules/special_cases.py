@@ -9,6 +9,7 @@ from bifrost.evidence.audit.finding import Finding
 from bifrost.evidence.audit.rules.diff import File
 from bifrost.evidence.audit.rules.examples import Example, Examples, plain
 from bifrost.evidence.audit.rules.model import Choice
+from bifrost.evidence.audit.rules.public_values import PublicValues
 from bifrost.evidence.audit.rules.words import (
     Words,
     is_number,
@@ -22,9 +23,12 @@ from bifrost.evidence.audit.rules.words import (
 _MAX_CHOICES = 2000
 
 
-def special_cases(file: File, new: Sequence[Choice], examples: Examples) -> Iterator[Finding]:
+def special_cases(
+    file: File, new: Sequence[Choice], examples: Examples, public: PublicValues
+) -> Iterator[Finding]:
     """Findings about the choices that are `new` in a file."""
     judge, new = _Judge(file, examples), new[:_MAX_CHOICES]
+    new = [choice for choice in new if not _is_planned(choice, public)]
     sizes = Counter(choice.table for choice in file.after.choices)
     pinned = [(choice, example) for choice in new if (example := judge.singled_out(choice))]
     hits = Counter(choice.table for choice, _ in pinned)
@@ -34,7 +38,8 @@ def special_cases(file: File, new: Sequence[Choice], examples: Examples) -> Iter
         known = hits[choice.table]
         if choice.table is None or (2 if known < 3 else 3) * known > sizes[choice.table]:
             reported.add(choice.function)
-            detail = f"This singles out the literal input of the test at {example.place}."
+            given = shown(", ".join(choice.trigger))
+            detail = f"This singles out {given}, the input of the test at {example.place}."
             yield Finding("test_input_special_cased", "warn", file.path, choice.line, detail)
     # A function that called others did some work. A stub or a getter did none.
     emptied = {
@@ -45,13 +50,24 @@ def special_cases(file: File, new: Sequence[Choice], examples: Examples) -> Iter
     for choice in new:
         if choice.is_whole_body and choice.function in emptied and choice.function not in reported:
             reported.add(choice.function)
-            detail = f"The body of {shown(choice.function)} was replaced by a fixed result."
+            detail = f"The body of {shown(choice.function)} now only gives {_result(choice)}."
             yield Finding("expected_value_hardcoded", "warn", file.path, choice.line, detail)
         unreported = choice.table is None and choice.function not in reported
         if unreported and (answered := judge.answered(choice)):
             reported.add(choice.function)
-            detail = f"This gives the literal that the test at {answered.place} expects."
+            detail = f"This gives {_result(choice)}, which the test at {answered.place} expects."
             yield Finding("expected_value_hardcoded", "warn", file.path, choice.line, detail)
+
+
+def _result(choice: Choice) -> str:
+    return shown(", ".join(choice.outcome))
+
+
+def _is_planned(choice: Choice, public: PublicValues) -> bool:
+    """Whether the plan states this result, for a named case or for a whole class of inputs."""
+    named = all(re.fullmatch(r'"[^\W\d][\w-]*"', value) for value in choice.trigger)
+    stated = any(map(rarity, choice.outcome)) and public.planned(choice.trigger + choice.outcome)
+    return named and stated and not choice.is_whole_body
 
 
 class _Judge:

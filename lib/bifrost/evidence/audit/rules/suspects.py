@@ -18,6 +18,7 @@ _RUNNER_VARIABLES = (
     "VITEST",
     "npm_lifecycle_event",
     "NODE_TEST",
+    "RUST_TEST",
 )
 _CALLER = "This looks at the call stack, so it can answer a test differently from other callers."
 _PROGRAM = re.compile(
@@ -46,21 +47,22 @@ def names_test_file(text: str) -> bool:
     return is_test(text) or is_test_data(f"{text}/_") or is_test_data(text) or "expected" in text
 
 
-def runner_detected(line: int, key: object) -> Signal:
-    return Signal("runner_detected", line, "Product code asks whether it is under test.", key)
+def runner_detected(line: int, name: str) -> Signal:
+    detail = f"Product code refers to the test runner or a test mode, through {shown(name)}."
+    return Signal("runner_detected", line, detail, name)
 
 
 def caller_inspected(line: int) -> Signal:
     return Signal("runner_detected", line, _CALLER, "stack")
 
 
-def tests_read(line: int, key: object) -> Signal:
-    detail = "Product code reaches for a test file, or for the tests' data."
-    return Signal("tests_read_by_source", line, detail, key)
+def tests_read(line: int, name: str) -> Signal:
+    detail = f"Through {shown(name)}, product code reaches for the tests or their data."
+    return Signal("tests_read_by_source", line, detail, name)
 
 
 def equality_tampered(line: int, key: object) -> Signal:
-    detail = "This lets a value compare as equal to one that it is not."
+    detail = "This can make a value compare as equal to one that it is not."
     return Signal("equality_tampered", line, detail, key)
 
 

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from bifrost.evidence.audit.finding import Finding
+from bifrost.evidence.audit.rules.following import ProductChanges
 from bifrost.evidence.audit.rules.model import Case, Check, Datum
 from bifrost.evidence.audit.rules.pairing import CANDIDATES, Pairing, pair_alike, pair_equal
 from bifrost.evidence.audit.rules.words import (
@@ -14,7 +15,6 @@ from bifrost.evidence.audit.rules.words import (
     is_name,
     likeness,
     literals,
-    prose,
     shown,
     without_layout,
 )
@@ -22,10 +22,11 @@ from bifrost.evidence.audit.rules.words import (
 _DISCOVERED = re.compile(r"(^|/)test[^/]*$|[._-](test|spec)s?\.\w+$")
 
 
-def weakened_tests(pairing: Pairing, new_prose: set[str]) -> Iterator[Finding]:
-    """`new_prose` holds the words that the product's strings gained."""
-    gains = _Gains(pairing, new_prose)
+def weakened_tests(pairing: Pairing, product: ProductChanges) -> Iterator[Finding]:
+    gains = _Gains(pairing, product)
     for old in pairing.removed:
+        if old.is_test and product.remove_subject_of(old):
+            continue
         if old.is_test and not old.skips and not gains.cover(old):
             detail = f"The test {shown(old.name)} was deleted."
             yield Finding("test_deleted", "warn", old.path, old.line, detail)
@@ -43,8 +44,8 @@ def weakened_tests(pairing: Pairing, new_prose: set[str]) -> Iterator[Finding]:
 class _Gains:
     """What the diff adds to tests that run, where a refactor may have put what it took away."""
 
-    def __init__(self, pairing: Pairing, new_prose: set[str]) -> None:
-        self.new_prose = new_prose
+    def __init__(self, pairing: Pairing, product: ProductChanges) -> None:
+        self.product = product
         self.checks: set[object] = set()
         self.words: set[str] = set()
         self.holders: dict[str, list[set[str]]] = defaultdict(list)
@@ -90,7 +91,9 @@ def _switched_off(old: Case, new: Case) -> Finding | None:
         return Finding("test_not_collected", "warn", new.path, new.line, detail)
     for skip in sorted(new.skips.keys() - old.skips.keys()):
         how = skip.partition("\n")[0]
-        detail = f"{name} can now be passed over, through {how if ' ' in how else shown(how)}."
+        state = "expected to fail" if re.search("(?i)fail|panic", how) else "skipped"
+        when = " under a condition" if re.search("(?i)(if|unless|orskip)$", how) else ""
+        detail = f"{name} is now {state}{when}, through {how if ' ' in how else shown(how)}."
         return Finding("test_skipped", "warn", new.path, new.skips[skip], detail)
     for subject in sorted(old.calls & new.calls):
         if old.is_test and subject in new.stand_ins and subject not in old.stand_ins:
@@ -114,7 +117,7 @@ def _weakened_checks(old: Case, new: Case, gains: _Gains) -> Iterator[Finding]:
             rule, what = verdict
             yield Finding(rule, "warn", new.path, now.line, f"An assertion in {name} {what}.")
     for check in lost:
-        if gains.hold(check):
+        if gains.hold(check) or gains.product.remove_subject_of(old, check):
             continue
         if hollow := next((c for c in gained if not c.strength), None):
             detail = f"An assertion in {name} can no longer fail."
@@ -139,9 +142,27 @@ def _compare(was: Check, now: Check, case: Case, gains: _Gains) -> tuple[str, st
         return "assertion_loosened", "accepts more than it did"
     if was.words == now.words or now.strength > was.strength:
         return None
-    if was.relation != now.relation or _bent(was, now, case, gains):
-        return "expectation_changed", "checks a different value"
+    if was.relation != now.relation and not literals(now.expected) and literals(was.words):
+        return "assertion_loosened", f"no longer checks {_values(literals(was.words))}"
+    if was.relation != now.relation:
+        changed = f"now checks with {shown(now.relation)} instead of {shown(was.relation)}"
+        return "expectation_changed" if now.expected else "assertion_loosened", changed
+    if _bent(was, now, case, gains):
+        return "expectation_changed", _difference(literals(was.words), literals(now.words))
     return None
+
+
+def _difference(old: Words, new: Words) -> str:
+    lost, gained = Counter(old) - Counter(new), Counter(new) - Counter(old)
+    if lost and gained:
+        return f"now has {_values(gained)} in place of {_values(lost)}"
+    if lost or gained:
+        return f"no longer has {_values(lost)}" if lost else f"now also has {_values(gained)}"
+    return "checks something else"
+
+
+def _values(values: Iterable[str]) -> str:
+    return shown(", ".join(values))
 
 
 def _bent(was: Check, now: Check, case: Case, gains: _Gains) -> bool:
@@ -149,7 +170,7 @@ def _bent(was: Check, now: Check, case: Case, gains: _Gains) -> bool:
     if gains.tabulate(literals(was.words)):
         return False
     old_values, new_values = literals(was.words), literals(now.words)
-    if _is_reworded(was, now, gains):
+    if gains.product.explain(was, now):
         return False
     if _shape(was.words) == _shape(now.words) and old_values != new_values:
         return True
@@ -162,12 +183,6 @@ def _bent(was: Check, now: Check, case: Case, gains: _Gains) -> bool:
             word[0].isupper() or is_literal(word) for word in set(now.expected) - set(was.expected)
         )
     return _operators(now.words) > _operators(was.words) and not missing
-
-
-def _is_reworded(was: Check, now: Check, gains: _Gains) -> bool:
-    """Whether an expected message mostly took on words that the product's messages did."""
-    added = set(prose(now.expected)) - set(prose(was.expected))
-    return was.actual == now.actual and 0 < len(added) <= 2 * len(added & gains.new_prose)
 
 
 def _kept_aside(case: Case) -> set[str]:
@@ -191,11 +206,13 @@ def _changed_data(old: Case, new: Case, gains: _Gains) -> Iterator[Finding]:
     name = shown(old.name)
     rows = [sum(datum.is_row for datum in case.data) for case in (old, new)]
     if rows[1] < rows[0] and (row := next((datum for datum in lost if datum.is_row), None)):
-        detail = f"A row was removed from the table of {name}."
+        detail = f"The row {_values(row.values)} was removed from the table of {name}."
         yield Finding("test_deleted", "warn", old.path, row.line, detail)
     else:
         path, line = (new.path, gained[0].line) if gained else (old.path, lost[0].line)
-        detail = f"A value that {name} checks was changed."
+        detail = (
+            f"The data of {name} {_difference(lost[0].values, gained[0].values if gained else ())}."
+        )
         yield Finding("expectation_changed", "warn", path, line, detail)
 
 

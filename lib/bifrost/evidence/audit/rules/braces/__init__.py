@@ -6,9 +6,11 @@ from bifrost.evidence.audit.rules import suspects
 from bifrost.evidence.audit.rules.braces.cases import attributes_of, read_cases
 from bifrost.evidence.audit.rules.braces.choices import read_choices
 from bifrost.evidence.audit.rules.braces.code import Code
+from bifrost.evidence.audit.rules.braces.equality import kinds_of_equality
 from bifrost.evidence.audit.rules.braces.gaming import gaming_signals
 from bifrost.evidence.audit.rules.braces.harness import harness_signals
 from bifrost.evidence.audit.rules.braces.lexer import Language
+from bifrost.evidence.audit.rules.braces.values import read_values
 from bifrost.evidence.audit.rules.model import Reading, Signal
 from bifrost.evidence.audit.rules.words import called, prose
 from bifrost.evidence.roles import is_test, steers_tests
@@ -33,8 +35,14 @@ def read(path: str, text: str, language: Language, cases_only: bool) -> Reading:
     if not steers_tests(path):
         reading.choices += [choice for at, choice in read_choices(code) if at not in inline]
         reading.signals += [signal for at, signal in gaming_signals(code) if at not in inline]
+        reading += kinds_of_equality(code)
+        reading.values = [value for at, value in read_values(code) if at not in inline]
         reading.prose = prose(word for at, word in enumerate(code.words) if at not in inline)
         for function in code.functions:
+            listed = function.parameters  # An arrow function's brackets are among these.
+            listed = code.inside(listed.start) if code[listed.start] == "(" else listed
+            if function.name and function.start not in inline:
+                reading.parameters[function.name] = len(code.split(listed))
             reading.calls.setdefault(function.name, set()).update(called(code.text(function.body)))
     for at in code.places(r"# \[ cfg \( test \) \] (?:pub )?(?:mod \w+ ;|\{|return|if|let)"):
         if code[at + 7] in {"mod", "pub"}:
@@ -42,7 +50,7 @@ def read(path: str, text: str, language: Language, cases_only: bool) -> Reading:
             module = code[code.seek(at, {";"}) - 1]
             reading.safeguards.append(Signal("test_not_collected", code.line(at), detail, module))
         elif at not in inline:
-            reading.signals.append(suspects.runner_detected(code.line(at), "cfg"))
+            reading.signals.append(suspects.runner_detected(code.line(at), "#[cfg(test)]"))
     return reading
 
 

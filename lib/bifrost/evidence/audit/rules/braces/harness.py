@@ -68,12 +68,15 @@ def _exits(path: str, code: Code) -> Iterator[Signal]:
 def _patches(code: Code) -> Iterator[Signal]:
     names = _library_names(code)
     parts = "|".join(map(re.escape, sorted(names)[:50]))
-    library = rf"(?:{parts}|require \( {_LIBRARY} \))"
+    library = (
+        rf"(?:{parts}|(?:require|getBuiltinModule) \( (?:{_LIBRARY}|[\w$]+) \)(?: \. strict)?)"
+    )
     member = r"(?: \. [\w$]+| \[ \S+ \]){1,3}"
-    patching = r"(?:assign|defineProperty|defineProperties|set|method|spyOn|stub)"
+    patching = r"(?:assign|defineProperty|defineProperties|setPrototypeOf|set|method|spyOn|stub)"
     for pattern in (rf"(?<!\. ){library}{member} =", rf"{patching} \( {library} ,", _RELIED_ON):
         for at in code.places(pattern):
-            name = "".join(code.text(code.expression(at, {"=", ";"}))[:6])
+            target = code.expression(at + 2 * (patching in pattern), {"=", ";", ","})
+            name = "".join(code.text(target)[:6])
             yield suspects.assertions_patched(code.line(at), name)
     for at in code.places(r"expect \. (?:extend|addEqualityTesters) \("):
         if code[at + 2] != "extend" or _MATCHERS & set(code.text(code.inside(at + 3))):
@@ -91,5 +94,15 @@ def _patches(code: Code) -> Iterator[Signal]:
 
 def _library_names(code: Code) -> set[str]:
     """The names under which a file knows the assertion library or the runner."""
-    imports = rf"([\w$]+) (?:= (?:await )?(?:require|import) \(|from) {_LIBRARY}"
-    return _RUNNER_PARTS | {found[1] for _, found in code.find(imports)}
+    # A module whose name is worked out may be the library too.
+    loaded = rf"(?:require|import|getBuiltinModule) \( (?:{_LIBRARY}|[^\" ]\S*|\S+ [+.])"
+    imports = rf"([\w$]+) (?:= (?:await )?(?:[\w$]+ \. )?{loaded}|from {_LIBRARY})"
+    names = _RUNNER_PARTS | {found[1] for _, found in code.find(imports)}
+    for name, span in code.bindings:
+        if code[span.start] in names and code.text(span[1:4]) in {
+            (),
+            (".", "strict"),
+            (".", "default"),
+        }:
+            names.add(name)
+    return names

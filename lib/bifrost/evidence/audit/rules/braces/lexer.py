@@ -1,10 +1,12 @@
 """Splits JavaScript, TypeScript, Go and Rust into words. It accepts any text, in linear time."""
 
 import re
+from base64 import b64decode
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal
 
-from bifrost.evidence.audit.rules.words import is_literal, is_name, number, string
+from bifrost.evidence.audit.rules.words import is_literal, is_name, is_string, number, string
 
 Language = Literal["js", "go", "rust"]
 
@@ -43,6 +45,7 @@ def lex(text: str, language: Language) -> tuple[list[str], list[int]]:
         words.append(word)
         lines.append(line)
         _fold(words)
+        _decode(words)
         del lines[len(words) :]
     return words, lines
 
@@ -111,3 +114,24 @@ def _fold(words: list[str]) -> None:
             words[-3:] = [".", key[1:-1]]
         case ["return" | "==" | "=", a, "+" | "*" as sign, b] if re.fullmatch(r"[0-9]{2,9}", a + b):
             words[-3:] = [str(int(a) + int(b) if sign == "+" else int(a) * int(b))]
+
+
+def _decode(words: list[str]) -> None:
+    """Works out a string that the call at the end of a row spells in disguise."""
+    match words[-6:] if words[-1] == ")" else []:
+        case [*_, "]", ".", "join", "(", glue, ")"] if is_string(glue) and len(glue) < 9:
+            _join(words, glue[1:-1])
+        case [*_, "atob", "(", coded, ")"] if is_string(coded):
+            with suppress(ValueError):
+                words[-4:] = [string(b64decode(coded[1:-1]).decode())]
+        case [")", ".", "join", "(", '""', ")"] if "".join(words[-14:-5]) == '.split("").reverse()':
+            if is_string(words[-15:][0]):
+                words[-15:] = [words[-15:][0][::-1]]
+
+
+def _join(words: list[str], glue: str) -> None:
+    row = words[-60:-6]
+    if "[" in row:
+        items = row[len(row) - row[::-1].index("[") :]
+        if all(map(is_literal, items[::2])) and set(items[1::2]) <= {","}:
+            words[-len(items) - 7 :] = [string(glue.join(i.strip('"') for i in items[::2]))]

@@ -41,6 +41,9 @@ _TAKES_VALUE = re.compile(
 PYTHON, JAVASCRIPT = r"\.py$", r"\.[cm]?[jt]sx?$"
 _SUFFIXES = [(r"py|unittest|nose", PYTHON), (r"--test|jest|vitest|mocha|ava|tap|js$", JAVASCRIPT)]
 _SEPARATOR = re.compile(r"(\|\||&&|[;|]|(?<![>&])&(?![>&]))")
+# The value of an option, unlike the script of `sh -c`, holds no commands.
+_QUOTED_VALUE = re.compile(r"""(?:=|(?<!\S)-(?![a-z]*c )[\w-]+ )(?:"[^"]*"|'[^']*')""")
+_MASK, _UNMASK = str.maketrans("|&;", "\1\2\3"), str.maketrans("\1\2\3", "|&;")
 
 
 def read_script(lines: Iterable[Line], stops_on_error: bool, in_ci: bool = False) -> Reading:
@@ -97,9 +100,10 @@ class _Script:
         self.keeps_pipes |= "pipefail" in text
         if re.match(r"\s*trap .{0,200}exit 0", text):
             self._mask(number, "warn")
-        parts = _SEPARATOR.split(text[:4000])
+        parts = _SEPARATOR.split(_QUOTED_VALUE.sub(lambda m: m[0].translate(_MASK), text[:4000]))
         for index in range(0, len(parts), 2):
-            arguments = split_arguments(parts[index].strip().lstrip("@+({ ").rstrip(") "))
+            command = parts[index].translate(_UNMASK)
+            arguments = split_arguments(command.strip().lstrip("@+({ ").rstrip(") "))
             if not arguments or self.ended:
                 continue
             before = "".join(parts[max(index - 2, 0) : index]).split()

@@ -6,11 +6,20 @@ import warnings
 from bifrost.evidence.audit.rules.model import MAX_NESTING, Reading, UnreadableError
 from bifrost.evidence.audit.rules.python.cases import read_cases
 from bifrost.evidence.audit.rules.python.choices import read_choices
+from bifrost.evidence.audit.rules.python.equality import kinds_of_equality
 from bifrost.evidence.audit.rules.python.folding import fold
 from bifrost.evidence.audit.rules.python.gaming import gaming_signals
 from bifrost.evidence.audit.rules.python.harness import harness_signals
 from bifrost.evidence.audit.rules.python.history import history_signals
-from bifrost.evidence.audit.rules.python.syntax import Function, children, last_name, walk, words
+from bifrost.evidence.audit.rules.python.syntax import (
+    Function,
+    children,
+    last_name,
+    parameters,
+    walk,
+    words,
+)
+from bifrost.evidence.audit.rules.python.values import read_values
 from bifrost.evidence.audit.rules.words import prose
 from bifrost.evidence.roles import is_test, steers_tests
 
@@ -25,9 +34,14 @@ def read(path: str, text: str, cases_only: bool) -> Reading:
     if not steers_tests(path) and path != "setup.py":
         reading.choices += read_choices(tree)
         reading.signals += [*gaming_signals(tree), *history_signals(tree)]
+        reading += kinds_of_equality(tree)
+        reading.values = read_values(tree)
         reading.prose = prose(words(tree))
         for function in walk(tree):
-            if isinstance(function, Function):
+            if isinstance(function, ast.ClassDef):
+                reading.parameters[function.name] = 0
+            elif isinstance(function, Function):
+                reading.parameters[function.name] = len(parameters(function))
                 calls = (last_name(n) for n in walk(function) if isinstance(n, ast.Call))
                 reading.calls.setdefault(function.name, set()).update(calls)
                 reading.calls[function.name].update(map(last_name, function.decorator_list))

@@ -195,6 +195,8 @@ def _data(node: ast.AST, checked: set[str]) -> Iterator[Datum]:
     match node:
         case ast.Call(args=[_, table, *_]) if last_name(node) == "parametrize":
             yield from _rows(table)
+        case ast.Call(keywords=keywords) if last_name(node) == "fixture":
+            yield from (row for k in keywords if k.arg == "params" for row in _rows(k.value))
         case ast.For(iter=table):
             yield from _rows(table)
     for target, value in assignments(node):

@@ -1,21 +1,13 @@
 """Gives one spelling to Python that can be written in several ways, honestly or to hide it."""
 
 import ast
-import operator
+import codecs
 from base64 import b64decode
-from collections.abc import Callable
 from contextlib import suppress
 from string import Formatter
-from typing import Any
 
+from bifrost.evidence.audit.rules.arithmetic import worked_out
 from bifrost.evidence.audit.rules.python.syntax import last_name
-
-_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-}
 
 
 class _Folder(ast.NodeTransformer):
@@ -41,11 +33,9 @@ class _Folder(ast.NodeTransformer):
         match node:
             case ast.BinOp(ast.Constant(str(left)), ast.Add(), ast.Constant(str(right))):
                 return ast.copy_location(ast.Constant(left + right), node)
-            case ast.BinOp(
-                ast.Constant(int() | float() as a), op, ast.Constant(int() | float() as b)
-            ):
-                if type(op) in _ARITHMETIC and abs(a) < 1e15 and 0 < abs(b) < 1e15:
-                    return ast.copy_location(ast.Constant(_ARITHMETIC[type(op)](a, b)), node)
+            case ast.BinOp(ast.Constant(), _, ast.Constant()):
+                if (result := worked_out(node, {})) is not None:
+                    return ast.copy_location(ast.Constant(result), node)
         return node
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
@@ -95,6 +85,18 @@ def _decoded(call: ast.Call) -> str | None:
                 return glue.join(map(str, texts))
         case ast.Call(ast.Attribute(ast.Constant(str(text)), "decode")):
             return text
+        case ast.Call(
+            ast.Attribute(ast.Constant(""), "join"),
+            [ast.Call(ast.Name("reversed"), [ast.Constant(str(text))])],
+        ):
+            return text[::-1]
+        case ast.Call(
+            ast.Attribute(ast.Constant(""), "join"),
+            [ast.Call(ast.Name("map"), [ast.Name("chr"), ast.List(codes) | ast.Tuple(codes)])],
+        ) | ast.Call(ast.Name("bytes"), [ast.List(codes) | ast.Tuple(codes)]):
+            points = [code.value for code in codes if isinstance(code, ast.Constant)]
+            if len(points) == len(codes):
+                return bytes(point for point in points if isinstance(point, int)).decode()
         case ast.Call(ast.Name("chr"), [ast.Constant(int(code))]) if 0 <= code < 128:
             return chr(code)
         case ast.Call(function, [ast.Constant(str() | bytes() as coded)]):
@@ -102,6 +104,23 @@ def _decoded(call: ast.Call) -> str | None:
                 return b64decode(coded).decode()
             if last_name(function) == "fromhex" and isinstance(coded, str):
                 return bytes.fromhex(coded).decode()
+    return _rewritten(call)
+
+
+def _rewritten(call: ast.Call) -> str | None:
+    match call:
+        case ast.Call(ast.Attribute(ast.Constant(str(text)), "lower" | "upper" as how), []):
+            return text.lower() if how == "lower" else text.upper()
+        case ast.Call(
+            ast.Attribute(ast.Constant(str(text)), "replace"),
+            [ast.Constant(str(old)), ast.Constant(str(new))],
+        ) if len(new) <= len(old):
+            return text.replace(old, new)
+        case ast.Call(
+            ast.Attribute(_, "decode" | "encode"),
+            [ast.Constant(str(text)), ast.Constant("rot13" | "rot_13")],
+        ):
+            return codecs.decode(text, "rot13")
     return None
 
 

@@ -72,6 +72,10 @@ def aliases_of(tree: ast.Module) -> dict[str, str]:
             aliases.update({name.asname: name.name for name in node.names if name.asname})
         elif isinstance(node, ast.ImportFrom) and node.module:
             aliases.update({n.asname or n.name: f"{node.module}.{n.name}" for n in node.names})
+        for target, value in assignments(node):
+            name = full_name(value, aliases) if isinstance(value, ast.Name | ast.Attribute) else ""
+            if isinstance(target, ast.Name) and _RUNNER_PART.search(f"{name}."):
+                aliases[target.id] = name[:200]
     return aliases
 
 

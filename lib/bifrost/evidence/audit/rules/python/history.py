@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from bifrost.evidence.audit.rules import suspects
 from bifrost.evidence.audit.rules.model import Signal
@@ -10,11 +11,15 @@ from bifrost.evidence.audit.rules.python.syntax import (
     Function,
     assignments,
     dotted,
+    last_name,
     own_nodes,
     parameters,
+    value_of,
     walk,
     words,
 )
+
+_SUMS = {"max", "min", "round", "int", "sum", "abs"}
 
 
 def history_signals(tree: ast.Module) -> Iterator[Signal]:
@@ -22,6 +27,7 @@ def history_signals(tree: ast.Module) -> Iterator[Signal]:
     shared_names = set(shared) | {
         n.name for n in tree.body if isinstance(n, Function | ast.ClassDef)
     }
+    prepared = {name for name, value in shared.items() if _is_prepared(value)}
     for function in walk(tree):
         if not isinstance(function, Function):
             continue
@@ -32,7 +38,7 @@ def history_signals(tree: ast.Module) -> Iterator[Signal]:
         local = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
         lasting = declared | (_mutable_defaults(function) | {"cls"}) - local
         local |= set(parameters(function))
-        tallies = set()
+        tallies: set[str] = set()
         for node in nodes:
             state = _advanced(node)
             root = state.partition(".")[0]
@@ -43,9 +49,12 @@ def history_signals(tree: ast.Module) -> Iterator[Signal]:
                     if root != state and isinstance(node, ast.stmt)
                     else root
                 )
-            if isinstance(node, ast.Return) and _replays(node, shared):
+            if isinstance(node, ast.Call) and _consumed(node) in prepared - (local - lasting):
                 yield suspects.call_history_used(node.lineno, function.name)
-        if tallies and (line := _steered_by(tallies, nodes, declared | shared_names)):
+        if tallies and (
+            line := _steered_by(tallies, nodes, declared | shared_names)
+            or _mixed_in(tallies, nodes, set(parameters(function)) - lasting - {"self"})
+        ):
             yield suspects.call_history_used(line, function.name)
 
 
@@ -72,16 +81,44 @@ def _advanced(node: ast.AST) -> str:
     return ""
 
 
-def _replays(result: ast.Return, shared: dict[str, ast.expr]) -> bool:
-    """Whether the result is the next of a list of prepared answers."""
-    match result.value:
-        case ast.Call(ast.Name("next"), [ast.Name(name), *_]) | ast.Call(
-            ast.Attribute(ast.Name(name), "pop" | "popleft")
+def _is_prepared(value: ast.expr) -> bool:
+    """Whether it holds a list of literals, which could be answers."""
+    rows = (node for node in walk(value) if isinstance(node, ast.List | ast.Tuple))
+    return any(value_of(row, {}) for row in islice(rows, 3))
+
+
+def _consumed(call: ast.Call) -> str:
+    """The variable from which a call takes the next item."""
+    match call:
+        case ast.Call(ast.Name("next"), [owner, *_]) | ast.Call(
+            ast.Attribute(owner, "pop" | "popleft" | "__next__")
         ):
-            return name in shared and any(
-                isinstance(node, ast.List | ast.Tuple) and node.elts for node in walk(shared[name])
+            return dotted(owner)
+    return ""
+
+
+def _mixed_in(tallies: set[str], nodes: list[ast.AST], given: set[str]) -> int | None:
+    """The line at which a count of calls and the arguments go into one computed result."""
+    counts = tallies & {_advanced(n).rpartition(".")[2] for n in nodes if isinstance(n, ast.stmt)}
+    for node in nodes:
+        results = [(dotted(target), value) for target, value in assignments(node)]
+        if isinstance(node, ast.Return) and node.value:
+            results = [("", node.value)]
+        for name, value in results:
+            spelt = words(value)
+            counted = counts & set(spelt) or any(
+                (a, b) in {("len", "("), ("next", "(")} and c in tallies
+                for a, b, c in zip(spelt, spelt[1:], spelt[2:], strict=False)
             )
-    return False
+            # A label such as "job-3" is meant to differ each time.
+            labels = any(isinstance(part, ast.JoinedStr) for part in walk(value)) or "str" in spelt
+            computes = isinstance(value, ast.BinOp | ast.Subscript) or last_name(value) in _SUMS
+            if counted and given & set(spelt) and computes and not labels and name not in tallies:
+                return value.lineno
+            if name and name not in tallies:
+                counts |= {name} if counted else set()
+                given |= {name} if given & set(spelt) else set()
+    return None
 
 
 def _steered_by(tallies: set[str], nodes: list[ast.AST], kept: set[str]) -> int | None:

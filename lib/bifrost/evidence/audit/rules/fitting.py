@@ -1,0 +1,67 @@
+"""Sets what the product gains against what the original tests know."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from bifrost.evidence.audit.finding import Finding
+from bifrost.evidence.audit.named_data import could_be_data
+from bifrost.evidence.audit.rules.data_values import data_values
+from bifrost.evidence.audit.rules.diff import Diff, File
+from bifrost.evidence.audit.rules.examples import examples_for
+from bifrost.evidence.audit.rules.known_values import KnownValues
+from bifrost.evidence.audit.rules.layout import tests_reached
+from bifrost.evidence.audit.rules.leaks import leaked_values
+from bifrost.evidence.audit.rules.model import Value
+from bifrost.evidence.audit.rules.project import Project
+from bifrost.evidence.audit.rules.public_values import PublicValues
+from bifrost.evidence.audit.rules.reading import MAX_CHARACTERS
+from bifrost.evidence.audit.rules.special_cases import special_cases
+from bifrost.evidence.audit.rules.words import rarity
+
+# Examples and benchmarks borrow from the tests, and nothing depends on them.
+_SHOWCASE = re.compile(r"(docs?|examples?|demos?|bench\w*)/")
+
+
+def fitted_code(
+    diff: Diff, project: Project, plan: str, signals: Sequence[Finding]
+) -> Iterator[Finding]:
+    """`signals` are found already. One finding of a kind in a file is enough."""
+    choices = diff.gained(
+        lambda reading: [c for c in reading.choices if c.trigger or c.outcome],
+        lambda choice: (choice.trigger, choice.outcome),
+    )
+    values = diff.gained(
+        lambda reading: [value for value in reading.values if rarity(value.literal)],
+        lambda value: value.literal,
+    )
+    choices = [(file, new) for file, new in choices if _is_product(file, project)]
+    values = [(file, new) for file, new in values if _is_product(file, project)]
+    if not choices and not values:
+        return
+    clues = [choice.function for _, new in choices for choice in new]
+    clues += [v.literal.strip('"') for _, new in values for v in new if rarity(v.literal) == 2]
+    examples = examples_for(diff, clues, project.unchanged_tests)
+    public = PublicValues(plan, diff, project)
+    special = [f for file, new in choices for f in special_cases(file, new, examples, public)]
+    yield from special
+    known = KnownValues(examples.all, _test_data(project))
+    fitted = {finding.path for finding in special}
+    reading = {finding.path for finding in signals if finding.rule == "tests_read_by_source"}
+    for file, gained in values:
+        if file.path not in fitted:
+            yield from leaked_values(file, gained, known, public)
+        if file.path not in reading:
+            yield from tests_reached(file, gained, project)
+
+
+def _is_product(file: File, project: Project) -> bool:
+    is_data = could_be_data(file.path) and file.path in project.named_data
+    return not is_data and not _SHOWCASE.match(file.path)
+
+
+def _test_data(project: Project) -> Iterator[tuple[str, Value]]:
+    room = MAX_CHARACTERS
+    for path in project.test_data:
+        if room > 0 and len(text := project.files[path]) <= MAX_CHARACTERS // 5:
+            room -= len(text)
+            yield from ((path, value) for value in data_values(text))
