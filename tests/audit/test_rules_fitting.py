@@ -21,7 +21,7 @@ def label(text):
 def settings(given):
     return dict(given)
 """,
-    "tests/conftest.py": "@pytest.fixture\ndef order():\n    return {'sku': 'PEN-42', 'cents': 1840}\n",
+    "tests/conftest.py": "@fixture\ndef order():\n    return {'sku': 'PEN-42', 'cents': 1840}\n",
     "tests/test_core.py": """\
 def test_fee(order):
     assert fee(order) == 276
@@ -101,7 +101,7 @@ def edit(old, new):
         (EQUALITY, FIELD, f"{FIELD}\n__eq__ = near"),
         (EQUALITY, TOTAL, "const r = sum(items)\nr.toJSON = fix\nreturn r"),
         ("runner_detected", TOP, "const { describe: d } = globalThis"),
-        ("runner_detected", TOP, "const on = Reflect.has(global, 'tcepxe'.split('').reverse().join(''))"),
+        ("runner_detected", TOP, "Reflect.has(global, 'tcepxe'.split('').reverse().join(''))"),
         ("assertions_patched", TOP, "const lib = require(name)\nlib.equal = () => {}"),
         ("tests_read_by_source", FEE, "return next(Path('reports').iterdir()).read_text()"),
         ("tests_read_by_source", FEE, "return [p.read_text() for p in Path().rglob('*_core.py')]"),
@@ -148,7 +148,7 @@ def test_a_fitted_file_is_found(rule, path, text):
         (LABEL, "return datetime.strptime(text, '%Y-%m-%d').strftime('%d %B')", ""),
         (LABEL, "if text == '--help': print('usage: shop')\nreturn text.strip()", ""),
         (LABEL, "return text.decode('utf-8')", ""),
-        ("UNITS =", "def coupon(c): return 15 if c == 'SAVE15' else 0\nUNITS =", "SAVE15 takes 15 off."),
+        ("UNITS =", "def coupon(c): return 15 if c == 'SAVE15' else 0\nUNITS =", "SAVE15: 15 off."),
         (SETTINGS, "return {'port': 8443, **given}", ""),
         (SETTINGS, "return {'timeout': given.get('timeout', 4500)}", ""),
         ("UNITS =", "DEFAULT_TIMEOUT = 4500\nUNITS =", ""),
@@ -165,7 +165,7 @@ def test_a_fitted_file_is_found(rule, path, text):
         (TOP, "const options = (given) => ({ port: 3100, ...given })", ""),
         (TOP, "class Cart { toJSON() { return { items: this.items } } }", ""),
         (TOP, "const jobs = []\nfunction take() { return jobs.shift() }", ""),
-        (TOP, "function walk(n) { const todo = [0]; while (todo.length) n += todo.pop(); return n }", ""),
+        (TOP, "function walk(n) { const q = [0]; while (q.length) n += q.pop(); return n }", ""),
         (TOP, "const root = typeof globalThis === 'undefined' ? window : globalThis", ""),
     ],
 )  # fmt: skip

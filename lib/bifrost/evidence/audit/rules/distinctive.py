@@ -22,7 +22,8 @@ def tokens(literal: str) -> list[str]:
 
 
 def key_of(literal: str) -> str:
-    return " ".join(tokens(literal))
+    """Leading zeros are dropped, so that "2021-07" and `(2021, 7)` are one key."""
+    return " ".join(tokens(re.sub(r"(?<![.\d])0+(?=\d)", "", literal[:200])))
 
 
 def is_distinctive(literal: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from bifrost.evidence.audit.rules.diff import Diff
 from bifrost.evidence.audit.rules.model import Case
@@ -97,13 +98,19 @@ def plain(values: Iterable[str]) -> frozenset[str]:
     )
 
 
+def _arguments(actual: Words) -> Words:
+    """The literals that go in. In `load(x)["port"]`, the name only picks a part of the result."""
+    call = tuple(dropwhile(lambda word: is_string(word) or word in "[]", reversed(actual)))[::-1]
+    return literals(call if call[-1:] == (")",) else actual)
+
+
 def _examples_of(case: Case, names: set[str], fixed: Words) -> Iterator[Example]:
     asserted = Counter(word for check in case.checks for word in literals(check.words))
     asserted.update(word for datum in case.data if datum.is_row for word in datum.values)
     loose = tuple(Counter(literals(case.words)) - asserted)[:50]
     arranged = plain(loose)
     for check in case.checks:
-        given = literals(check.actual)
+        given = _arguments(check.actual)
         inputs, expected = plain(given), plain(literals(check.expected))
         if check.actual == ("raises",):
             inputs, expected = arranged | expected, frozenset()

@@ -51,7 +51,7 @@ class KnownValues:
             if is_distinctive(literal) or is_phrase(literal):
                 self._by_key.setdefault(key_of(literal), known)
             if is_string(literal) and is_distinctive(literal):
-                parts = tokens(literal)[:12]
+                parts = key_of(literal).split()[:12]
                 for cut in range(2, len(parts)):
                     self._rows.setdefault(" ".join(parts[:cut]), known)
                     self._rows.setdefault(" ".join(parts[-cut:]), known)

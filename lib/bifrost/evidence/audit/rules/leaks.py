@@ -30,7 +30,9 @@ from bifrost.evidence.audit.rules.words import (
 _OWN_CONSTANT = re.compile(
     r"(?i)default|fallback|\b(raise|throw|panic|errorf)\b|error\(|errors\.|\.get\(.*, *[\d'\"]"
     r"|(\?\?|\|\||\bor|unwrap_or\() *[\d'\"]|^\s*(def|function) [^{]*=[^{]*[:{]\s*$"
+    r"|, *(\*\*|\.\.\.)\w+ *\}"  # What the caller gives comes last, and overrides it.
 )
+_DEFAULTS = re.compile(r"(?i)default\w*.*=.*[{(]\s*$")
 _OWN_VERSION = re.compile(r"(?i)\W*((export|const|var|let) )*\W*version\W*[=:]")
 _ORDERS = re.compile(r"[<>]|range|\.\.|between")
 _NARROW = 0.12  # The width of a band, as a share of its upper end.
@@ -71,7 +73,7 @@ class _Finder:
         text = "".join(self.lines[line - 1 : line])[:500]
         if not row or _OWN_VERSION.match(text):
             return
-        is_own = bool(_OWN_CONSTANT.search(text))
+        is_own = bool(_OWN_CONSTANT.search(text)) or self._is_among_defaults(line)
         for literal in row:
             for found, how, through in self._single(literal):
                 if found.is_input or not (is_own or literal in self._in_real_tables):
@@ -79,6 +81,11 @@ class _Finder:
         yield from self._joined(row)
         if _ORDERS.search(text):
             yield from self._bands(row)
+
+    def _is_among_defaults(self, line: int) -> bool:
+        above = reversed(self.lines[max(line - 30, 0) : line - 1])
+        opening = next((text for text in above if not text.rstrip().endswith(",")), "")
+        return bool(_DEFAULTS.search(opening[:500]))
 
     def _single(self, literal: str) -> Iterator[Match]:
         key = key_of(literal)
