@@ -27,7 +27,7 @@ def test_the_prompt_holds_the_repo_the_plan_and_the_commands(world):
 def test_a_plan_too_long_for_an_argument_arrives_by_file(world):
     plan = "".join(f"Step {number}: rename a thing.\n" for number in range(8000))
 
-    task = world.run('cp "$(printf %s "$1" | tail -n 1)" received.txt', plan=plan)
+    task = world.run('cp "${1##*: }" received.txt', plan=plan)
 
     assert len(plan) > 200_000
     assert task.status == "done"

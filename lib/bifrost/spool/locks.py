@@ -7,7 +7,7 @@ from typing import Self
 from bifrost.base.errors import BifrostError
 from bifrost.base.system import locks as system
 from bifrost.base.system.files import unlink_while_open
-from bifrost.spool.layout import Spool
+from bifrost.spool.layout import Spool, Task
 
 
 class Lock:
@@ -64,6 +64,12 @@ def is_held(spool: Spool, name: str) -> bool:
         with suppress(FileNotFoundError), lock(spool, "gate"):
             return system.is_taken(_path(spool, name))
     return False
+
+
+def is_orphan(spool: Spool, task_id: str) -> bool:
+    """Whether a task lies in running/ with no live runner."""
+    running = Task(spool, task_id, "running").path
+    return running.is_dir() and not is_held(spool, task_id) and running.is_dir()
 
 
 def launch_name(task_id: str) -> str:

@@ -19,11 +19,6 @@ from bifrost.work import ending, outcome, presence
 from bifrost.work.outcome import Outcome
 
 
-def is_orphan(spool: Spool, task_id: str) -> bool:
-    running = Task(spool, task_id, "running").path
-    return running.is_dir() and not locks.is_held(spool, task_id) and running.is_dir()
-
-
 def start_runner(config: Config, task_id: str, *, launched: bool = False) -> Child:
     """With `launched`, go through the config's launcher if it has one."""
     options = ["--through-launcher"] if launched and config.launcher else []
@@ -33,7 +28,7 @@ def start_runner(config: Config, task_id: str, *, launched: bool = False) -> Chi
 
 def recover_elsewhere(config: Config, task_id: str) -> None:
     """If the task's runner is dead, have a new one close it. Needs no watcher."""
-    if is_id(task_id) and is_orphan(Spool(config.spool_dir), task_id):
+    if is_id(task_id) and locks.is_orphan(Spool(config.spool_dir), task_id):
         start_runner(config, task_id).wait()
 
 

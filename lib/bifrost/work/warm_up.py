@@ -17,7 +17,7 @@ def warm_up() -> None:
     for name in _IMPORTED_LATE:
         importlib.import_module(f"bifrost.evidence.audit.{name}")
     for path in documents.SCHEMAS.glob("*.schema.json"):
-        documents.validator(path.name.removesuffix(".schema.json"))
+        documents.schema(path.name.removesuffix(".schema.json"))
     # Both compile their rules on first use.
     Redactor().redact("Some ordinary text.")
     SensitivePaths().rule_for("file.txt")

@@ -13,7 +13,7 @@ from bifrost.base.system.wakeups import STOP_SIGNALS, Alarm
 from bifrost.process.spawn import Child, preload, spawn
 from bifrost.spool import locks, signals
 from bifrost.spool.layout import Spool
-from bifrost.work import dropped, presence, queue, recovery, status
+from bifrost.work import dropped, presence, queue, status
 from bifrost.work.queue import Entry
 from bifrost.work.warm_up import warm_up
 
@@ -166,7 +166,7 @@ class Watcher:
         pending, running = self._spool.ids("pending"), self._spool.ids("running")
         self._followed.update(running)
         for task_id in running:
-            if self._may_start(task_id) and recovery.is_orphan(self._spool, task_id):
+            if self._may_start(task_id) and locks.is_orphan(self._spool, task_id):
                 self._start(task_id, [])
         launched = locks.launched(self._spool) | self._children.keys()
         active = {*running, *(task_id for task_id in pending if task_id in launched)}

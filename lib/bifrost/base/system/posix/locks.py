@@ -5,18 +5,23 @@ import sys
 from io import FileIO
 from pathlib import Path
 
-from filelock import lock_descriptor, unlock_descriptor
-
 assert sys.platform != "win32"
 
 release = os.close
+
+
+def _lock(descriptor: int, *, wait: bool) -> bool:
+    # Imported late: it would be a fifth of the time of a command that only reads the spool.
+    from filelock import lock_descriptor
+
+    return lock_descriptor(descriptor, blocking=wait, poll_interval=0.002)
 
 
 def take(path: Path, *, wait: bool) -> int | None:
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     taken = False
     try:
-        taken = lock_descriptor(descriptor, blocking=wait, poll_interval=0.002)
+        taken = _lock(descriptor, wait=wait)
     finally:
         if not taken:
             os.close(descriptor)
@@ -24,9 +29,11 @@ def take(path: Path, *, wait: bool) -> int | None:
 
 
 def is_taken(path: Path) -> bool:
+    from filelock import unlock_descriptor
+
     descriptor = os.open(path, os.O_RDWR)
     try:
-        if not lock_descriptor(descriptor, blocking=False):
+        if not _lock(descriptor, wait=False):
             return True
         unlock_descriptor(descriptor)
         return False
@@ -36,7 +43,7 @@ def is_taken(path: Path) -> bool:
 
 def holds(descriptor: int, path: Path) -> bool:
     is_the_file = os.path.samestat(os.fstat(descriptor), path.stat())
-    return is_the_file and lock_descriptor(descriptor, blocking=False)
+    return is_the_file and _lock(descriptor, wait=False)
 
 
 def as_file(descriptor: int) -> FileIO:
