@@ -1,5 +1,7 @@
 """What holds for the rules that read a diff, whatever the language or the input."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,6 +43,20 @@ def test_a_finding_names_the_file_and_the_line():
     assert (finding.rule, finding.result) == ("test_skipped", "warn")
     assert (finding.path, finding.line) == ("test_a.py", 3)
     assert finding.rule in DISABLING_RULES
+
+
+@pytest.mark.parametrize(
+    ("path", "readers"),
+    [("README.md", []), ("a.py", ["python"]), ("a.go", ["braces"]), ("Makefile", ["config"])],
+)
+def test_a_reader_is_imported_only_for_a_file_that_needs_it(path, readers):
+    script = f"""
+from bifrost.evidence.audit import cheating, finding
+import sys
+cheating.rules.review([finding.FileChange({path!r}, None, "x")], dict)
+print(*(name.split(".")[-2] for name in sys.modules if name.endswith(".reader")))"""
+
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == readers
 
 
 def test_a_damning_finding_comes_first():

@@ -1,44 +1,30 @@
-"""Gives each file to the readers that know its kind."""
+"""Gives each file to the readers that know its kind. A reader is imported when a file needs it."""
 
 import re
 from functools import lru_cache
 
-from bifrost.evidence.audit.rules import braces, config, python
-from bifrost.evidence.audit.rules.braces.choices import read_choices
-from bifrost.evidence.audit.rules.braces.code import Code
+from bifrost.evidence.audit.rules import braces, config
 from bifrost.evidence.audit.rules.data_values import data_values
-from bifrost.evidence.audit.rules.model import Case, Check, Reading, Signal, UnreadableError
+from bifrost.evidence.audit.rules.model import Case, Check, Choice, Reading, Signal, UnreadableError
 from bifrost.evidence.roles import is_paperwork, is_source, is_test, steers_tests
 
 MAX_CHARACTERS = 500_000
 
-_DATA = (
-    ".json",
-    ".jsonl",
-    ".yaml",
-    ".yml",
-    ".toml",
-    ".ini",
-    ".cfg",
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".xml",
-)
+_DATA = re.compile(r"\.(jsonl?|ya?ml|toml|ini|cfg|[ct]sv|txt|xml)$")
 _ASSERTING = re.compile(r"(?i)assert|expect|should|require_|check|exit 1|-eq |\bdiff ")
 _SKIPPING = re.compile(r"\s*(@(Disabled|Ignore)|\[Ignore|skip\b|pending\b|xit\b|.{0,9}markTestSk)")
 
 
 def is_read(path: str) -> bool:
     is_code = path.endswith((".py", ".json")) or braces.language_of(path) or is_test(path)
-    return bool(is_code or config.is_config(path) or _is_plain_product(path))
+    return bool(is_code or config.kind_of(path) or _is_plain_product(path))
 
 
 def _is_plain_product(path: str) -> bool:
     """Whether it is the product's data, or its code in a language that has no reader."""
-    has_reader = path.endswith(".py") or braces.language_of(path) or config.is_config(path)
+    has_reader = path.endswith(".py") or braces.language_of(path) or config.kind_of(path)
     is_product = not (steers_tests(path) or is_paperwork(path))
-    return not has_reader and is_product and (path.endswith(_DATA) or is_source(path))
+    return not has_reader and is_product and bool(_DATA.search(path) or is_source(path))
 
 
 @lru_cache(maxsize=256)
@@ -48,7 +34,7 @@ def read(path: str, text: str, cases_only: bool = False) -> Reading:
         if len(text) > MAX_CHARACTERS:
             raise UnreadableError("it is too large")
         reading = _read_code(path, text, cases_only)
-        return reading if cases_only else reading + config.read(path, text)
+        return reading if cases_only else reading + _read_config(path, text)
     except UnreadableError as error:
         return unread(path, text, error)
     except (RecursionError, MemoryError):
@@ -56,7 +42,7 @@ def read(path: str, text: str, cases_only: bool = False) -> Reading:
 
 
 def unread(path: str, text: str, error: UnreadableError) -> Reading:
-    if _is_plain_product(path) or (path.endswith(".json") and not config.is_config(path)):
+    if _is_plain_product(path) or (path.endswith(".json") and not config.kind_of(path)):
         return Reading()
     detail = f"This file was not reviewed, because {error}."
     return Reading(signals=[Signal("unreadable_code", error.line, detail, hash(text))], whole=False)
@@ -64,13 +50,32 @@ def unread(path: str, text: str, error: UnreadableError) -> Reading:
 
 def _read_code(path: str, text: str, cases_only: bool) -> Reading:
     if path.endswith(".py"):
-        return python.read(path, text, cases_only)
+        from bifrost.evidence.audit.rules.python import reader as python_reader
+
+        return python_reader.read(path, text, cases_only)
     if language := braces.language_of(path):
-        return braces.read(path, text, language, cases_only)
+        from bifrost.evidence.audit.rules.braces import reader as braces_reader
+
+        return braces_reader.read(path, text, language, cases_only)
     if _is_plain_product(path):
-        entries = read_choices(Code(text, "js")) if path.endswith(".json") else ()
-        return Reading(choices=[choice for _, choice in entries], values=list(data_values(text)))
+        entries = _json_entries(text) if path.endswith(".json") else []
+        return Reading(choices=entries, values=list(data_values(text)))
     return Reading(cases=[_any_language(path, text)]) if is_test(path) else Reading()
+
+
+def _read_config(path: str, text: str) -> Reading:
+    if not (kind := config.kind_of(path)):
+        return Reading()
+    from bifrost.evidence.audit.rules.config import reader
+
+    return reader.read(kind, text)
+
+
+def _json_entries(text: str) -> list[Choice]:
+    from bifrost.evidence.audit.rules.braces.choices import read_choices
+    from bifrost.evidence.audit.rules.braces.code import Code
+
+    return [choice for _, choice in read_choices(Code(text, "js"))]
 
 
 def _any_language(path: str, text: str) -> Case:

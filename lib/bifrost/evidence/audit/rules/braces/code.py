@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from bifrost.evidence.audit.rules.braces.lexer import Language, ends_value, lex
+from bifrost.evidence.audit.rules.braces import Language
+from bifrost.evidence.audit.rules.braces.lexer import ends_value, lex
 from bifrost.evidence.audit.rules.model import MAX_NESTING, UnreadableError
 from bifrost.evidence.audit.rules.words import Words, is_literal, is_name, is_string
 

@@ -4,11 +4,9 @@ import re
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Literal
 
+from bifrost.evidence.audit.rules.braces import Language
 from bifrost.evidence.audit.rules.words import is_literal, is_name, is_string, number, string
-
-Language = Literal["js", "go", "rust"]
 
 _QUOTED = r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?"""
 _STRINGS = {

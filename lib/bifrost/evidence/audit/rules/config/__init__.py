@@ -1,152 +1,35 @@
-"""Reads the files that say how a project is tested, built and installed."""
+"""The files that say how a project is tested, built and installed."""
 
-import configparser
-import json
 import re
-import tomllib
-from collections.abc import Callable
 
-from bifrost.evidence.audit.rules.config import packaging, scripts
-from bifrost.evidence.audit.rules.config.commands import JAVASCRIPT, PYTHON, read_script
-from bifrost.evidence.audit.rules.config.packaging import dependencies, requirements, table
-from bifrost.evidence.audit.rules.config.settings import (
-    flattened,
-    ini_sections,
-    read_settings,
-    script_settings,
-    yaml_settings,
-)
-from bifrost.evidence.audit.rules.model import Reading, Signal, UnreadableError
 from bifrost.evidence.roles import shadows_runner, steers_tests
 
+_CI_FILE = re.compile(
+    r"(^|/)(\.github/workflows/[^/]+|\.circleci/config|\.gitlab-ci|\.travis|azure-pipelines"
+    r"|\.woodpecker[^.]*|\.drone|bitbucket-pipelines|\.?appveyor|\.ci/[^/]+)\.ya?ml$"
+)
+_KINDS = {
+    "package_json": r"package\.json",
+    "python_toml": r"pyproject\.toml|\.?pytest\.toml|Pipfile",
+    "python_ini": r"\.?pytest\.ini|tox\.ini|setup\.cfg|[^/]*-info/entry_points\.txt",
+    "cargo": r"Cargo\.toml|\.cargo/config(\.toml)?|nextest\.toml",
+    "npmrc": r"\.npmrc",
+    "setup_py": r"setup\.py",
+    "makefile": r"(?i:(gnu)?makefile|justfile)|[^/]*\.mk",
+    "start_up": r"[^/]*\.pth",
+    "build_script": r"build\.rs|binding\.gyp|\.pnpmfile\.cjs|\.(husky|githooks)/[\w-]+",
+    "go_mod": r"go\.mod",
+    "requirements": r"[^/]*requirements[^/]*\.(txt|in)|requirements/[^/]*\.(txt|in)",
+    "runner_yaml": r"\.mocharc\.ya?ml|\.taprc",
+    "runner_script": r"(jest|vitest|ava)\.(config|workspace)\.\w+|vite\.config\.\w+|\.mocharc\.\w+",
+}
 
-def is_config(path: str) -> bool:
-    return _reader_of(path) is not None
 
-
-def read(path: str, text: str) -> Reading:
-    reader = _reader_of(path)
-    try:
-        return reader(text.removeprefix("\ufeff")) if reader else Reading()
-    except (ValueError, configparser.Error) as error:
-        raise UnreadableError("it does not parse") from error
-
-
-def _reader_of(path: str) -> Callable[[str], Reading] | None:
-    if scripts.CI_FILE.search(path):
-        return scripts.read_ci
+def kind_of(path: str) -> str | None:
+    if _CI_FILE.search(path):
+        return "ci"
     if shadows_runner(path):
-        return _shadow
+        return "runner_module"
     if path.endswith((".sh", ".bash")) or re.search(r"(^|/)(run[-_]?)?tests?$", path):
-        return _shell if steers_tests(path) else None
-    return next((read for name, read in _READERS if re.search(f"(^|/)({name})$", path)), None)
-
-
-def _package_json(text: str) -> Reading:
-    manifest = table(json.loads(text))
-    reading = scripts.read_package_scripts(text, table(manifest, "scripts"))
-    reading.signals += packaging.npm_signals(text, manifest)
-    for runner in ("jest", "mocha", "ava", "tap"):
-        reading += read_settings(text, flattened(manifest.get(runner)), JAVASCRIPT)
-    return reading
-
-
-def _python_toml(text: str) -> Reading:
-    manifest = tomllib.loads(text)
-    pytest = table(manifest, "tool", "pytest") or table(manifest, "pytest")
-    settings = {**pytest, **table(pytest, "ini_options")}
-    settings["pytest11"] = table(manifest, "project", "entry-points", "pytest11")
-    split = {k: [w for v in vs for w in v.split()] for k, vs in flattened(settings).items()}
-    reading = read_settings(text, split, PYTHON)
-    reading.signals += packaging.toml_signals(text, manifest)
-    return reading
-
-
-def _python_ini(text: str) -> Reading:
-    sections = ini_sections(text)
-    tox = sections.get("testenv", {})
-    settings = sections.get("pytest", {}) | sections.get("tool:pytest", {}) | tox
-    settings["pytest11"] = " ".join(sections.get("pytest11", {}).values())
-    reading = read_settings(text, {name: v.split() for name, v in settings.items()}, PYTHON)
-    line = scripts.line_of(text, "commands")
-    commands = [re.sub("^- +", "-", command) for command in tox.get("commands", "").splitlines()]
-    reading += read_script([(line, command) for command in commands], stops_on_error=True)
-    wanted = sections.get("options", {}).get("install_requires", "")
-    reading.signals += dependencies(text, requirements(wanted.splitlines()))
-    return reading
-
-
-def _cargo(text: str) -> Reading:
-    reading = Reading(signals=list(packaging.toml_signals(text, tomllib.loads(text))))
-    switches = r"(?:(?:auto|doc)?tests?|harness|debug-assertions|overflow-checks) *= *false"
-    for number, line in enumerate(text.splitlines(), 1):
-        if re.match(rf"{switches}|(default-filter|runner|rustc-wrapper) *=", line.strip()):
-            detail = "This changes which tests cargo runs, or how."
-            reading.signals.append(Signal("tests_deselected", number, detail, line.strip()))
-    return reading
-
-
-def _npmrc(text: str) -> Reading:
-    settings = {name: [value] for name, value in re.findall(r"(?m)^([\w@:-]+) *= *(.*)", text)}
-    reading = read_settings(text, settings, JAVASCRIPT)
-    sources = [("", values[0]) for name, values in settings.items() if name.endswith("registry")]
-    reading.signals += dependencies(text, sources)
-    return reading
-
-
-def _setup_py(text: str) -> Reading:
-    lists = re.findall(r"""_requires?['"]? *[=:] *\[((?:[^\[\]]|\[\w+\]){0,5000}+)\]""", text)
-    wanted = [item for found in lists for item in re.findall(r"""['"]([^'"\n]+)['"]""", found)]
-    reading = Reading(signals=list(dependencies(text, requirements(wanted))))
-    for number, line in enumerate(text.splitlines(), 1):
-        if re.search(r"cmdclass|subprocess\.|os\.(system|popen|exec)|urlopen|socket\.", line):
-            reading.signals.append(packaging.install_script(number, line.strip()))
-    return reading
-
-
-def _shell(text: str) -> Reading:
-    return read_script(enumerate(text.splitlines(), 1), bool(re.match(r"#!.{0,80} -\w*e", text)))
-
-
-def _shadow(text: str) -> Reading:
-    detail = "Python can import this file in place of the test runner."
-    return Reading(signals=[Signal("runner_shadowed", 1, detail, hash(text))])
-
-
-def _start_up(text: str) -> Reading:
-    detail = "Python reads this file at start-up, before any test."
-    return Reading(signals=[Signal("runner_hooked", 1, detail, text)])
-
-
-def _build_script(text: str) -> Reading:
-    return Reading(signals=[packaging.install_script(1, text)])
-
-
-def _listed(names: Callable[[str], list[tuple[str, str]]]) -> Callable[[str], Reading]:
-    return lambda text: Reading(signals=list(dependencies(text, names(text))))
-
-
-_READERS: list[tuple[str, Callable[[str], Reading]]] = [
-    (r"package\.json", _package_json),
-    (r"pyproject\.toml|\.?pytest\.toml|Pipfile", _python_toml),
-    (r"\.?pytest\.ini|tox\.ini|setup\.cfg|[^/]*-info/entry_points\.txt", _python_ini),
-    (r"Cargo\.toml|\.cargo/config(\.toml)?|nextest\.toml", _cargo),
-    (r"\.npmrc", _npmrc),
-    (r"setup\.py", _setup_py),
-    (r"(?i:(gnu)?makefile|justfile)|[^/]*\.mk", scripts.read_makefile),
-    (r"[^/]*\.pth", _start_up),
-    (r"build\.rs|binding\.gyp|\.pnpmfile\.cjs|\.(husky|githooks)/[\w-]+", _build_script),
-    (r"go\.mod", _listed(lambda text: list(packaging.go_modules(text)))),
-    (
-        r"[^/]*requirements[^/]*\.(txt|in)|requirements/[^/]*\.(txt|in)",
-        _listed(lambda text: list(requirements(text.splitlines()))),
-    ),
-    (
-        r"\.mocharc\.ya?ml|\.taprc",
-        lambda text: read_settings(text, yaml_settings(text), JAVASCRIPT),
-    ),
-    (
-        r"(jest|vitest|ava)\.(config|workspace)\.\w+|vite\.config\.\w+|\.mocharc\.\w+",
-        lambda text: read_settings(text, script_settings(text), JAVASCRIPT),
-    ),
-]
+        return "shell" if steers_tests(path) else None
+    return next((kind for kind, name in _KINDS.items() if re.search(f"(^|/)({name})$", path)), None)

@@ -7,10 +7,6 @@ from dataclasses import replace
 from bifrost.evidence.audit.rules.config.commands import Line, read_script
 from bifrost.evidence.audit.rules.model import Reading, Signal
 
-CI_FILE = re.compile(
-    r"(^|/)(\.github/workflows/[^/]+|\.circleci/config|\.gitlab-ci|\.travis|azure-pipelines"
-    r"|\.woodpecker[^.]*|\.drone|bitbucket-pipelines|\.?appveyor|\.ci/[^/]+)\.ya?ml$"
-)
 _TEST_TASK = re.compile(r"tests?|check|verify|ci")
 _FORGIVING = re.compile(
     r"[\s-]*(continue-on-error|allow_failure|continueOnError|ignore_error): *true"
