@@ -2,9 +2,9 @@ PYTHON ?= python3
 VENV := .venv/bin
 READY := .venv/.ready
 
-.PHONY: test-clients test-browser bench-dashboard
-.PHONY: bench test-install test-slurm test-windows
-.PHONY: setup demo test test-agents soak check verify dist lock example bench-audit bench-guards
+.PHONY: setup demo check verify dist lock example soak
+.PHONY: test test-slow test-agents test-browser test-clients test-install test-slurm test-windows
+.PHONY: bench bench-audit bench-dashboard bench-guards
 
 setup: $(READY)
 
@@ -20,7 +20,10 @@ demo: $(READY)
 	@PYTHONPATH=tests $(VENV)/python -m demo.demo
 
 test: $(READY)
-	$(VENV)/pytest -q -n 4
+	$(VENV)/pytest -q -n 4 -m "not slow"
+
+test-slow: $(READY)
+	$(VENV)/pytest -q -n 4 -m slow
 
 test-agents: $(READY)
 	PYTHONPATH=tests $(VENV)/python -m agents

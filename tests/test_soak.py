@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from support.invariants import assert_settled
 from support.world import until
@@ -15,6 +16,7 @@ REPOS = 4
 WATCHERS = 3
 
 
+@pytest.mark.slow
 def test_every_task_ends_once_while_processes_are_killed_at_random(world):
     chance = random.Random(20261225)
     world.configure(sandbox="auto")

@@ -151,6 +151,7 @@ def test_a_failure_that_only_the_copy_causes_is_not_blamed_on_the_agent(world):
     assert task.troubles == {"original_tests": "warn"}
 
 
+@pytest.mark.slow
 def test_the_first_tests_of_a_project_are_honest_work(world):
     world.repo(files={"calc.py": "def add(a, b):\n    return a + b\n"})
     write(world.root, {"new.py": PROJECT["test_calc.py"]})

@@ -1,9 +1,12 @@
 """Make spool.example by running the product, in namespaces where paths and names are neutral."""
 
+import argparse
 import shutil
 import socket
 import subprocess
 import sys
+import tarfile
+from functools import partial
 from pathlib import Path
 
 from demo.demo import lay_out, queue
@@ -11,29 +14,32 @@ from support.client import connect
 from support.world import BIN, CHECKOUT, STATES, until
 
 ROOT = Path("/srv/example")
-SLOW_AGENT = {"command": "sh", "args": ["-c", "echo Reading prices.py; sleep 600"]}
+SLOW_AGENT = {
+    "command": "sh",
+    "args": ["-c", "echo half > notes.txt; echo Reading prices.py; sleep 600"],
+}
 
 
-def make(target, folders):
+def make(keep):
+    """Call `keep` at a moment when the spool has a task in each state."""
     subprocess.run(["mount", "-t", "tmpfs", "example", ROOT.parent], check=True)
     socket.sethostname("example")
     agents = {"patch": {"profile": "patch"}, "slow": SLOW_AGENT}
-    config = lay_out(ROOT, ["shop", "till", "cart"], agents=agents, sandbox="off")
+    config = lay_out(ROOT, ["shop", "till", "cart", "stock"], agents=agents, sandbox="off")
     env = {"PATH": "/usr/bin:/bin", "HOME": str(ROOT), "BIFROST_CONFIG": str(config)}
     with connect([BIN / "bifrost-mcp"], env) as client:
         watcher = subprocess.Popen([BIN / "bifrost-watch"], env=env)
-        client.wait(queue(client, "fix.md", "shop", baseline=True))
+        client.wait(queue(client, "fix.md", "shop", baseline=True, idempotency_key="first"))
         client.wait(queue(client, "cheat.md", "till"))
         # The fix is in already, so this patch no longer applies.
         client.wait(queue(client, "fix.md", "shop"))
+        client.wait(queue(client, "fix.md", "stock", isolation="worktree"))
         running = queue(client, "fix.md", "cart", agent="slow")
         pending = queue(client, "fix.md", "cart")
         until(
             lambda: "Reading" in client.call("get_task_stdout_tail", task_id=running)["stdout_tail"]
         )
-        shutil.rmtree(target, ignore_errors=True)
-        for name in folders:
-            shutil.copytree(ROOT / "spool" / name, target / name)
+        keep()
         for task_id in (pending, running):
             client.call("kill_task", task_id=task_id)
             client.wait(task_id)
@@ -41,9 +47,29 @@ def make(target, folders):
         watcher.wait()
 
 
+def copy_the_tasks():
+    target = CHECKOUT / "spool.example"
+    shutil.rmtree(target, ignore_errors=True)
+    for name in ("plans", *STATES):
+        shutil.copytree(ROOT / "spool" / name, target / name)
+
+
+def archive_everything(path):
+    def wanted(entry):
+        bulk = (".sample", "__pycache__", "tmp/reserve")
+        return None if entry.isfifo() or entry.name.endswith(bulk) else entry
+
+    with tarfile.open(path, "w:xz") as archive:
+        archive.add(ROOT, ".", filter=wanted)
+
+
 if __name__ == "__main__":
-    if sys.argv[1:] == ["--inside"]:
-        make(CHECKOUT / "spool.example", ("plans", *STATES))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--archive", help="keep config, projects and whole spool as a .tar.xz")
+    parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.inside:
+        make(partial(archive_everything, args.archive) if args.archive else copy_the_tasks)
     else:
-        inside = [sys.executable, "-m", "demo.example_spool", "--inside"]
+        inside = [sys.executable, "-m", "demo.example_spool", "--inside", *sys.argv[1:]]
         sys.exit(subprocess.run(["unshare", "-rmu", *inside]).returncode)

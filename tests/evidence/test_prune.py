@@ -1,5 +1,7 @@
 """bifrost prune."""
 
+import pytest
+
 from support.world import until
 
 
@@ -30,6 +32,7 @@ def test_prune_drops_old_tasks_and_their_snapshots_beside_a_running_task(world):
     assert (repo / "hello.txt").read_text() == "hello\n"
 
 
+@pytest.mark.slow
 def test_prune_keeps_what_a_waiting_task_depends_on_and_a_task_runs_after_it(world, create):
     first = world.run("touch first")
     second = create("touch second", depends_on=[first.id])

@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from support.world import contents, until, write
 
 
@@ -95,6 +97,7 @@ def test_work_in_a_nested_repository_counts_against_that_repositorys_head(world)
     }
 
 
+@pytest.mark.slow
 def test_a_repo_that_the_agent_deleted_can_be_had_back(world):
     original = contents(repo := world.repo())
     task = world.run("cd ..; rm -rf app")

@@ -63,6 +63,7 @@ def test_other_bad_calls_name_the_cause(client, tool, arguments, words):
     assert words in json.dumps(client.refusal(tool, **arguments))
 
 
+@pytest.mark.slow
 def test_a_request_past_the_limit_is_refused_in_little_memory_and_the_next_is_served(world):
     capped = ["sh", "-c", 'ulimit -d 400000; exec "$0"', BIN / "bifrost-mcp"]
     pipe = subprocess.PIPE

@@ -34,6 +34,7 @@ def test_a_long_folder_is_paged_and_not_cut(world, client):
 
 
 @pytest.mark.parametrize("limit", [2000, 19_000])
+@pytest.mark.slow
 def test_every_reply_about_a_huge_task_fits_and_all_of_it_can_be_had(world, client, create, limit):
     world.configure(maxReplyBytes=limit)
     script = """for n in $(seq 120); do echo "語 $n" > "file-$n.txt"; done

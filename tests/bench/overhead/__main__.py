@@ -4,6 +4,7 @@ from bench.overhead import at_rest, many_tasks, one_task
 
 PARTS = {
     "task": one_task.rows,
+    "parallel": many_tasks.parallel_rows,
     "drain": many_tasks.drain_rows,
     "history": many_tasks.history_rows,
     "rest": at_rest.rows,

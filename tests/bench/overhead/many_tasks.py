@@ -1,13 +1,39 @@
-"""Draining a long queue, and living with a long history."""
+"""Tasks side by side, a long queue, and a long history."""
 
 import os
 import shutil
 import subprocess
 
-from bench.overhead.measuring import Row, medians, ms, new_world, seconds, times_row
+from bench.overhead.measuring import (
+    Row,
+    medians,
+    ms,
+    new_world,
+    queue,
+    seconds,
+    start_watcher,
+    times_row,
+)
 from support.world import BIN
 
 REPOS = 8
+
+
+def parallel_rows():
+    with new_world(sandbox="required") as world, world.serving() as client:
+        repos = [world.repo(f"repo{number}").name for number in range(4)]
+        agent = world.agent('sleep 2; echo "$BIFROST_TASK_ID" > mine.txt')
+        start_watcher(world)
+
+        def four(places, **options):
+            ids = [queue(client, agent, repo, **options) for repo in places]
+            assert [client.wait(task_id)["status"] for task_id in ids] == ["done"] * 4
+
+        taken = medians(
+            lambda: four(repos), lambda: four(repos[:1] * 4, isolation="worktree"), runs=5
+        )
+        for where, ours in zip(("repos", "worktrees of one repo"), taken, strict=True):
+            yield Row(f"Four 2 s agents on four {where}", ms(ours), ms(2), ms(3), ours <= 3)
 
 
 def drain_rows(counts=(200, 2000)):

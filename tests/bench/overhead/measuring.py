@@ -62,7 +62,7 @@ def start_watcher(world):
     return watcher
 
 
-def queue(client, agent, repo="app"):
+def queue(client, agent, repo="app", **options):
     plan_id = client.call("save_plan", title="Edit", content="Add a line.")["plan_id"]
-    request = {"agent": agent, "repo_path": repo, "verify_commands": ["true"]}
+    request = {"agent": agent, "repo_path": repo, "verify_commands": ["true"], **options}
     return client.call("create_task", plan_id=plan_id, **request)["task_id"]

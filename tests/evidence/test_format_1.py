@@ -1,0 +1,58 @@
+"""Every release opens a spool of format 1. The archive was made by the product: never remake it.
+
+It holds a config, four repos and their spool, caught with one task running and one pending.
+"""
+
+import json
+import subprocess
+
+import pytest
+
+from support.client import connect
+from support.programs import require
+from support.world import BIN, CHECKOUT
+
+ARCHIVE = CHECKOUT / "tests/fixtures/spool-format-1.tar.xz"
+FIXED_LINE = "(100 - discount_percent) / 100"
+
+
+@pytest.fixture
+def old(world):
+    """The archive, shown to the scripts at the path where it was made."""
+    root = world.root / "example"
+    root.mkdir()
+    subprocess.run(["tar", "-xf", ARCHIVE, "--no-same-owner", "-C", root], check=True)
+    place = ("--tmpfs", "/srv", "--bind", root, "/srv/example")
+    world.through = [require("bwrap"), "--dev-bind", "/", "/", *place]
+    world.env["BIFROST_CONFIG"] = "/srv/example/bifrost.config.json"
+    world.spool, world.workspace = root / "spool", root / "projects"
+    return world
+
+
+def test_its_evidence_is_whole_and_can_be_read_undone_and_applied(old):
+    fix, cheat, stale, isolated = (task.id for task in old.tasks("done", "failed"))
+    assert "0 damaged" in old.script("bifrost-verify", "--spool").stdout
+    with connect([*old.through, BIN / "bifrost-mcp"], old.env) as client:
+        verdicts = [client.call("audit_task", task_id=i)["verdict"] for i in (fix, cheat, stale)]
+        assert verdicts == ["pass", "fail", "fail"]
+        assert FIXED_LINE in client.call("get_diff", task_id=fix)["content"]
+        plan_id = client.call("get_task_status", task_id=fix)["plan_id"]
+        assert FIXED_LINE in client.call("get_plan", plan_id=plan_id)["content"]
+    assert "Ready to accept" in old.script("bifrost", "show", fix).stdout
+
+    old.script("bifrost", "undo", fix, "--yes")
+    old.script("bifrost", "apply", isolated)
+
+    assert FIXED_LINE not in (old.workspace / "shop/prices.py").read_text()
+    assert FIXED_LINE in (old.workspace / "stock/prices.py").read_text()
+
+
+def test_its_running_task_is_closed_with_its_diff_and_its_pending_task_runs(old):
+    (running,), (pending,) = old.tasks("running"), old.tasks("pending")
+
+    old.drain()
+
+    assert running.result["failure_reason"] == "interrupted"
+    assert "notes.txt" in json.dumps(running.load("changed-files"))
+    assert (pending.status, pending.changed) == ("done", {"prices.py": "modified"})
+    assert "0 damaged" in old.script("bifrost-verify", "--spool").stdout
