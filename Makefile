@@ -52,6 +52,7 @@ check: $(READY)
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	$(VENV)/mypy
+	$(VENV)/mypy --platform win32
 	$(VENV)/lint-imports
 
 verify: $(READY)
