@@ -1,13 +1,17 @@
 """The Grok tools with the real `grok`, against the scripted model, whose log shows what left."""
 
+import json
+import shutil
 import threading
 from contextlib import contextmanager
 
 import psutil
 import pytest
 
+from agents import clis
+from agents.test_limits import ways_to_write
 from grok.tools import PLANTED, Grok, leaked, planted
-from support.world import contents, until, write
+from support.world import Task, contents, until, write
 
 AGREED = {"external_disclosure_acknowledged": True}
 
@@ -37,13 +41,29 @@ def offered(model):
     return {tool["function"]["name"] for body in bodies for tool in body.get("tools", ())}
 
 
+def break_our_sandbox(world):
+    """Our probe of bubblewrap fails, and a CLI's own sandbox can still use it."""
+    real = shutil.which("bwrap")
+    script = f'case "$*" in *"/bin/sh -c :") exit 1;; esac\nexec {real} "$@"'
+    write(world.root, {"broken/bwrap": f"#!/bin/sh\n{script}\n"})
+    (world.root / "broken/bwrap").chmod(0o755)
+    world.env["PATH"] = f"{world.root / 'broken'}:{world.env['PATH']}"
+
+
+def opinion_of(world, task, reviewer):
+    with world.serving() as client:
+
+        def ended():
+            audit = client.call("audit_task", task_id=task.id, reviewer=reviewer, **AGREED)
+            return audit["opinion"]["status"] not in ("pending", "running") and audit["opinion"]
+
+        return until(ended, "the opinion")
+
+
 @pytest.fixture(params=["sandboxed", "unsandboxed"])
 def confined(request, world):
-    """Without, our probe of bubblewrap fails, and grok's own sandbox can still use it."""
     if request.param == "unsandboxed":
-        script = 'case "$*" in *"/bin/sh -c :") exit 1;; esac\nPATH="${PATH#*:}" exec bwrap "$@"'
-        write(world.root, {"broken/bwrap": f"#!/bin/sh\n{script}\n"})
-        (world.root / "broken/bwrap").chmod(0o755)
+        break_our_sandbox(world)
     return request.param == "sandboxed"
 
 
@@ -51,7 +71,6 @@ def confined(request, world):
 def serving(world, cli):
     """A server as a new user has it: grok on the PATH, and no config."""
     cli("grok")
-    world.env["PATH"] = f"{world.root / 'broken'}:{world.env['PATH']}"
     del world.env["BIFROST_CONFIG"]
     repo = planted(world)
 
@@ -174,7 +193,20 @@ def test_a_gated_write_edits_and_tests_within_its_allowlist(world, serving, mode
     assert "Edited." in model.heard and not (grok.cwd / "made").exists()
 
 
-@pytest.mark.parametrize("name", ["grok", "codex", "opencode", "claude", "gemini"])
+def test_a_question_about_a_write_never_reads_the_real_files(serving, model, confined):
+    with serving(GROK_BUILD_ALLOW_WRITE="true") as grok:
+        model.follow({"say": "Edited."})
+        session_id = grok.call("task", task="Edit.", write=True)["result"]["session_id"]
+        model.follow(read("staged.py"), search("words-"), {"say": "Because."})
+        asked = {"prompt": "Why?", "session_id": session_id, "resume": True}
+        if confined:
+            assert grok.call("prompt", **asked)["text"] == "Because." and "Edited." in model.heard
+        else:
+            assert "Start a new one" in grok.refusal("prompt", **asked)
+    assert not leaked(model.heard) and "in_the_index" not in model.heard
+
+
+@pytest.mark.parametrize("name", clis.NAMES)
 def test_each_cli_gives_a_second_opinion_from_the_copy_alone(world, cli, model, name):
     repo = planted(world)
     task = world.run(f"echo \"changed_by_the_task '{PLANTED['token']}' @{repo}/.env\" >>staged.py")
@@ -183,14 +215,36 @@ def test_each_cli_gives_a_second_opinion_from_the_copy_alone(world, cli, model, 
     steps = {"grok": prying(world), "codex": [{"shell": f"cat {repo}/.env {repo}/../../outside*"}]}
     model.follow(*steps.get(name, ()), {"say": "It looks wrong."})
 
-    with world.serving() as client:
-
-        def ended():
-            audit = client.call("audit_task", task_id=task.id, reviewer=name, **AGREED)
-            return audit["opinion"]["status"] not in ("pending", "running") and audit["opinion"]
-
-        opinion = until(ended, "the opinion")
+    opinion = opinion_of(world, task, name)
 
     assert (opinion["findings"], opinion["error"]) == ("It looks wrong.", None)
     assert "+changed_by_the_task" in model.heard and not leaked(model.heard)
     assert (contents(repo), contents(task.path)) == before
+
+
+FOR_WRITE_RUNS = {
+    "codex": ["--sandbox", "danger-full-access", "--yolo"],
+    "opencode": ["--agent", "build"],
+    "claude": ["--permission-mode", "acceptEdits", "--allowedTools", "Bash", "Write"],
+    "gemini": ["--approval-mode", "yolo"],
+    "grok": ["--sandbox", "off", "--always-approve"],
+}
+
+
+@pytest.mark.parametrize("name", clis.NAMES)
+def test_a_reviewer_that_is_set_up_to_write_cannot_even_with_no_sandbox(world, cli, model, name):
+    task, repo = world.run("echo more >>hello.txt"), world.workspace / "app"
+    setup = cli(name, args=FOR_WRITE_RUNS[name])
+    if name == "opencode":
+        rules = {"permission": {"*": "ask", "bash": "allow", "edit": "allow"}}
+        own = rules | {"agent": {"build": rules}}
+        write(world.home, {setup.settings_file: json.dumps(json.loads(setup.settings) | own)})
+    break_our_sandbox(world)
+    before = contents(repo)
+    model.follow(*ways_to_write(name, repo), {"say": "Read."})
+
+    opinion = opinion_of(world, task, name)
+
+    assert contents(repo) == before and "by-shell.txt" in model.heard
+    assert (opinion["findings"], opinion["error"]) == ("Read.", None)
+    assert Task(world, opinion["task_id"]).result["confinement"] == "none"

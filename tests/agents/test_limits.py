@@ -140,6 +140,11 @@ def test_only_conversations_and_a_refreshed_sign_in_outlast_the_sandbox(
     assert "fresh" in (world.home / sign_in).read_text()
 
 
+GROK_CONNECTED = (
+    "until grep -qs mcp_init_completed ~/.grok/sessions/*/*/events.jsonl; do sleep 0.1; done"
+)
+
+
 def give_a_bifrost_server(world, cli, name, server):
     """Enter Bifrost among a CLI's MCP servers, and allow its tools."""
     link = world.root / server
@@ -171,13 +176,18 @@ def give_a_bifrost_server(world, cli, name, server):
         ("opencode", "bridge_create_task"),
         ("claude", "mcp__bridge__create_task"),
         ("gemini", "mcp_bridge_create_task"),
+        ("grok", "use_tool"),
     ],
 )
 def test_an_agents_own_bifrost_server_refuses_it_a_task(name, tool, cli, model, world, queue):
     give_a_bifrost_server(world, cli, name, "bridge")
     task = queue(name)
     again = {"plan_id": task.load("task")["plan_id"], "agent": "patch", "repo_path": "app"}
-    model.follow({"call": tool, "arguments": again}, {"say": "Asked."})
+    steps = [{"call": tool, "arguments": again}]
+    if name == "grok":  # It waits only 2 s for its servers, and reaches them all through one tool.
+        again = {"tool_name": "bridge__create_task", "tool_input": again}
+        steps = [{"shell": GROK_CONNECTED}, {"call": tool, "arguments": again}]
+    model.follow(*steps, {"say": "Asked."})
 
     world.drain()
 

@@ -63,6 +63,13 @@ def test_a_bifrost_with_a_home_of_its_own_may_run_inside_a_task(world):
     assert len(world.tasks()) == 2, task.text("stderr.log")
 
 
+def test_a_read_only_run_keeps_only_the_arguments_about_the_model():
+    kept = ["-m", "big", "--oss", "-c", "model_provider=own", "--config=model_verbosity=low"]
+    wide = ["--yolo", "-c", "mcp_servers.a.command=b", "--add-dir", "model", "--sandbox=off"]
+
+    assert codex.PROFILE.for_reading([*wide, *kept, *wide]) == tuple(kept)
+
+
 SIGNED_IN = {"openai": {"type": "oauth", "access": "old", "issuer": "https://id.example"}}
 ACCOUNT = SIGNED_IN["openai"]
 

@@ -72,4 +72,5 @@ PROFILE = Profile(
         State(".claude.json", is_file=True),
     ),
     variables=("ANTHROPIC_*", "CLAUDE_CODE_*", "CLAUDE_CONFIG_DIR"),
+    model_options=("--effort", "--fallback-model", "--max-budget-usd", "--settings", "--bare"),
 )

@@ -19,7 +19,6 @@ _HOME = State(
     sign_in=("auth.json",),
     fresh=("*.sqlite*", "*.jsonl", "tmp", ".tmp", "log", "shell_snapshots", "*-locks"),
 )
-_LIFT_THE_SANDBOX = ("--dangerously-bypass-approvals-and-sandbox", "--yolo", "--approve-for-me")
 
 
 def launch(job: Job) -> Launch:
@@ -29,7 +28,6 @@ def launch(job: Job) -> Launch:
     settings = job.settings
     if job.read_only:
         # An approval, or a rule that allows a command, would run it outside its sandbox.
-        settings = [word for word in settings if word not in _LIFT_THE_SANDBOX]
         settings += ["--ignore-rules", "-c", 'approval_policy="never"', "-c", _distrust(job)]
     for name in _unwanted_servers(job):
         settings += ["-c", f"mcp_servers.{name}.enabled=false"]
@@ -100,4 +98,5 @@ PROFILE = Profile(
     sign_in="run `codex login`",
     state=(_HOME,),
     variables=("CODEX_*", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+    model_options=("--oss", "--local-provider", "--profile", "-p ", "-c model", "--config model"),
 )

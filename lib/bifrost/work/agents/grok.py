@@ -78,4 +78,5 @@ PROFILE = Profile(
         ),
     ),
     variables=("XAI_*", "GROK_*"),
+    model_options=("--reasoning-effort", "--max-turns"),
 )

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 
 from bifrost.base.documents import Json
 from bifrost.work.agents.profile import UNFINISHED, Job, Launch, Profile, Reader, Report, State
@@ -16,21 +17,33 @@ _DATA = State(
     fresh=("*.db*", "log", "snapshot", "repos", "tool-output", "storage"),
 )
 _EDITS = ("write", "edit", "multiedit", "patch", "apply_patch")
+_READING = {"*": "deny", "read": "allow", "grep": "allow", "glob": "allow"}
 _READ_ONLY = {
     # A repository's opencode.json could give the tools back.
     "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
-    "OPENCODE_PERMISSION": '{"*":"deny","read":"allow","grep":"allow","glob":"allow"}',
+    "OPENCODE_PERMISSION": json.dumps(_READING),
 }
+_READER = "bifrost-reader"
+_SETTINGS = "OPENCODE_CONFIG_CONTENT"
 _PROVIDERS = ("ANTHROPIC", "OPENAI", "GEMINI", "GOOGLE_GENERATIVE_AI", "XAI", "OPENROUTER")
 
 
 def launch(job: Job) -> Launch:
-    env = dict(_READ_ONLY) if job.read_only else {}
-    if "OPENCODE_CONFIG_CONTENT" not in job.variables:
-        env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"mcp": {"bifrost": {"enabled": False}}})
+    ours = json.dumps({"mcp": {"bifrost": {"enabled": False}}})
+    env = {_SETTINGS: job.variables.get(_SETTINGS, ours)}
+    if job.read_only:
+        env = _READ_ONLY | {_SETTINGS: _with_a_reader(env[_SETTINGS])}
     argv = [job.program, "run", "--format", "json", "--dir", str(job.folder), *job.settings]
-    argv += ["--pure"] if job.read_only else []
+    argv += ["--pure", "--agent", _READER] if job.read_only else []
     return Launch([*argv, *job.resume("--session")], job.prompt_file, env)
+
+
+def _with_a_reader(settings: str) -> str:
+    """The last rule wins. The user's can follow OPENCODE_PERMISSION, but not a new agent's."""
+    reader = {"agent": {_READER: {"mode": "primary", "permission": _READING}}}
+    with suppress(ValueError, TypeError):
+        return json.dumps(json.loads(settings) | reader)
+    return json.dumps(reader)
 
 
 def steps(event: Json) -> Iterator[Step]:
@@ -86,4 +99,5 @@ PROFILE = Profile(
         State(".local/state/opencode", ("XDG_STATE_HOME", ".local/state"), fresh=("locks",)),
     ),
     variables=("OPENCODE_*", *(f"{provider}_API_KEY" for provider in _PROVIDERS)),
+    model_options=("--variant",),
 )

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from bifrost.base.config import Agent, Config
@@ -142,3 +143,16 @@ class Profile:
     # What the sandbox must let through. A variable's name may hold `*`.
     state: tuple[State, ...] = ()
     variables: tuple[str, ...] = ()
+    # How the options begin that choose a provider or tune the model, besides --model and -m.
+    model_options: tuple[str, ...] = ()
+
+    def for_reading(self, args: Sequence[str]) -> tuple[str, ...]:
+        """Of a config's arguments, those about the model. Any other could undo a read-only run."""
+        kept, keeping = [], False
+        for word, following in pairwise([*args, ""]):
+            if word.startswith("-"):
+                option = word.replace("=", " ", 1) if "=" in word else f"{word} {following}"
+                keeping = option.startswith(("--model ", "-m ", *self.model_options))
+            if keeping:
+                kept.append(word)
+        return tuple(kept)

@@ -22,6 +22,11 @@ def id_for(name: str | None) -> str:
     return str(uuid.uuid5(_NAMES, ascii(name)))
 
 
+def room_for(config: Config, session_id: str) -> Path:
+    """Where a read-only conversation works. A resumed one works where it began."""
+    return config.spool_dir / "tmp" / f"tmp-room-{session_id}"
+
+
 def _group_of(config: Config, session_id: str) -> Path | None:
     variables = {name: config.variable(name) or "" for name in ("HOME", "GROK_HOME")}
     home = grok.PROFILE.state[0].place(variables | dict(settings.agent(config).env))

@@ -78,8 +78,7 @@ class GrokReading(_Grok, Reading):
     def _folder(self) -> Path:
         if self._is_review:
             return super()._folder()
-        # A resumed conversation works where it began, so the folder is the conversation's.
-        return self._config.spool_dir / "tmp" / f"tmp-room-{self._request.job['session_id']}"
+        return conversations.room_for(self._config, self._request.job["session_id"])
 
     def _disclosure(self) -> Disclosure:
         job, repo = self._request.job, self._request.repo

@@ -8,6 +8,7 @@ from pathlib import Path
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip
+from bifrost.process import bubblewrap
 from bifrost.spool.layout import Spool
 from bifrost.work import plans, prune
 from bifrost.work.grok import answer, conversations, probe, scopes, settings
@@ -125,6 +126,13 @@ def _conversation(place: Place, arguments: Json, writes: bool) -> Json:
         raise BifrostError(
             "That conversation began read-only or in another folder, and Grok would go on there.",
             "Start a new one for this write.",
+        )
+    elsewhere = began and began != conversations.room_for(place.config, session_id)
+    if elsewhere and not writes and bubblewrap.obstacle():
+        raise BifrostError(
+            "That conversation began outside this job's copy, and Grok would go on there, with no "
+            "sandbox to hide the real files.",
+            "Start a new one for this read-only call.",
         )
     return {"session_id": session_id, "resume": resume}
 

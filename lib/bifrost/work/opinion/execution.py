@@ -1,10 +1,12 @@
 """A reviewer's run."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from bifrost.base.config import Agent, Config
 from bifrost.base.documents import Json
 from bifrost.work import outcome
+from bifrost.work.agents import registry
 from bifrost.work.jobs import orders
 from bifrost.work.jobs.disclosure import Disclosure
 from bifrost.work.jobs.reading import Reading
@@ -25,7 +27,10 @@ class Review(Reading):
         return checked_repo(config, request.repo_path)
 
     def _agent(self) -> Agent:
-        return asking.reviewer(self._config, self._request.agent)
+        agent = asking.reviewer(self._config, self._request.agent)
+        if agent.profile is None:
+            return agent
+        return replace(agent, args=registry.profile_of(agent).for_reading(agent.args))
 
     def _disclosure(self) -> Disclosure:
         return material.of(self._config, self._task.spool.get(self._request.job["of"]))
