@@ -22,7 +22,7 @@ NOT_APPLICABLE = re.compile(
 
 def test_every_scenario_that_applies_passes(world, packages):
     def suite(*args):
-        preload = Path(__file__).with_name("glob_for_old_node.mjs")
+        preload = Path(__file__).with_name("for_old_node.mjs")
         argv = ["node", "--import", preload, packages / "node_modules/.bin/conformance", *args]
         return subprocess.run(argv, cwd=world.root, capture_output=True, text=True, check=True)
 
