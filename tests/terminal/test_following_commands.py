@@ -1,9 +1,11 @@
 import json
+import os
+import pty
 import re
 
 from herdr.scene import executable
 from support.world import Task, until
-from terminal.cases import SECRET, submit
+from terminal.cases import CHEATS, PRICES, SECRET, UNITTEST, submit
 
 
 def test_wait_shows_phases_and_output_while_the_agent_runs(world):
@@ -28,6 +30,18 @@ def test_wait_shows_phases_and_output_while_the_agent_runs(world):
     assert half not in shown
 
 
+def test_wait_tells_skipped_tests_and_tests_that_never_ran_from_failed_ones(world):
+    world.repo("shop", PRICES)
+    agents = ("--agent", world.agent(CHEATS, "cheat"), "--agent", world.agent("exit 3", "crash"))
+    options = ("--repo", "shop", "--verify", *world.allow(UNITTEST))
+
+    shown = world.script("bifrost", "submit", *agents, *options, input="Fix it.", status=1).stdout
+
+    assert re.search(r"^cheat +done +fail +1 passed, 1 skipped ", shown, re.M)
+    assert re.search(r"^crash +failed +fail +not run ", shown, re.M)
+    assert shown.count("\ncrash: ") == 1
+
+
 def test_wait_on_a_terminal_gives_the_cursor_back(world, on_a_terminal):
     world.repo()
     options = ("--agent", world.agent("echo '[red]hi' | tee new"), "--repo", "app", "--wait")
@@ -36,6 +50,21 @@ def test_wait_on_a_terminal_gives_the_cursor_back(world, on_a_terminal):
 
     assert "[red]hi" in shown
     assert re.findall(r"\x1b\[\?25([hl])", shown)[-1] == "h"
+
+
+def test_a_plan_that_is_awaited_from_a_terminal_is_asked_for(world):
+    world.repo()
+    ours, theirs = pty.openpty()
+    options = ("--agent", world.agent("true"), "--repo", "app")
+    asking = world.start("bifrost", "submit", *options, stdin=theirs)
+
+    until(lambda: "Type the plan, then Ctrl-D" in asking.log.read_text(), "the question")
+    os.write(ours, b"Typed by hand\n\x04")
+
+    assert asking.wait() == 0
+    assert world.tasks("pending")[0].load("status")["title"] == "Typed by hand"
+    os.close(ours)
+    os.close(theirs)
 
 
 def test_tail_follows_through_each_attempt_to_the_end(world):

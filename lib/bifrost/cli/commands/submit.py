@@ -37,6 +37,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     config = load_config(args.config)
     console = Console(config)
+    if args.plan == "-" and sys.stdin.isatty():
+        end = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
+        console.say(f"Type the plan, then {end} on a line of its own.", file=sys.stderr)
     names = _queue(config, args)
     if not args.wait and len(names) == 1:
         if advice := presence.summon(config):

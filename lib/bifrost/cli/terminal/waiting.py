@@ -8,11 +8,10 @@ from bifrost.base.text import counted
 from bifrost.cli.script import Console
 from bifrost.cli.terminal import live
 from bifrost.cli.terminal.screen import Piece, Screen, coloured
-from bifrost.evidence.audit import auditor
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool
 from bifrost.work import presence, recovery, views
-from bifrost.work.review import rows
+from bifrost.work.review import dossier, rows, words
 
 _MOST_REASONS = 5
 _HEADINGS = ("AGENT", "STATUS", "VERDICT", "TESTS", "DIFF", "TIME", "COST", "TASK")
@@ -24,10 +23,10 @@ def wait(config: Config, console: Console, names: list[str], *, as_json: bool) -
     cards = [views.scorecard(config, name) for name in names]
     if as_json:
         console.json(cards if cards[1:] else views.summary(config, names[0]))
-    elif (screen := Screen(console.redactor)).is_terminal:
-        _compare_on_a_terminal(screen, Spool(config.spool_dir), cards)
     else:
-        _compare(screen, cards)
+        screen = Screen(console.redactor)
+        compare = _compare_on_a_terminal if screen.is_terminal else _compare
+        compare(screen, [(card, dossier.gather(config, card["task_id"])) for card in cards])
     if cards[1:] and not as_json:
         console.line("Take one with `bifrost apply TASK`.")
     return int(not any(card["status"] == "done" and card["verdict"] != "fail" for card in cards))
@@ -49,19 +48,23 @@ def _see_through(config: Config, console: Console, names: list[str]) -> None:
         runner.wait()
 
 
-def _compare(screen: Screen, cards: list[Json]) -> None:
-    screen.table([_HEADINGS, *map(_cells, cards)])
-    screen.lines([f"{card['agent']}: {found}"] for card in cards for found in card["findings"])
+def _compare(screen: Screen, results: list[tuple[Json, Json]]) -> None:
+    screen.table([_HEADINGS, *(_cells(card, task) for card, task in results)])
+    screen.lines(
+        [f"{card['agent']}: {check['detail']}"]
+        for card, task in results
+        for check in task["reasons"][:_MOST_REASONS]
+    )
 
 
-def _compare_on_a_terminal(screen: Screen, spool: Spool, cards: list[Json]) -> None:
+def _compare_on_a_terminal(screen: Screen, results: list[tuple[Json, Json]]) -> None:
     """Made to fit 80 columns: the reasons tell the status, and an id's time stamp will do."""
     table: list[list[Piece]] = [[(heading, "dim") for heading in _HEADINGS]]
     reasons: list[list[Piece]] = []
-    for card in cards:
-        table.append([*_cells(card)[:-1], rows.short_id(card["task_id"])])
-        agent: list[Piece] = [card["agent"]] if cards[1:] else []
-        found = rows.reasons(auditor.current(spool.get(card["task_id"])))[:_MOST_REASONS]
+    for card, task in results:
+        table.append([*_cells(card, task)[:-1], rows.short_id(card["task_id"])])
+        agent: list[Piece] = [card["agent"]] if results[1:] else []
+        found = task["reasons"][:_MOST_REASONS]
         reasons += ([*agent, coloured(check["result"]), check["detail"]] for check in found)
     screen.line()
     screen.table([[agent, *rest] for agent, _status, *rest in table], wraps=False)
@@ -69,14 +72,14 @@ def _compare_on_a_terminal(screen: Screen, spool: Spool, cards: list[Json]) -> N
     screen.line(("For the evidence: bifrost show TASK", "dim"))
 
 
-def _cells(card: Json) -> list[Piece]:
+def _cells(card: Json, task: Json) -> list[Piece]:
     return [
         card["agent"],
         card["status"],
         coloured(card["verdict"]),
-        card["tests"],
+        "; ".join(run["after"]["text"] for run in task["runs"]) or "none given",
         f"{counted(card['files'], 'file')}, +{card['additions']} -{card['deletions']}",
-        f"{card['elapsed_ms'] / 1000:.1f} s",
-        "-" if card["cost_usd"] is None else f"${card['cost_usd']:.2f}",
+        words.duration(card["elapsed_ms"] / 1000),
+        words.cost(card["cost_usd"]),
         card["task_id"],
     ]
