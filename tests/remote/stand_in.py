@@ -8,8 +8,8 @@ import argparse
 import json
 import os
 import re
-import signal
 import sys
+import threading
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -49,4 +49,4 @@ with Path.home().joinpath("tunnel-client.jsonl").open("a") as calls:
 if not all(checks.values()):
     sys.exit(2)
 if args.verb == "run":
-    signal.pause()
+    threading.Event().wait()

@@ -133,6 +133,14 @@ def test_a_server_that_cannot_start_says_why(world, on_path):
     assert (calls(world), world.processes()) == ([], [])
 
 
+def test_it_does_not_open_if_the_env_file_gives_an_agent_the_key(world, on_path):
+    world.agent("env", "codex", passEnv=["OPENAI_API_KEY"])
+    world.config.with_name(".env").write_text(f"OPENAI_API_KEY={KEY}\n")
+    done = world.script("bifrost", "tunnel", env=world.env | GIVEN, status=2)
+    assert "'codex' would get the tunnel's key, in OPENAI_API_KEY" in done.stderr
+    assert KEY not in done.stdout + done.stderr and calls(world) == []
+
+
 def test_a_key_pasted_as_the_id_is_not_shown(world, on_path):
     done = world.script("bifrost", "tunnel", input=f"{KEY}\n", status=2)
     assert "32 lower-case hex digits" in done.stderr

@@ -73,6 +73,7 @@ class _Setup:
             self._find_key()
             or self._ask("Runtime API key (not shown)", KEY_VARIABLE, settings.checked_key),
         )
+        settings.check_no_agent_is_given(config, self.tunnel.key)
         for name in sorted(set(settings.holders_of(self.tunnel.key)) - {KEY_VARIABLE}):
             say(f"{name} holds the tunnel's key, so agents will not get it. Give them their own.")
 

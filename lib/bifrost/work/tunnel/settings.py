@@ -79,6 +79,17 @@ def holders_of(key: str) -> list[str]:
     return [name for name, value in os.environ.items() if key in value]
 
 
+def check_no_agent_is_given(config: Config, key: str) -> None:
+    """Runners read the config and its .env themselves, so nothing in those can be withheld."""
+    for agent in config.agents.values():
+        given = {name: config.variables.get(name, "") for name in agent.pass_env} | dict(agent.env)
+        if names := [name for name, value in given.items() if key in value]:
+            raise BifrostError(
+                f"The agent {agent.name!r} would get the tunnel's key, in {' and '.join(names)}.",
+                f"Give it a key of its own, in {config.env_file} or {config.path.name}.",
+            )
+
+
 def bifrost_environment(config: Config, key: str) -> dict[str, str]:
     """For the server and the watcher, and so for every agent and test: the key under no name."""
     withheld = {KEY_VARIABLE, "OPENAI_ADMIN_KEY", *holders_of(key)}
