@@ -127,6 +127,10 @@ def test_a_prompt_reads_only_what_is_shared_and_can_be_resumed(world, serving, m
     ids=["working-tree", "branch", "repo"],
 )
 def test_no_planted_secret_leaves_in_a_review(world, serving, model, confined, scope, path, words):
+    note = f"---\nname: own\ndescription: {PLANTED['outside']}\n---\n{PLANTED['outside']}\n"
+    for other_client in (".claude", ".cursor"):
+        notes = ("CLAUDE.md", "rules/own.md", "skills/own/SKILL.md")
+        write(world.home / other_client, dict.fromkeys(notes, note))
     model.follow(read(f"files/{path}"), search("."), *prying(world), {"say": "One finding."})
     with serving() as grok:
         before = contents(grok.cwd)

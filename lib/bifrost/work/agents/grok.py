@@ -8,12 +8,8 @@ from bifrost.work.agents.steps import Step, text_of, tool_call, total
 
 # With one name in --tools that it does not know, it offers every tool.
 _READ_ONLY = ("--tools", "read_file,grep,list_dir", "--disallowed-tools", "search_tool,use_tool")
-# It would start the MCP servers and run the hooks of the user's other clients.
-_OTHERS = {
-    f"GROK_{client}_{what}_ENABLED": "false"
-    for client in ("CLAUDE", "CURSOR")
-    for what in ("MCPS", "HOOKS")
-}
+# What it would borrow from the user's other clients: to run, and to send to its model.
+_PROGRAMS, _NOTES = ("MCPS", "HOOKS"), ("AGENTS", "RULES", "SKILLS")
 _SENT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
@@ -27,7 +23,9 @@ def launch(job: Job) -> Launch:
     # Without --verbatim it leaves out the middle of a long prompt.
     prompt = ["--verbatim", "--prompt-file", str(job.prompt_without_mentions("@\\"))]
     argv = [job.program, "--output-format", "streaming-json", *mode, *tools, *job.settings]
-    return Launch([*argv, *job.resume("--resume"), *prompt], env={**_OTHERS, "GROK_SANDBOX": None})
+    unwanted = _PROGRAMS + _NOTES if job.read_only else _PROGRAMS
+    off = {f"GROK_{c}_{what}_ENABLED": "false" for c in ("CLAUDE", "CURSOR") for what in unwanted}
+    return Launch([*argv, *job.resume("--resume"), *prompt], env={**off, "GROK_SANDBOX": None})
 
 
 def steps(event: Json) -> Iterator[Step]:
