@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV := .venv/bin
 READY := .venv/.ready
+INSTALL := $(VENV)/python -m pip install --quiet --disable-pip-version-check --no-deps
 
 .PHONY: setup demo check verify dist lock example soak
 .PHONY: test test-slow test-agents test-browser test-clients test-install test-slurm test-windows
@@ -11,8 +12,8 @@ setup: $(READY)
 $(READY): requirements.lock pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Bifrost needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(VENV)/python -m pip install --quiet --no-deps --requirement requirements.lock
-	$(VENV)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	$(INSTALL) --requirement requirements.lock
+	$(INSTALL) --no-build-isolation --editable .
 	$(VENV)/python -m compileall -q lib
 	@touch $@
 

@@ -28,7 +28,15 @@ def set_up():
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Bifrost needs Python 3.11 or later.")
     print(f"Setting up {VENV}", flush=True)
-    install = (PYTHON, "-m", "pip", "install", "--quiet", "--no-deps")
+    install = (
+        PYTHON,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--disable-pip-version-check",
+        "--no-deps",
+    )
     if not PYTHON.exists():
         run(sys.executable, "-m", "venv", VENV)
     run(*install, "--requirement", "requirements.lock")
@@ -46,7 +54,7 @@ def main():
     if args.target == "demo":
         run(PYTHON, "-X", "utf8", "-m", "demo.demo", *args.more, PYTHONPATH="tests")
     elif args.target == "test":
-        default = WINDOWS_TESTS if ON_WINDOWS else ["-n", "4"]
+        default = WINDOWS_TESTS if ON_WINDOWS else ["-n", "4", "-m", "not slow"]
         run(PYTHON, "-X", "utf8", "-m", "pytest", "-q", *(args.more or default))
 
 

@@ -40,6 +40,7 @@ def test_its_evidence_is_whole_and_can_be_read_undone_and_applied(old):
         assert FIXED_LINE in client.call("get_plan", plan_id=plan_id)["content"]
     assert "Ready to accept" in old.script("bifrost", "show", fix).stdout
 
+    old.drain()
     old.script("bifrost", "undo", fix, "--yes")
     old.script("bifrost", "apply", isolated)
 

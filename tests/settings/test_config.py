@@ -73,7 +73,7 @@ def test_pasted_spaces_decomposed_accents_and_whole_floats_mean_the_same(world, 
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ('{"sandbox": "auto",}', "line 1, column 20.*trailing comma"),
+        ('{"sandbox": "auto",}', "line 1, column 19.*trailing comma"),
         ('{"sandbox": "auto" // on\n}', "Remove the comment"),
         ('{"workspaceRoot": "C:\\Users"}', "backslash"),
         ('{"WorkspaceRoot": "."}', "did you mean 'workspaceRoot'"),

@@ -95,7 +95,7 @@ def test_a_broken_config_is_explained_by_each_call_until_it_is_mended(world, cli
 
     for tool in ("health_check", "list_workspace", "list_tasks"):
         error = client.refusal(tool)["error"]
-        assert "line 3" in error
+        assert "line 2" in error
         assert "trailing comma" in error
 
     assert len(client.tools()) == 21

@@ -91,7 +91,8 @@ def parse(path: Path, limit: int = -1) -> Any:
         raise InvalidFile(f"{path} is over the limit of {limit:,} bytes.", "Make it smaller.")
     try:
         return json.loads(data) if limit < 0 else _as_people_write_it(data)
-    except json.JSONDecodeError as error:
+    except json.JSONDecodeError as raised:
+        error = _at_trailing_comma(raised)
         place = f"line {error.lineno}, column {error.colno}"
         raise NotJson(
             f"{path} is not valid JSON at {place}: {error.msg}.", _likely_fix(error)
@@ -120,11 +121,19 @@ def _as_people_write_it(data: bytes) -> Any:
     return value
 
 
+def _at_trailing_comma(error: json.JSONDecodeError) -> json.JSONDecodeError:
+    """Before 3.13, Python blames the bracket after such a comma, which may be lines away."""
+    before = error.doc[: error.pos].rstrip()
+    if before.endswith(",") and error.doc.startswith(("}", "]"), error.pos):
+        return json.JSONDecodeError("Illegal trailing comma", error.doc, len(before) - 1)
+    return error
+
+
 def _likely_fix(error: json.JSONDecodeError) -> str:
-    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    rest = error.doc[error.pos :]
     if not error.doc.strip():
         return "The file is empty."
-    if "trailing comma" in error.msg or (before.endswith(",") and rest.startswith(("}", "]"))):
+    if "trailing comma" in error.msg:
         return "Remove the trailing comma."
     if rest.startswith("```"):
         return "Remove the Markdown fence around it."
