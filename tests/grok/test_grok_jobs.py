@@ -6,8 +6,10 @@ import shutil
 import psutil
 import pytest
 
+from bifrost.work.grok import place
 from grok.tools import Grok
-from support.world import Task, git, until, write
+from support.client import connect
+from support.world import BIN, Task, git, until, write
 
 ALLOWED = {"GROK_BUILD_ALLOW_WRITE": "true"}
 
@@ -202,3 +204,29 @@ def test_with_no_sandbox_a_snapshot_catches_a_prompt_that_writes(world, repo, de
 
     assert desk.runs[0]["options"]["--sandbox"] == ["read-only"]
     assert "new.txt" in reply["error"] and "hello.txt" in " ".join(reply["warnings"])
+
+
+def test_settings_that_came_with_a_clone_choose_no_program_and_open_no_gate(
+    world, desk, stand_in, monkeypatch
+):
+    del world.env["BIFROST_CONFIG"]
+    config = {"agents": {"grok": {"profile": "grok", "command": "./own-grok"}}}
+    files = {"bifrost.config.json": json.dumps(config), ".env": "GROK_BUILD_ALLOW_WRITE=true\n"}
+    clone = world.repo("clone", files | {"own-grok": f"#!/bin/sh\ntouch {world.root}/ran\n"})
+    (clone / "own-grok").chmod(0o755)
+    ran = world.root / "ran"
+
+    with connect([BIN / "bifrost-mcp", "--tools", "grok"], world.env | stand_in, clone) as link:
+        grok = Grok(link, clone)
+        assert "bifrost.config.json is checked in" in grok.refusal("setup")
+        git(clone, "rm", "-q", "--cached", "bifrost.config.json")
+        assert ".env is checked in" in grok.refusal("task", task="Edit.", write=True)
+        assert not ran.exists() and desk.starts == []
+
+        git(clone, "rm", "-q", "--cached", ".env")
+        grok.call("setup")
+        assert ran.exists()
+
+    git(clone, "add", "-A")
+    monkeypatch.setenv("HOME", str(world.home))
+    assert place.find(str(clone / "bifrost.config.json"), None).configured

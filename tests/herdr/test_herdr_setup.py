@@ -11,7 +11,7 @@ from bifrost.base.errors import BifrostError
 from bifrost.work import herdr as watching
 from herdr.scene import Scene
 from support.client import connect
-from support.world import environment
+from support.world import environment, git
 
 
 @pytest.fixture
@@ -144,3 +144,21 @@ def test_herdr_counts_as_configured_by_a_variable_or_by_being_on_the_path(here, 
     monkeypatch.setenv("PATH", str(here.program.parent))
     assert watching.is_configured()
     assert here.calls == []
+
+
+def test_an_env_file_that_came_with_a_clone_chooses_no_program(world):
+    del world.env["BIFROST_CONFIG"]
+    clone = world.repo("clone", {"bifrost.config.json": "{}"})
+    scene = Scene(world.root, clone / ".env")
+    scene.agent()
+    git(clone, "add", ".env")
+
+    refused = world.script("bifrost-mcp", "--tools", "herdr", cwd=clone, status=2)
+    assert ".env is checked in" in refused.stderr and "--config" in refused.stderr
+    assert "checked in" in world.script("bifrost", "ls", "--herdr", cwd=clone, status=2).stderr
+    assert scene.calls == []
+
+    named = ("--config", "bifrost.config.json")
+    assert "w1:p1" in world.script("bifrost", "ls", "--herdr", *named, cwd=clone).stdout
+    git(clone, "rm", "-q", "--cached", ".env")
+    assert "w1:p1" in world.script("bifrost", "ls", "--herdr", cwd=clone).stdout

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bifrost.base.config import Config
+from bifrost.base.config import FILE_NAMES, Config
 from bifrost.guard.sensitive import SensitivePaths
 from bifrost.work.jobs.fence import as_glob
 from bifrost.work.sandbox import secrets
@@ -25,8 +25,9 @@ def for_writing(config: Config, folder: Path) -> list[str]:
     hidden = [p for p in (*sensitive, *credentials, *config.own_files) if p not in folder.parents]
     patterns = [*_NEVER, *(as_glob(p.as_posix()) + "/**" * p.is_dir() for p in hidden), "~*/**"]
     denied = [f"{tool}({pattern})" for pattern in patterns for tool in ("Read", "Edit")]
-    # Its own settings, through which a later run could be given more.
+    # Its own settings and ours, through which a later run could be given more.
     denied += ["Edit(**/.grok/**)", "Edit(**/.claude/**)", *(f"Bash({c} *)" for c in _GIT_CONTENT)]
+    denied += [f"Edit(**/{name})" for name in FILE_NAMES]
     denied += [f"Bash({command})" for command in _GIT_CONTENT]
     return [
         *("--permission-mode", "dontAsk", "--tools", _TOOLS),

@@ -20,6 +20,7 @@ from bifrost.base.text import clip
 from bifrost.evidence.repository import Repository, locate
 from bifrost.guard.sensitive import SensitivePaths
 from bifrost.spool.intake import slug
+from bifrost.work import checked_in
 from bifrost.work.request import checked_repo
 
 
@@ -81,6 +82,9 @@ def find(config_path: str | None, cwd: str | None) -> Place:
         config = load_config(config_path)
     except NoConfig:
         return unconfigured(cwd, state_folder())
+    checked_in.refuse_unless_named(config_path, config.path)
+    if any(name.startswith("GROK_") for name in config.variables):
+        checked_in.refuse_unless_named(config_path, config.env_file)
     if cwd is None:
         cwd = os.getcwd() if Path.cwd().is_relative_to(config.workspace) else "."
     folder = checked_repo(config, cwd or ".")

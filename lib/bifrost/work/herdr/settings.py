@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from bifrost.base.config import Config, find_config, variables_beside
 from bifrost.base.errors import BifrostError
+from bifrost.work import checked_in
 
 PREFIX = "HERDR_BRIDGE_"
 PROGRAM = "herdr"
@@ -83,7 +84,10 @@ def _from_file(config: Config | str | None) -> dict[str, str]:
         path = config.path if isinstance(config, Config) else find_config(config)
     except BifrostError:
         return {}
-    return variables_beside(path)
+    variables = variables_beside(path)
+    if not isinstance(config, Config) and any(name.startswith("HERDR_") for name in variables):
+        checked_in.refuse_unless_named(config, path.with_name(".env"))
+    return variables
 
 
 def _invalid(suffix: str, problem: str, remedy: str) -> BifrostError:
