@@ -135,6 +135,8 @@ def test_a_job_whose_runner_died_is_orphaned_by_a_cancel_and_not_by_status(grok,
     assert (shown["status"], shown["ownership"]) == ("running", "stale")
     reply = grok.call("cancel", job_id=job_id)
     assert (reply["status"], reply["termination"]) == ("orphaned", None)
+    result = grok.call("result", job_id=job_id)
+    assert "Ask again" in result["error"] and "retry_task" not in str(result)
 
 
 def test_a_queued_job_is_left_alone_by_a_watcher_and_a_forged_one_never_runs(

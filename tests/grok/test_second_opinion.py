@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from grok.desk import SIGNED_OUT
 from grok.tools import PLANTED, leaked
 from support.world import Task, contents
 
@@ -53,6 +54,19 @@ def test_an_opinion_stands_beside_the_verdict_and_outside_the_sealed_task(
     assert shown["findings"] is None and "seal is broken" in shown["error"]
     (task.path / "stdout.log").write_text("altered")
     assert "seal is broken" in client.refusal("audit_task", **asked, **AGREED)["error"]
+
+
+def test_a_failed_review_gives_a_remedy_that_audit_task_can_follow(world, client, desk, task):
+    def error():
+        audit = client.call("audit_task", task_id=task.id, reviewer="second", **AGREED)
+        return audit["opinion"]["error"]
+
+    desk.orders |= SIGNED_OUT
+    assert error().endswith("Then ask again.")
+
+    desk.hold()
+    world.configure(defaultTaskTimeoutSeconds=1)
+    assert "Raise defaultTaskTimeoutSeconds" in error()
 
 
 def test_any_command_can_review_in_the_sandbox_and_reaches_only_the_copy(

@@ -73,18 +73,20 @@ def judge(job: Job, code: int, report: Report, steps: Sequence[Step], stderr: Pa
 
 
 def _remedy(job: Job, text: str) -> tuple[str, str] | None:
+    # A reviewer's run is a job, which retry_task refuses.
+    again = "ask again" if job.read_only else "use retry_task"
     if _RATE_LIMITED.search(text):
         return (
             "agent_rate_limited",
             "The provider's rate limit or quota was reached. "
-            "Use retry_task later, or with another agent.",
+            f"{again.capitalize()} later, or with another agent.",
         )
     if _SIGNED_OUT.search(text):
         return (
             "agent_not_signed_in",
             f"To sign in, {registry.needs_of(job.agent).sign_in}. A key can go in the .env beside "
             f"{job.config.path.name}, with its name in agents.{job.agent.name}.passEnv. "
-            "Then use retry_task.",
+            f"Then {again}.",
         )
     return None
 

@@ -7,6 +7,7 @@ from bifrost.evidence.audit import auditor
 from bifrost.spool.layout import Task
 from bifrost.work import status
 from bifrost.work.grok import answer, jobs, settings
+from bifrost.work.jobs import start
 from bifrost.work.request import Request
 
 _EVIDENCE = (
@@ -41,7 +42,7 @@ def _models(job: Json, source: str) -> Json:
 
 
 def _troubles(task: Task) -> Json:
-    error, warnings = status.current(task)["error"], task.load(seal.RESULT)["warnings"]
+    error, warnings = start.error_of(status.current(task)), task.load(seal.RESULT)["warnings"]
     return ({"error": error} if error else {}) | ({"warnings": warnings} if warnings else {})
 
 
@@ -93,7 +94,7 @@ def of_task(task: Task) -> Json:
         "stop_reason": said["stop_reason"],
         "evidence": evidence | {"stop_reason": said["stop_reason"]},
         "result": of_prompt(task),
-        "error": shown["error"],
+        "error": start.error_of(shown),
     }
     return reply if Request.of(task).read_only else reply | _audit(task)
 

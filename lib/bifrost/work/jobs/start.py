@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from bifrost.base.config import Config
+from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.process.spawn import spawn
 from bifrost.spool import locks
@@ -60,3 +61,11 @@ def close_if_abandoned(config: Config, task_id: str) -> None:
                 f"The runner of {task_id} is gone, and a new one could not close the job.",
                 f"The cause is in {presence.error_log(spool)}.",
             )
+
+
+def error_of(status: Json) -> str | None:
+    """An interrupted task's own error sends the reader to retry_task, which refuses jobs."""
+    if status.get("failure_reason") == "interrupted":
+        return "The job was interrupted: its runner was stopped. Ask again if you want it run."
+    error: str | None = status["error"]
+    return error

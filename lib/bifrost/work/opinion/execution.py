@@ -41,4 +41,11 @@ class Review(Reading):
         result = self._run_agent(text, disclosure)
         if result == outcome.DONE and not self._task.load("agent.json")["message"].strip():
             return Outcome("failed", "agent_failed", "The reviewer ended without an answer.")
+        if result.reason == "timeout":
+            error = (
+                f"The reviewer timed out after {self._request.timeout_seconds} s. "
+                f"Raise defaultTaskTimeoutSeconds in {self._config.path.name}."
+            )
+            _, seen, notice = (result.error or "").partition(" Last seen: ")
+            return replace(result, error=error + seen + notice)
         return result

@@ -8,6 +8,7 @@ from bifrost.base.errors import BifrostError
 from bifrost.evidence import seal
 from bifrost.spool.layout import STATES, Spool, Task
 from bifrost.work import status
+from bifrost.work.jobs import start
 from bifrost.work.request import Request
 from bifrost.work.review.rows import short_id
 
@@ -38,7 +39,7 @@ def opinions(spool: Spool, task_id: str) -> list[Json]:
 def shown(task: Task) -> Json:
     request, state = Request.of(task), status.current(task)
     broken = seal.problems(task) if task.ended else []
-    error = f"Its seal is broken. {broken[0]}" if broken else state["error"]
+    error = f"Its seal is broken. {broken[0]}" if broken else start.error_of(state)
     sound = task.state == "done" and not broken
     return {
         "task_id": task.id,
