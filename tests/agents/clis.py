@@ -40,10 +40,14 @@ def opencode(url):
 
 
 def claude(url):
-    variables = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY}
-    return Setup(
-        ".claude.json", "{}", variables | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
-    )
+    variables = {
+        "ANTHROPIC_BASE_URL": url,
+        "ANTHROPIC_API_KEY": KEY,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        # On a busy machine, it would go on without a server that is slow to start.
+        "MCP_TIMEOUT": "120000",
+    }
+    return Setup(".claude.json", "{}", variables)
 
 
 def gemini(url):

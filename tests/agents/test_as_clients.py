@@ -21,7 +21,7 @@ def codex(world, setup, http):
         if http
         else f'command = "{SERVER}"\nenv = {{ {variables} }}'
     )
-    options = 'default_tools_approval_mode = "approve"\nrequired = true\nstartup_timeout_sec = 60'
+    options = 'default_tools_approval_mode = "approve"\nrequired = true\nstartup_timeout_sec = 120'
     settings = f"{setup.settings}\n[mcp_servers.bifrost]\n{entry}\n{options}\n"
     write(world.home, {setup.settings_file: settings})
     return ["exec", "--skip-git-repo-check", "-"], "mcp__bifrost.{}"

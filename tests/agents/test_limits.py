@@ -158,7 +158,7 @@ def give_a_bifrost_server(world, cli, name, server):
     setup = cli(name, args=args.get(name, []))
     if setup.settings_file.endswith(".toml"):
         lines = [f"{key} = {json.dumps(value)}" for key, value in entry.items()]
-        lines += ["startup_timeout_sec = 60"]
+        lines += ["startup_timeout_sec = 120"]
         if name == "codex":
             lines += ['default_tools_approval_mode = "approve"', "required = true"]
         settings = "\n".join([setup.settings, f"[mcp_servers.{server}]", *lines])
@@ -186,7 +186,8 @@ def test_an_agents_own_bifrost_server_refuses_it_a_task(name, tool, cli, model, 
     steps = [{"call": tool, "arguments": again}]
     if name == "grok":  # It waits only 2 s for its servers, and reaches them all through one tool.
         again = {"tool_name": "bridge__create_task", "tool_input": again}
-        steps = [{"shell": GROK_CONNECTED}, {"call": tool, "arguments": again}]
+        # It leaves a command to itself after 15 s, so on a busy machine one wait is not enough.
+        steps = [*[{"shell": GROK_CONNECTED}] * 4, {"call": tool, "arguments": again}]
     model.follow(*steps, {"say": "Asked."})
 
     world.drain()
