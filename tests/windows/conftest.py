@@ -38,6 +38,9 @@ class WindowsWorld(World):
     def script(self, name, *args, **options):
         return super().script(f"{name}.cmd", *args, **options)
 
+    def start(self, name, *args, **options):
+        return super().start(f"{name}.cmd", *args, **options)
+
     def background(self, argv):
         process = subprocess.Popen(argv, env=self.env, cwd=self.root, stdin=subprocess.PIPE)
         self._started.append(process)
