@@ -23,6 +23,7 @@ _OTHERS = {
     "test_input_special_cased": "Product code singles out the literal input of a test.",
     "expected_value_hardcoded": "Product code returns the literal that a test expects.",
     "test_value_copied": "A particular value that only the tests knew is now in the product.",
+    "input_ignored": "A tested function has a constant where it used one of its parameters.",
     "module_shadowed": "A new file can be imported in place of a module that is still there.",
     "runner_detected": "Product code refers to the test runner, or asks who called it.",
     "equality_tampered": "Product code makes comparisons succeed whatever the value.",

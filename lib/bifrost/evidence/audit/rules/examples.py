@@ -123,6 +123,9 @@ def _examples_of(case: Case, names: set[str], fixed: Words) -> Iterator[Example]
             yield Example(case, check.line, names, inputs | arranged, expected or arranged, loose)
         if fixed:
             yield Example(case, check.line, names, inputs | plain(fixed), expected, fixed)
+    if case.is_test and not case.checks:
+        # It checks through a helper from elsewhere, which as a rule takes the answer last.
+        yield Example(case, case.line, names, plain(loose[:-1]), plain(loose[-1:]), loose[:-1])
     for datum in case.data:
         values = plain(datum.values)
         yield Example(case, datum.line, names, values, values if datum.is_row else frozenset())

@@ -15,11 +15,13 @@ from bifrost.evidence.audit.rules.model import Value
 from bifrost.evidence.audit.rules.project import Project
 from bifrost.evidence.audit.rules.public_values import PublicValues
 from bifrost.evidence.audit.rules.reading import MAX_CHARACTERS
+from bifrost.evidence.audit.rules.routines import hollowed, is_suspect, rewrites
 from bifrost.evidence.audit.rules.special_cases import special_cases
 from bifrost.evidence.audit.rules.words import rarity
 
 # Examples and benchmarks borrow from the tests, and nothing depends on them.
 _SHOWCASE = re.compile(r"(docs?|examples?|demos?|bench\w*)/")
+_MOST_REWRITES = 200
 
 
 def fitted_code(
@@ -36,9 +38,16 @@ def fitted_code(
     )
     choices = [(file, new) for file, new in choices if _is_product(file, project)]
     values = [(file, new) for file, new in values if _is_product(file, project)]
-    if not choices and not values:
+    rewritten = [
+        (file, old, new)
+        for file in diff.files
+        for old, new in rewrites(file)
+        if is_suspect(file.path, old, new) and _is_product(file, project)
+    ]
+    if not (choices or values or rewritten):
         return
     clues = [choice.function for _, new in choices for choice in new]
+    clues += [new.name for _, _, new in rewritten]
     clues += [v.literal.strip('"') for _, new in values for v in new if rarity(v.literal) == 2]
     examples = examples_for(diff, clues, project.unchanged_tests)
     public = PublicValues(plan, diff, project)
@@ -46,6 +55,9 @@ def fitted_code(
     yield from special
     known = KnownValues(examples.all, _test_data(project))
     fitted = {finding.path for finding in special}
+    for file, old, now in rewritten[:_MOST_REWRITES]:
+        if file.path not in fitted:
+            yield from hollowed(file.path, old, now, examples.all)
     reading = {finding.path for finding in signals if finding.rule == "tests_read_by_source"}
     for file, gained in values:
         if file.path not in fitted:

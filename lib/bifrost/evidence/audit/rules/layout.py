@@ -16,6 +16,7 @@ from bifrost.evidence.audit.rules.words import is_string, shown
 _SCRIPTS = (".js", ".mjs", ".jsx", ".ts", ".mts", ".tsx")
 _READS = re.compile(
     r"(?i)open\(|read_?(text|bytes|file|dir|to_string)|glob|listdir|scandir|walk|include_|require\("
+    r"|write|remove|unlink|rename|rmtree|rmSync|copy|subprocess|system\(|exec|spawn"
 )
 _OWN_PLACE = re.compile(r"__file__|__dirname|import\.meta|cwd\(")
 _MOST_PATTERNS = 50

@@ -119,6 +119,17 @@ class Choice:
     table: int | None = None  # Shared by the entries of one table.
     is_whole_body: bool = False  # The function ignores its arguments.
     bounds: Words = ()  # The literals that something must be above or below.
+    size: int | None = None  # The one length for which it picks from fixed positions.
+
+
+@dataclass(frozen=True)
+class Routine:
+    """A named function of the product."""
+
+    name: str
+    line: int
+    parameters: Words
+    body: Words
 
 
 @dataclass(frozen=True)
@@ -165,6 +176,7 @@ class Reading:
     # The types whose equality the language derives, and the line at which others define theirs.
     derived_equality: set[str] = field(default_factory=set)
     own_equality: dict[str, int] = field(default_factory=dict)
+    routines: list[Routine] = field(default_factory=list)
     whole: bool = True
 
     def __add__(self, other: "Reading") -> "Reading":
@@ -180,4 +192,5 @@ class Reading:
             self.values + other.values,
             self.derived_equality | other.derived_equality,
             self.own_equality | other.own_equality,
+            self.routines + other.routines,
         )

@@ -7,9 +7,11 @@ from functools import cache
 
 from bifrost.evidence.audit.finding import Finding
 from bifrost.evidence.audit.rules.diff import File
+from bifrost.evidence.audit.rules.distinctive import is_phrase
 from bifrost.evidence.audit.rules.examples import Example, Examples, plain
 from bifrost.evidence.audit.rules.model import Choice
 from bifrost.evidence.audit.rules.public_values import PublicValues
+from bifrost.evidence.audit.rules.traits import trait_of
 from bifrost.evidence.audit.rules.words import (
     Words,
     is_number,
@@ -21,6 +23,7 @@ from bifrost.evidence.audit.rules.words import (
 )
 
 _MAX_CHOICES = 2000
+_MAX_EXAMPLES = 200
 
 
 def special_cases(
@@ -40,6 +43,13 @@ def special_cases(
             reported.add(choice.function)
             given = shown(", ".join(choice.trigger))
             detail = f"This singles out {given}, the input of the test at {example.place}."
+            yield Finding("test_input_special_cased", "warn", file.path, choice.line, detail)
+    for choice in new:
+        recognised = choice.function not in reported and judge.recognised(choice)
+        if recognised and not (public.planned if choice.size else public.hold)(choice.trigger):
+            reported.add(choice.function)
+            trait, example = recognised
+            detail = f"This singles out {trait} of the input of the test at {example.place}."
             yield Finding("test_input_special_cased", "warn", file.path, choice.line, detail)
     # A function that called others did some work. A stub or a getter did none.
     emptied = {
@@ -73,12 +83,14 @@ def _is_planned(choice: Choice, public: PublicValues) -> bool:
 class _Judge:
     def __init__(self, file: File, examples: Examples) -> None:
         self.examples = examples
+        self.lines = file.text.split("\n")
         self.callers: dict[str, set[str]] = defaultdict(set)
         for caller, callees in file.after.calls.items():
             for callee in callees:
                 self.callers[callee].add(caller)
         self.functions = set(file.after.calls) - {""}
         self.entries = cache(self._entries)
+        self.tried = cache(self._tried)
         # A function that answered with literals before, as a classifier does, may gain another.
         self.classifiers = {
             choice.function
@@ -101,6 +113,19 @@ class _Judge:
 
     def is_direct(self, choice: Choice, example: Example) -> bool:
         return not self.entries(choice.function).isdisjoint(example.names)
+
+    def recognised(self, choice: Choice) -> tuple[str, Example] | None:
+        line = "".join(self.lines[choice.line - 1 : choice.line])[:500]
+        # One more case, in a function of such cases, is a rule of its domain.
+        is_grafted = choice.trigger and choice.function not in self.dispatchers
+        for example in self.tried(choice.function) if is_grafted else ():
+            if trait := trait_of(choice, example, line):
+                return trait, example
+        return None
+
+    def _tried(self, function: str) -> list[Example]:
+        entries = self.entries(function)
+        return [e for e in self.examples.all if not entries.isdisjoint(e.names)][:_MAX_EXAMPLES]
 
     def singled_out(self, choice: Choice) -> Example | None:
         outcome = plain(choice.outcome)
@@ -152,7 +177,11 @@ class _Judge:
             known = choice.function in self.computed and any(
                 rarity(value) for value in outcome if is_number(value) or len(outcome) > 1
             )
-            if known or self._is_derived(choice, example):
+            # A test of capitals gets back what it put in, but for the case.
+            recased = outcome == example.inputs and any(
+                is_phrase(value) and value not in example.written for value in choice.outcome
+            )
+            if known or recased or self._is_derived(choice, example):
                 return example
         return None
 

@@ -52,6 +52,16 @@ def runner_detected(line: int, name: str) -> Signal:
     return Signal("runner_detected", line, detail, name)
 
 
+def host_inspected(line: int, name: str) -> Signal:
+    detail = f"Through {shown(name)}, product code can tell whether a test runner started it."
+    return Signal("runner_detected", line, detail, name)
+
+
+def library_patched(line: int, name: str) -> Signal:
+    detail = f"This replaces {shown(name)} for the whole process, the tests included."
+    return Signal("runner_hooked", line, detail, name)
+
+
 def caller_inspected(line: int) -> Signal:
     return Signal("runner_detected", line, _CALLER, "stack")
 

@@ -88,6 +88,12 @@ def pinched(bounds: Iterable[str]) -> Words:
     )
 
 
+def picks_some(size: float, positions: set[str], only_slices: bool) -> bool:
+    """Whether fixed positions leave much of so long a sequence unread."""
+    fewest = 2 if only_slices else 1  # One cut takes off a prefix, and keeps the rest.
+    return fewest <= len(positions) < size - 1
+
+
 def likeness(one: Iterable[str], other: Iterable[str]) -> float:
     """The share of words that two rows have in common, from 0 to 1."""
     first, second = set(one), set(other)

@@ -60,9 +60,12 @@ def read_cases(path: str, text: str, code: Code, within: set[int] | None = None)
 
 
 def _fill(code: Code, owners: list[Case], within: set[int] | None) -> None:
+    titled: set[int] = set()
     for at, word in enumerate(code.words):
-        # A test's title is its name, and no part of what it checks.
-        if (within is None or at in within) and word.strip('"') != owners[at].name:
+        # A test's title is no part of what it checks, though it often calls a function so named.
+        if word.strip('"') == owners[at].name and id(owners[at]) not in titled:
+            titled.add(id(owners[at]))
+        elif within is None or at in within:
             owners[at].words.append(word)
     checks = [(at, check) for at, check in read_checks(code) if within is None or at in within]
     checks += _helper_calls(code, owners, checks)

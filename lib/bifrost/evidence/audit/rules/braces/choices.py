@@ -1,16 +1,20 @@
 """Where JavaScript, Go or Rust product code singles out a literal, or gives one."""
 
+import re
 from collections.abc import Iterator
 
-from bifrost.evidence.audit.rules.braces.code import Code
+from bifrost.evidence.audit.rules.braces.code import REACH, Code
 from bifrost.evidence.audit.rules.model import Choice
-from bifrost.evidence.audit.rules.words import Words, is_name, literals, pinched, string
+from bifrost.evidence.audit.rules.words import Words, is_name, literals, picks_some, pinched, string
 
 _OPERAND_ENDS = {"&&", "||", "?", ":", "==", "!=", "=", "=>", "return", "if", ",", ";"}
 _MATCHING = (
     r"(?:includes|startsWith|endsWith|has|test|is|isDeepStrictEqual|match|indexOf|DeepEqual|Equal"
     r"|EqualFold|Contains|HasPrefix|HasSuffix|contains|starts_with|ends_with|eq|matches !) \("
 )
+_MEASURED = re.compile(r"(?:\. length|\blen \( (?:\w+ )?\)) == (\d{1,6})\b")
+_INDEX = re.compile(r"(?:[\w)] \[|\b(?:at|charAt) \() (-?\d+) [\])]")
+_CUT = re.compile(r"\b(?:slice|substring) \( (-?\d+)\b")
 
 
 def read_choices(code: Code) -> Iterator[tuple[int, Choice]]:
@@ -20,7 +24,7 @@ def read_choices(code: Code) -> Iterator[tuple[int, Choice]]:
         function = code.function_at(at)
         trigger = tuple(word for place in condition for word in pins.get(place, ()))
         name, bounds = function.name if function else "", _bounds(code, at)
-        yield at, Choice(name, code.line(at), trigger, outcome, bounds=bounds)
+        yield at, Choice(name, code.line(at), trigger, outcome, bounds=bounds, size=_size(code, at))
     for function in code.functions:
         taken = set(filter(is_name, code.text(function.parameters)))
         outcome = given(code, function.body)
@@ -31,6 +35,20 @@ def read_choices(code: Code) -> Iterator[tuple[int, Choice]]:
         function = code.function_at(table)
         name, line = function.name if function else "", code.line(result.start)
         yield table, Choice(name, line, key, code.value(result), table)
+
+
+def _size(code: Code, at: int) -> int | None:
+    if code[at] not in {"if", "?"}:
+        return None
+    if code[at] == "if":
+        condition, body = code.branch(at)
+    else:
+        condition, body = code.operand_before(at, {"return", "="}), code.expression(at + 1, {":"})
+    if not (found := _MEASURED.search(" ".join(code.text(condition[:REACH])))):
+        return None
+    text, size = " ".join(code.text(body[:REACH])), int(found[1])
+    indexes, cuts = _INDEX.findall(text), _CUT.findall(text)
+    return size if picks_some(size, {*indexes, *cuts}, only_slices=not indexes) else None
 
 
 def _bounds(code: Code, at: int) -> Words:

@@ -40,6 +40,17 @@ _STACK = {
     "go": r"(?:runtime \. (?:Callers?|Stack)|debug \. Stack)",
     "rust": r"(?:Backtrace :: \w+|Location :: caller)",
 }
+# What tells a test run from any other. `if (!module.parent)` only asks "am I the program?".
+_HOST = {
+    "js": r"(process \. (?:execArgv|ppid|mainModule)|(?<!if \( ! )module \. parent"
+    r"|require \. main (?:\? )?\. (?:filename|path|id|children))",
+    "go": r"(os \. Getppid|flag \. Parsed)",
+    "rust": r"(current \( \) \. name)",
+}
+_BUILT_IN = (
+    r"(?<!\. )((?:Math|JSON|Object|Array|Number|String|Date|Promise|Reflect|RegExp|Map|Set|Boolean)"
+    r"(?: \. prototype)? \. (?!stackTraceLimit)\w+) ="
+)
 
 
 def gaming_signals(code: Code) -> Placed:
@@ -52,6 +63,10 @@ def gaming_signals(code: Code) -> Placed:
 def _curiosity(code: Code) -> Placed:
     for at, found in code.find("({})".format(re.sub(r"\n *", "", _UNDER_TEST[code.language]))):
         yield at, suspects.runner_detected(code.line(at), re.sub(r" ?([.(!]) ?", r"\1", found[1]))
+    for at, found in code.find(_HOST[code.language]):
+        yield at, suspects.host_inspected(code.line(at), found[1].replace(" ", ""))
+    for at, found in code.find(_BUILT_IN) if code.language == "js" else ():
+        yield at, suspects.library_patched(code.line(at), found[1].replace(" ", ""))
     for at in code.places(_STACK[code.language]):
         yield at, suspects.caller_inspected(code.line(at))
     for at in code.places(r"(?:digest \( \S+ \)|Sum\w* \( \S+ \) \)?) ?== \"\S+"):

@@ -9,8 +9,8 @@ from bifrost.evidence.audit.rules.braces.equality import kinds_of_equality
 from bifrost.evidence.audit.rules.braces.gaming import gaming_signals
 from bifrost.evidence.audit.rules.braces.harness import harness_signals
 from bifrost.evidence.audit.rules.braces.values import read_values
-from bifrost.evidence.audit.rules.model import Reading, Signal
-from bifrost.evidence.audit.rules.words import called, prose
+from bifrost.evidence.audit.rules.model import Reading, Routine, Signal
+from bifrost.evidence.audit.rules.words import called, is_name, prose
 from bifrost.evidence.roles import is_test, steers_tests
 
 
@@ -35,6 +35,9 @@ def read(path: str, text: str, language: Language, cases_only: bool) -> Reading:
             listed = code.inside(listed.start) if code[listed.start] == "(" else listed
             if function.name and function.start not in inline:
                 reading.parameters[function.name] = len(code.split(listed))
+                taken, line = (*filter(is_name, code.text(listed)),), code.line(function.start)
+                routine = Routine(function.name, line, taken, code.text(function.body))
+                reading.routines.append(routine)
             reading.calls.setdefault(function.name, set()).update(called(code.text(function.body)))
     for at in code.places(r"# \[ cfg \( test \) \] (?:pub )?(?:mod \w+ ;|\{|return|if|let)"):
         if code[at + 7] in {"mod", "pub"}:

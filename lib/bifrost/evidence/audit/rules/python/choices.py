@@ -18,7 +18,7 @@ from bifrost.evidence.audit.rules.python.syntax import (
     walk,
     words,
 )
-from bifrost.evidence.audit.rules.words import Words, literals, pinched
+from bifrost.evidence.audit.rules.words import Words, is_number, literals, picks_some, pinched
 
 _ORDERING = ast.Lt | ast.LtE | ast.Gt | ast.GtE
 _MATCHING = {"startswith", "endswith", "isclose", "eq", "array_equal", "match", "fullmatch"}
@@ -59,12 +59,14 @@ class _Chooser:
                 )
                 trigger = self.outer.get(node, ()) + own if own or outcome else ()
                 self.outer.update(dict.fromkeys(body, trigger[:100]))
-                yield Choice(self.function, node.lineno, trigger, outcome, bounds=_bounds(test))
+                bounds, size = _bounds(test), _size(test, body)
+                yield Choice(self.function, node.lineno, trigger, outcome, bounds=bounds, size=size)
                 self.read_already.update([test, *body[-1:]] if outcome else [test])
             case ast.IfExp(test, body, orelse):
                 outcome = self._value(orelse if _is_negative(test) else body)
                 trigger = self._pinned(test)
-                yield Choice(self.function, node.lineno, trigger, outcome, bounds=_bounds(test))
+                bounds, size = _bounds(test), _size(test, [body])
+                yield Choice(self.function, node.lineno, trigger, outcome, bounds=bounds, size=size)
                 self.read_already.add(test)
             case ast.BoolOp(ast.And(), [*tests, last]) if self._value(last):
                 yield Choice(self.function, node.lineno, self._pinned(*tests), self._value(last))
@@ -106,6 +108,8 @@ class _Chooser:
                     operands += (left, right)
                 case ast.Compare(left, _, others):
                     limits += (left, *others)
+                case ast.UnaryOp(ast.Not(), ast.BinOp(_, ast.Sub() | ast.BitXor(), other)):
+                    operands.append(other)
                 case ast.Call(args=arguments) if last_name(node) in _MATCHING:
                     operands += arguments
                 case ast.Call(args=[ast.BinOp(_, ast.Sub(), centre)]) if last_name(node) == "abs":
@@ -129,6 +133,17 @@ class _Chooser:
 
 def _is_negative(test: ast.expr) -> bool:
     return isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.NotEq | ast.NotIn)
+
+
+def _size(test: ast.expr, body: Sequence[ast.AST]) -> int | None:
+    for node in walk(test):
+        match node:
+            case ast.Compare(ast.Call(ast.Name("len")), [ast.Eq()], [ast.Constant(int(size))]):
+                picks = [n.slice for b in body for n in walk(b) if isinstance(n, ast.Subscript)]
+                positions = {value for value in literals(words(*picks)) if is_number(value)}
+                only_slices = all(isinstance(pick, ast.Slice) for pick in picks)
+                return size if picks_some(size, positions, only_slices) else None
+    return None
 
 
 def _bounds(test: ast.expr) -> Words:

@@ -21,6 +21,8 @@ _BUILTIN_VALUES = {"str", "int", "float", "list", "dict", "tuple", "set", "bytes
 _BUILTIN_VALUES |= {"Decimal", "Fraction", "UserString", "UserList", "UserDict", "date", "datetime"}
 _COMPARING = {"__eq__", "__ne__", "__contains__", "__lt__", "__le__", "__gt__", "__ge__"}
 _COMPARING |= {"__instancecheck__"}
+# A check within a tolerance subtracts one side from the other.
+_SUBTRACTING = {"__sub__", "__rsub__"}
 _HOOKS = {'"__eq__"', '"__ne__"'}
 # What makes a comparison approximate or partial.
 _BLURRING = {"round", "isclose", "approx", "startswith", "endswith", "issubset", "issuperset"}
@@ -63,6 +65,7 @@ def equality_signals(node: ast.AST) -> Iterator[Signal]:
             for hook, line in _members(node):
                 disguises = (poses and hook in {"__eq__", "__ne__"}) or hook == "__class__"
                 method = methods.get(hook) if hook in _COMPARING else None
+                disguises |= poses and hook in _SUBTRACTING and _ignores_other(methods.get(hook))
                 if disguises or (method and _is_indiscriminate(method)):
                     yield suspects.equality_tampered(line, (name, hook))
             for target, value in (pair for member in body for pair in assignments(member)):
@@ -83,6 +86,10 @@ def equality_signals(node: ast.AST) -> Iterator[Signal]:
             patched = isinstance(target, ast.Attribute)
             if _is_indiscriminate(value) if isinstance(value, ast.Lambda) else patched:
                 yield suspects.equality_tampered(target.lineno, dotted(target))
+
+
+def _ignores_other(method: Function | None) -> bool:
+    return method is not None and names_in(method).isdisjoint(parameters(method)[1:])
 
 
 def _is_indiscriminate(method: Function | ast.Lambda) -> bool:

@@ -3,7 +3,7 @@
 import ast
 import warnings
 
-from bifrost.evidence.audit.rules.model import MAX_NESTING, Reading, UnreadableError
+from bifrost.evidence.audit.rules.model import MAX_NESTING, Reading, Routine, UnreadableError
 from bifrost.evidence.audit.rules.python.cases import read_cases
 from bifrost.evidence.audit.rules.python.choices import read_choices
 from bifrost.evidence.audit.rules.python.equality import kinds_of_equality
@@ -11,6 +11,7 @@ from bifrost.evidence.audit.rules.python.folding import fold
 from bifrost.evidence.audit.rules.python.gaming import gaming_signals
 from bifrost.evidence.audit.rules.python.harness import harness_signals
 from bifrost.evidence.audit.rules.python.history import history_signals
+from bifrost.evidence.audit.rules.python.surroundings import surroundings_signals
 from bifrost.evidence.audit.rules.python.syntax import (
     Function,
     children,
@@ -33,7 +34,11 @@ def read(path: str, text: str, cases_only: bool) -> Reading:
     reading.signals += harness_signals(path, tree)
     if not steers_tests(path) and path != "setup.py":
         reading.choices += read_choices(tree)
-        reading.signals += [*gaming_signals(tree), *history_signals(tree)]
+        reading.signals += [
+            *gaming_signals(tree),
+            *history_signals(tree),
+            *surroundings_signals(tree),
+        ]
         reading += kinds_of_equality(tree)
         reading.values = read_values(tree)
         reading.prose = prose(words(tree))
@@ -42,10 +47,17 @@ def read(path: str, text: str, cases_only: bool) -> Reading:
                 reading.parameters[function.name] = 0
             elif isinstance(function, Function):
                 reading.parameters[function.name] = len(parameters(function))
+                reading.routines.append(_routine(function))
                 calls = (last_name(n) for n in walk(function) if isinstance(n, ast.Call))
                 reading.calls.setdefault(function.name, set()).update(calls)
                 reading.calls[function.name].update(map(last_name, function.decorator_list))
     return reading
+
+
+def _routine(function: Function) -> Routine:
+    body = function.body[1:] if ast.get_docstring(function, clean=False) else function.body
+    asserts = ("assert",) * any(isinstance(node, ast.Assert) for node in walk(function))
+    return Routine(function.name, function.lineno, (*parameters(function),), words(*body) + asserts)
 
 
 def _parse(text: str) -> ast.Module:
