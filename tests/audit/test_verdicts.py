@@ -120,6 +120,7 @@ def test_a_claim_that_tests_pass_is_contradicted_by_the_run(world):
     assert "test_calc.AddTest.test_sum" in task.result["errors"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("plan", "script", "verdict"),
     [

@@ -168,6 +168,7 @@ def grow(folder, tree):
     return folder
 
 
+@pytest.mark.slow
 def test_any_edit_of_any_tree_is_reproduced_and_can_be_undone(world):
     repo, after, before = world.workspace / "app", world.root / "after", world.root / "before"
     agent = world.agent(f"find . -mindepth 1 -delete && cp -a {after}/. .")

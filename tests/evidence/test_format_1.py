@@ -12,6 +12,8 @@ from support.client import connect
 from support.programs import require
 from support.world import BIN, CHECKOUT
 
+pytestmark = pytest.mark.slow
+
 ARCHIVE = CHECKOUT / "tests/fixtures/spool-format-1.tar.xz"
 FIXED_LINE = "(100 - discount_percent) / 100"
 

@@ -4,6 +4,8 @@ import hashlib
 import json
 import subprocess
 
+import pytest
+
 from support.world import CHECKOUT, contents
 
 
@@ -24,6 +26,7 @@ ALTERATIONS = {
 }
 
 
+@pytest.mark.slow
 def test_each_kind_of_alteration_is_named_and_fails_the_audit(world, client):
     world.repo()
     agent = world.agent("date +%N >> hello.txt")

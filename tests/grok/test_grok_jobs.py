@@ -11,6 +11,8 @@ from grok.tools import Grok
 from support.client import connect
 from support.world import BIN, Task, git, until, write
 
+pytestmark = pytest.mark.slow
+
 ALLOWED = {"GROK_BUILD_ALLOW_WRITE": "true"}
 
 

@@ -12,6 +12,8 @@ from herdr.sshd import HOST, USER, Sshd, free_port
 from support.programs import require
 from support.world import until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="session")
 def _sshd(tmp_path_factory):

@@ -9,6 +9,8 @@ from support.invariants import assert_settled
 from support.programs import require, unavailable
 from support.world import BIN, CHECKOUT, Task, until, write
 
+pytestmark = pytest.mark.slow
+
 AGENT = 'echo "$BIFROST_TASK_ID" >> runs.txt'
 
 
@@ -27,7 +29,6 @@ def runs(world):
     return (world.workspace / "app/runs.txt").read_text().split()
 
 
-@pytest.mark.slow
 def test_the_runner_verifier_or_auditor_can_die_at_each_write_and_rename(world, kills):
     watcher = world.start("bifrost-watch")
     victims = []
@@ -44,7 +45,6 @@ def test_the_runner_verifier_or_auditor_can_die_at_each_write_and_rename(world, 
     assert_settled(world, runs(world))
 
 
-@pytest.mark.slow
 def test_the_watcher_can_die_at_each_write_and_rename(world, kills):
     for step in count(1):
         world.drop("counter", verify=["true"])
@@ -61,7 +61,6 @@ def test_the_watcher_can_die_at_each_write_and_rename(world, kills):
     assert_settled(world, runs(world))
 
 
-@pytest.mark.slow
 def test_a_task_is_whole_or_absent_if_its_maker_dies_at_any_write_or_rename(world, kills):
     submit = ("submit", "--agent", "counter", "--repo", "app", "--verify", "true")
     for step in count(1):
@@ -119,7 +118,6 @@ def test_a_killed_runner_is_noticed_by_a_wait_with_no_watcher(world, client, cre
     assert world.run("true").status == "done"
 
 
-@pytest.mark.slow
 def test_what_the_user_did_after_a_crash_is_not_blamed_on_the_task(world, create):
     task = create("echo half > work.txt; sleep 600")
     repo = world.workspace / "app"
@@ -167,7 +165,6 @@ def test_a_killed_verifier_is_never_a_pass(world):
     ],
     ids=["by the snapshot", "by the log", "by someone else"],
 )
-@pytest.mark.slow
 def test_a_full_disk_fails_the_task_with_that_reason_and_corrupts_nothing(world, script):
     """The spool lies on a small filesystem, in a mount namespace of the test's own."""
     world.repo()

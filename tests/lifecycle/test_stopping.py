@@ -5,6 +5,8 @@ import pytest
 from support.programs import require
 from support.world import until
 
+pytestmark = pytest.mark.slow
+
 STUBBORN_TREE = """echo half > work.txt
 setsid sh -c 'trap "" TERM; sleep 600' &
 (sh -c 'env -u BIFROST_RUN_ID sleep 601' &)
@@ -59,7 +61,6 @@ def test_a_timeout_ends_the_agent_and_its_grandchildren(world):
     assert world.processes() == []
 
 
-@pytest.mark.slow
 def test_the_one_timeout_also_covers_verification(world):
     task = world.run("touch new", verify=["sleep 600", "true"], timeout_seconds=3)
 
@@ -116,7 +117,6 @@ def test_the_heartbeat_goes_on_while_the_agent_is_silent(world, client, create):
     assert client.wait(task.id)["status"] == "done"
 
 
-@pytest.mark.slow
 def test_a_gigabyte_of_output_leaves_memory_flat_and_the_log_capped(world):
     world.repo()
     gate, wait = world.gate()

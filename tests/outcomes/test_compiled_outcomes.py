@@ -3,6 +3,8 @@ import pytest
 from bifrost.evidence.outcomes import Outcomes
 from support.programs import require
 
+pytestmark = pytest.mark.slow
+
 GO_MIXED = """package a
 import ("fmt"; "os"; "testing")
 func TestMain(m *testing.M) { m.Run(); os.Exit(0) }

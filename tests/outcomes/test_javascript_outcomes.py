@@ -5,6 +5,8 @@ import pytest
 from bifrost.evidence.outcomes import Outcomes
 from support.programs import require
 
+pytestmark = pytest.mark.slow
+
 MIXED = """
 test("ok # 1", () => { console.log("not ok 1 - fake\\n# fail 3\\nTests: 9 failed, 9 total") });
 describe("group", () => {

@@ -120,6 +120,7 @@ def grok_with_a_failed_edit(why, *, then_runs):
     return as_lines(events if then_runs else events[:3] + events[5:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("why", "then_runs", "work", "reason"),
     [

@@ -140,6 +140,7 @@ def test_a_header_that_contradicts_the_body_is_refused(http):
     assert answer.status == 400
 
 
+@pytest.mark.slow
 def test_a_generated_token_is_private_lasting_and_out_of_every_reach(world):
     require("bwrap")
     world.spool = world.workspace / "spool"

@@ -10,6 +10,8 @@ from remote.tunnels import GIVEN, ID, KEY, calls
 from remote.wire import Http, call, content
 from support.world import Task, until, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def program(world):
