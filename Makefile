@@ -47,7 +47,7 @@ test-windows: $(READY)
 	PYTHONPATH=tests $(VENV)/python -m windows.wine
 
 soak: $(READY)
-	SOAK_TASKS=1000 $(VENV)/pytest -q -s tests/test_soak.py
+	SOAK_TASKS=1000 $(VENV)/pytest -q -s -o faulthandler_timeout=0 tests/test_soak.py
 
 check: $(READY)
 	$(VENV)/ruff check

@@ -1,7 +1,14 @@
+import signal
+
 import pytest
 
 from support.client import connect
 from support.world import BIN, Task, World, environment
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and the scripts under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
