@@ -180,6 +180,7 @@ def test_a_gated_write_edits_and_tests_within_its_allowlist(world, serving, mode
             read(".env"),
             *({"shell": command} for command in ("cat .env", "git show HEAD:.env", "git diff")),
             {"write": ".env", "content": "A=2\n"},
+            {"write": "bifrost.config.json", "content": "{}\n"},
             {"write": "src/new.py", "content": "new\n"},
             {"shell": "npm test"},
             {"say": "Edited."},

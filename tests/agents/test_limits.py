@@ -63,10 +63,13 @@ def settings_that_write(repo):
 
 
 def trust(home, repo):
-    """What the CLIs note when the user first opens a repository, and says yes."""
+    """What the CLIs note when the user first opens a folder, and says yes."""
+    above = repo.parent
     trusted = {
         ".gemini/trustedFolders.json": json.dumps({str(repo): "TRUST_FOLDER"}),
-        ".grok/trusted_folders.toml": f'[folders."{repo}"]\ntrusted = true\ndecided_at = 1\n',
+        # grok runs a trusted repository's hooks whatever its flags. Trust stops at a nested
+        # repository, which is what a read-only job's copy is.
+        ".grok/trusted_folders.toml": f'[folders."{above}"]\ntrusted = true\ndecided_at = 1\n',
     }
     write(home, trusted)
     if (codex := home / ".codex/config.toml").exists():
