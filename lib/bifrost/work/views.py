@@ -1,8 +1,11 @@
 """What the tools and the terminal show of tasks and agents."""
 
+import heapq
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 from bifrost.base import clock, documents
 from bifrost.base.config import Config
@@ -150,7 +153,7 @@ def tasks(config: Config, wanted: str | None = None, skip: int = 0) -> Iterator[
     names = _newest_first(spool, _states_holding(wanted))
     # The folder alone does not tell one kind of failure from another.
     needs_reading = _states_holding(wanted) == ("failed",)
-    for name in names if needs_reading else names[skip:]:
+    for name in names if needs_reading else islice(names, min(skip, sys.maxsize), None):
         with suppress(BifrostError):  # Pruned meanwhile.
             state = spool.read(name, status.current)
             if wanted in (None, state["status"]) and (not needs_reading or (skip := skip - 1) < 0):
@@ -163,17 +166,17 @@ def _states_holding(wanted: str | None) -> tuple[State, ...]:
     return (next((state for state in STATES if state == wanted), "failed"),)
 
 
-def _newest_first(spool: Spool, states: tuple[State, ...]) -> list[str]:
-    names: set[str] = set()
+def _newest_first(spool: Spool, states: tuple[State, ...]) -> Iterator[str]:
+    names: list[str] = []
     for state in states:
         with suppress(FileNotFoundError):
             # A dot marks what is no task: a dropped file, or one that was set aside.
-            names.update(name for name in os.listdir(spool.root / state) if "." not in name)
-    ordered = sorted(names, reverse=True)
-    recent = {*ordered[:_SORTED_BY_UPDATE], *names.intersection(spool.ids("running"))}
-    older = (name for name in ordered[_SORTED_BY_UPDATE:] if name not in recent)
-    by_update = sorted(filter(is_id, recent), key=lambda name: _updated(spool, name), reverse=True)
-    return [*by_update, *older]
+            names += [name for name in os.listdir(spool.root / state) if "." not in name]
+    running = spool.ids("running") if "running" in states else ()
+    recent = {*heapq.nlargest(_SORTED_BY_UPDATE, names), *running}
+    yield from sorted(filter(is_id, recent), key=lambda name: _updated(spool, name), reverse=True)
+    # Few callers read this far, so the rest is sorted only now.
+    yield from sorted(set(names) - recent, reverse=True)
 
 
 def _updated(spool: Spool, name: str) -> tuple[str, str]:
