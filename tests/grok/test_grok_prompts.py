@@ -13,6 +13,8 @@ from grok.desk import MODELS, SIGNED_OUT
 from grok.tools import PLANTED, leaked, planted
 from support.world import contents
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_seven_tools_have_the_delegates_hints(client):
     hints = {

@@ -9,6 +9,8 @@ from grok.desk import SIGNED_OUT
 from grok.tools import PLANTED, leaked
 from support.world import Task, contents
 
+pytestmark = pytest.mark.slow
+
 AGREED = {"external_disclosure_acknowledged": True}
 
 

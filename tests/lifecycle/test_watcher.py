@@ -10,6 +10,8 @@ import pytest
 
 from support.world import until, write
 
+pytestmark = pytest.mark.slow
+
 
 def test_once_prints_a_line_for_each_start_and_end_and_nothing_when_idle(world):
     world.repo()
@@ -66,7 +68,6 @@ def test_a_second_watcher_stands_by_and_takes_over(world):
     assert world.titled(world.drop(world.agent("true"))).wait().status == "done"
 
 
-@pytest.mark.slow
 def test_twenty_processes_create_tasks_at_once_and_each_runs_once(world):
     repo = world.repo()
     agent = world.agent('echo "$BIFROST_TASK_ID" | tee -a runs.txt')

@@ -2,6 +2,8 @@ import pytest
 
 from bifrost.evidence.outcomes import Outcomes
 
+pytestmark = pytest.mark.slow
+
 PASSES = "def test_ok(): pass\n"
 FAILS = "def test_bad(): assert 0\n"
 MIXED = """
