@@ -20,11 +20,11 @@ def configured(config: Config, name: str) -> Agent:
     for agent in config.agents.values():
         if normalize("NFC", agent.name) == normalize("NFC", name):
             return agent
+    use = f"Use one of {sorted(config.agents)}, or ask" if config.agents else "Ask"
     raise Blocked(
         "agent_not_configured",
         f"The agent {clip(name, 80)!r} is not configured.",
-        f"Use one of {sorted(config.agents)}, or ask the workspace's owner to add it to "
-        f"agents in {config.path.name}.",
+        f"{use} the workspace's owner to add it to agents in {config.path.name}.",
     )
 
 
