@@ -103,13 +103,21 @@ def variables_beside(config_path: Path) -> dict[str, str]:
     env_file = config_path.with_name(".env")
     if not env_file.is_file():
         return {}
-    from dotenv import dotenv_values
+    from dotenv.parser import parse_stream
 
     try:
-        values = dotenv_values(env_file, interpolate=False, encoding="utf-8-sig")
+        with env_file.open(encoding="utf-8-sig") as file:
+            lines = list(parse_stream(file))
     except UnicodeDecodeError:
         raise InvalidFile(f"{env_file} is not UTF-8.", "Save it as UTF-8.") from None
-    return {name: value for name, value in values.items() if value is not None}
+    # Other lines that set nothing, such as a shell's commands, are passed over.
+    for line in lines:
+        if line.error and (name := re.match(r"\s*(?:export )?(\w+) *=", line.original.string)):
+            raise InvalidFile(
+                f"In {env_file}, the value of {name[1]} cannot be read.",
+                "Close its quote, and put nothing but a comment after it.",
+            )
+    return {line.key: line.value for line in lines if line.key and line.value is not None}
 
 
 def user_config_path() -> Path:

@@ -4,7 +4,7 @@ import difflib
 import json
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,8 @@ Json = dict[str, Any]
 
 FORMAT = 1
 MAX_DEPTH = 64
+_COMMENT_MARKS = ("_", "$", "//")
+_SHORTEST_STEM = 5
 
 # A wheel carries the schemas inside the package; a checkout keeps them at its top.
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -70,11 +72,15 @@ def misspelling(keys: Iterable[str], known: Iterable[str]) -> str | None:
     Other unknown keys are ignored, as they always were. A slip is not, because ignoring
     `sandbx` or `verify_command` would silently switch off what the writer asked for.
     """
-    names = set(known)
-    folded = {_fold(name): name for name in names}
-    for key in keys:
-        if key not in names and not key.startswith(("_", "$", "//")):
-            for match in difflib.get_close_matches(_fold(key[:100]), folded, n=1, cutoff=0.85):
+    names, given = set(known), dict.fromkeys(keys)
+    folded = {_fold(name): name for name in sorted(names)}
+    for key in given:
+        if key not in names and not key.startswith(_COMMENT_MARKS):
+            slip = _fold(key[:100])
+            # Such as `workspace` in place of `workspaceRoot`.
+            longer = [f for f in folded if f.startswith(slip) and folded[f] not in given]
+            close = difflib.get_close_matches(slip, folded, n=1, cutoff=0.85)
+            for match in close or (longer if len(slip) >= _SHORTEST_STEM else ()):
                 return f"{key!r} is not known; did you mean {folded[match]!r}?"
     return None
 
@@ -90,7 +96,7 @@ def parse(path: Path, limit: int = -1) -> Any:
     if 0 <= limit < len(data):
         raise InvalidFile(f"{path} is over the limit of {limit:,} bytes.", "Make it smaller.")
     try:
-        return json.loads(data) if limit < 0 else _as_people_write_it(data)
+        return json.loads(data) if limit < 0 else _as_people_write_it(path, data)
     except json.JSONDecodeError as raised:
         error = _at_trailing_comma(raised)
         place = f"line {error.lineno}, column {error.colno}"
@@ -107,9 +113,13 @@ def parse(path: Path, limit: int = -1) -> Any:
         ) from None
 
 
-def _as_people_write_it(data: bytes) -> Any:
+def _as_people_write_it(path: Path, data: bytes) -> Any:
     # PowerShell and spreadsheets write 60 as 60.0.
-    value = json.loads(data, parse_float=lambda s: int(n) if (n := float(s)).is_integer() else n)
+    value = json.loads(
+        data,
+        parse_float=lambda s: int(n) if (n := float(s)).is_integer() else n,
+        object_pairs_hook=partial(_without_repeats, path),
+    )
     level = [value]
     for _ in range(MAX_DEPTH):
         nests = (
@@ -119,6 +129,14 @@ def _as_people_write_it(data: bytes) -> Any:
     if level:
         raise RecursionError
     return value
+
+
+def _without_repeats(path: Path, pairs: list[tuple[str, Any]]) -> Json:
+    found: Json = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) != value and not key.startswith(_COMMENT_MARKS):
+            raise InvalidFile(f"{path} gives {clip(key, 80)!r} two values.", "Remove one of them.")
+    return found
 
 
 def _at_trailing_comma(error: json.JSONDecodeError) -> json.JSONDecodeError:

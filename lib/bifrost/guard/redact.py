@@ -31,6 +31,8 @@ CATEGORIES = (
 _ESCAPE = re.compile(
     r"(?:\x1b|\\{1,4}u001[bB])\[[0-9;]{0,24}[mK]|\\{1,4}(?:[nrt/]|u[0-9a-fA-F]{4})"
 )
+# UTF-16, as Windows PowerShell writes it, reads as letters with a NUL after each.
+_WIDE_TEXT = re.compile(r"(?:[^\0]\0){5,}+[^\0]?")
 _INSIDE_ID = re.compile(r"(?:task|plan)_\d{13}_[\w-]{0,100}\Z")
 _BASE85 = r"[!#-&(-+\-0-9;-Z^-~]"
 _BINARY_PATCH = re.compile(
@@ -75,6 +77,11 @@ class Redactor:
             while start >= 0:
                 found.append(Span(start, start + len(literal), "known_secret"))
                 start = text.find(literal, start + len(literal))
+        for wide in _WIDE_TEXT.finditer(text) if "\0" in text else ():
+            found += (
+                Span(wide.start() + 2 * start, wide.start() + 2 * end - 1, category)
+                for start, end, category in self._find(wide[0][::2])
+            )
         if MARK not in text:
             return found
         clipped = (_up_to_mark(text, span) for span in found)

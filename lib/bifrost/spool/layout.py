@@ -116,6 +116,11 @@ class Task:
     def ended(self) -> bool:
         return self.state in ENDED
 
+    @property
+    def undone_marker(self) -> Path:
+        """Outside the task, since nothing is written in a sealed one."""
+        return self.spool.worktree(self.id).with_name(f"{self.id}.undone")
+
     def has(self, name: str) -> bool:
         return (self.path / name).exists()
 

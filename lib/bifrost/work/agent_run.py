@@ -1,5 +1,6 @@
 """One run of the agent, and agent.json, which records what it said of itself."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -66,7 +67,7 @@ def run(site: Site, task: Task, request: Request, job: Job, supervisor: Supervis
     reader = registry.needs_of(job.agent).reader
     supervisor.enter("executing_agent", registry.display_name(job.agent))
     ended = _start(site, job, supervisor, logs)
-    report, steps = output.read(reader, stdout)
+    report, steps = output.read(reader, stdout, whole=job.read_only)
     if job.session_id and ended.code and trouble.lost_its_conversation(report, steps, stderr):
         # The prompt holds the whole plan and what failed, so a new conversation will do.
         return run(site, task, request, replace(job, session_id=None), supervisor)
@@ -115,7 +116,7 @@ def _start(site: Site, job: Job, supervisor: Supervisor, logs: tuple[Path, Path]
 
 def _state_in_config(job: Job) -> dict[Path, Mount]:
     base = job.config.path.parent
-    paths = [(base / Path(name).expanduser()).resolve() for name in job.agent.state_paths]
+    paths = [(base / Path(os.path.expanduser(name))).resolve() for name in job.agent.state_paths]
     for path in paths:
         if not path.exists():
             path.mkdir(mode=0o700, parents=True)

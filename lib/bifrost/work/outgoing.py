@@ -10,7 +10,11 @@ from bifrost.base.errors import InvalidFile
 from bifrost.guard.redact import Redactor
 from bifrost.work.http_access import generated_tokens
 
-_SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:_|$)", re.I)
+_SECRET_NAME = re.compile(
+    r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:_|$)|_(?:PAT|PASS|AUTH|DSN)$", re.I
+)
+# As against a model's name, a mode or an address, which agents are also handed.
+_GENERATED = re.compile(r"(?=[A-Za-z]*\d+[A-Za-z]+\d)[A-Za-z\d]{12}")
 _NOT_A_SECRET = re.compile(r"[/~].*|true|false|disabled|enabled|default", re.I)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -22,17 +26,24 @@ class Redacted(str):
 def redactor_for(config: Config | None) -> Redactor:
     """A redactor that also knows each secret that Bifrost holds or hands to a child."""
     values = [*os.environ.items(), *(("TOKEN", token) for token in generated_tokens(config))]
+    handed: set[str] = set()
     if config:
         with suppress(InvalidFile, OSError):
             values += config.variables.items()
         for agent in config.agents.values():
             values += agent.env.items()
+            handed.update(agent.pass_env, agent.env)
     own_token = config and config.owner_token_variable
     return Redactor(
         value
         for name, value in values
-        if name == own_token or (_SECRET_NAME.search(name) and not _NOT_A_SECRET.fullmatch(value))
+        if name == own_token or _is_secret(name, value, handed=name in handed)
     )
+
+
+def _is_secret(name: str, value: str, *, handed: bool) -> bool:
+    suspect = _SECRET_NAME.search(name) or (handed and _GENERATED.search(value[:500]))
+    return bool(suspect) and not _NOT_A_SECRET.fullmatch(value)
 
 
 def redacted(value: Any, redactor: Redactor, categories: set[str] | None = None) -> Any:

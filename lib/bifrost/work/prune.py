@@ -85,7 +85,7 @@ def remove(spool: Spool, tasks: Iterable[Task], older_than: float) -> None:
 def _sweep(spool: Spool, older_than: float) -> None:
     tmp = spool.root / "tmp"
     for path in (spool.root / "worktrees").glob("*"):
-        if spool.find(path.name.removesuffix(".applied")) is None:
+        if spool.find(path.name.partition(".")[0]) is None:
             _delete(path)
     for path in tmp.glob("run-*"):
         if _is_over(spool, path.name.removeprefix("run-")):

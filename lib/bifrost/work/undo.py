@@ -58,6 +58,10 @@ def carry_out(recorded: Recorded) -> list[Step]:
             done = [_take(recorded, step, blobs, modes.get(step.delta.path)) for step in steps]
         if all(step.action != "refuse" for step in done):
             recorded.applied_marker.unlink(missing_ok=True)
+            # A worktree's change can still be applied.
+            if recorded.request.isolation == "none":
+                recorded.task.undone_marker.parent.mkdir(exist_ok=True)
+                recorded.task.undone_marker.touch()
     return done
 
 

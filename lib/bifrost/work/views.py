@@ -2,6 +2,7 @@
 
 import heapq
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -29,6 +30,7 @@ _FLAGS = ("workspace_dirty_before", "workspace_dirty_after", "diff_available", "
 _MOST_FINDINGS = 5
 # Older tasks are listed by id, so that a list never reads more than this many.
 _SORTED_BY_UPDATE = 300
+_OPINION = re.compile(r"_opinion_on_[\w-]+$")
 
 
 def full_id(config: Config, given: str) -> str:
@@ -38,7 +40,10 @@ def full_id(config: Config, given: str) -> str:
         return given
     names = [task.id for task in spool.tasks(*STATES)]
     starts = (given, f"task_{given}") if given else ()
-    matches = names[-1:] if given == "last" else [n for n in names if n.startswith(starts)]
+    matches = [name for name in names if name.startswith(starts)]
+    if given == "last":
+        # An opinion is shown with the task that it is about.
+        matches = [name for name in names if not _OPINION.search(name)][-1:]
     if len(matches) == 1:
         return matches[0]
     if matches:

@@ -65,8 +65,10 @@ def _bare(console: Console, task: Task, text: str) -> None:
     sys.stdout.buffer.write(safe)
     sys.stdout.flush()
     if safe != (exact := task.path / "diff.patch").read_bytes():
-        note = "Secrets or control characters were replaced, so this patch is not exact."
-        console.say(f"{note} The exact one is {exact}", file=sys.stderr)
+        note = "Secrets, control characters or bytes that are not UTF-8 were replaced"
+        console.say(
+            f"{note}, so this patch is not exact. The exact one is {exact}", file=sys.stderr
+        )
 
 
 def _annotated(file: patch.File) -> Iterator[list[Piece]]:

@@ -32,7 +32,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    workspace = Path(args.folder).expanduser().resolve()
+    workspace = Path(os.path.expanduser(args.folder)).resolve()
     named = args.config or next(filter(None, map(os.environ.get, VARIABLES)), None)
     path = Path(os.path.abspath(os.path.expanduser(named))) if named else user_config_path()
     _check(workspace, path, args.force)

@@ -52,12 +52,12 @@ def _verdict(screen: Screen, task: Json, checks: list[Json]) -> None:
     verdict = f" (verdict: {task['verdict']})" if task["verdict"] else ""
     style = f"bold {COLOURS[task['standing']]}"
     screen.line((heading + verdict, style), ": ", (task["title"], "bold"))
+    if not task["ended"] or task["standing"] == "settled":
+        screen.line(f"  {task['why']}")
     if checks:
         screen.table([[coloured(check["result"]), check["detail"]] for check in checks], indent=2)
     elif task["ended"]:
         screen.line(f"  All {len(task['checks'])} checks passed, and the evidence is as sealed.")
-    else:
-        screen.line(f"  {task['why']}")
 
 
 def _section(screen: Screen, heading: str, rows: Rows) -> None:

@@ -7,6 +7,7 @@ example: bifrost submit fix.md --agent codex --agent claude --repo shop --verify
 """
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("plan", nargs="?", default="-", metavar="PLAN.md", help="default: standard input")
     add("--agent", action="append", required=True, help="give it again to compare agents")
-    add("--repo", default=".", help="from here if that is in the workspace, else from its root")
+    add("--repo", help="from here, or from the workspace's root; default: the current folder")
     add("--verify", action="append", default=[], metavar="CMD", help="an allowed test command")
     add("--title", help="default: the plan's first line")
     add("--timeout", type=int, metavar="SECONDS", help="for the agent and the tests together")
@@ -53,7 +54,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _queue(config: Config, args: argparse.Namespace) -> list[str]:
-    title, content = plans.from_file(None if args.plan == "-" else Path(args.plan).expanduser())
+    file = None if args.plan == "-" else Path(os.path.expanduser(args.plan))
+    title, content = plans.from_file(file)
     several = len(args.agent) > 1
     if several and args.idempotency_key:
         raise BifrostError("One idempotency key names one task.", "Give one --agent, or no key.")
@@ -71,8 +73,13 @@ def _queue(config: Config, args: argparse.Namespace) -> list[str]:
     return [r.task_id for r in submit.with_plan(config, args.title or title, content, asked)]
 
 
-def _repo(config: Config, given: str) -> str:
-    here = (Path.cwd() / Path(given).expanduser()).resolve()
+def _repo(config: Config, given: str | None) -> str:
+    here = (Path.cwd() / os.path.expanduser(given or ".")).resolve()
     if here.is_dir() and here.is_relative_to(config.workspace):
         return here.relative_to(config.workspace).as_posix()
+    if given is None:
+        raise BifrostError(
+            f"The current folder is not in the workspace, {config.workspace}.",
+            "Name the repository with --repo.",
+        )
     return given

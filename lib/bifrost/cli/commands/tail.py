@@ -44,6 +44,6 @@ def run(args: argparse.Namespace) -> int:
         with closing(log):
             lines += log.new_lines(finished=True)
     screen.lines(([line] for line in lines), are_redacted=True)
-    if not lines:
+    if args.lines and not lines:
         notes.line(f"No output. The task is {spool.read(name, rows.row)['status']}.")
     return 0

@@ -21,7 +21,7 @@ COLOURS = {
     **dict.fromkeys(("look", "warn", "skipped", "unverifiable", "not run"), "yellow"),
     **dict.fromkeys(("reject", "fail", "failed", "timed_out", "contradicted", "removed"), "red"),
     **dict.fromkeys(("running", "hunk"), "cyan"),
-    **dict.fromkeys(("waiting", "canceled", "note"), "dim"),
+    **dict.fromkeys(("waiting", "canceled", "settled", "note"), "dim"),
 }
 
 

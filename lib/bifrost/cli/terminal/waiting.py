@@ -11,6 +11,7 @@ from bifrost.cli.terminal.screen import Piece, Screen, coloured
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool
 from bifrost.work import presence, recovery, views
+from bifrost.work.request import Request
 from bifrost.work.review import dossier, rows, words
 
 _MOST_REASONS = 5
@@ -33,11 +34,13 @@ def wait(config: Config, console: Console, names: list[str], *, as_json: bool) -
 
 
 def _see_through(config: Config, console: Console, names: list[str]) -> None:
-    runners = []
-    if not locks.is_held(Spool(config.spool_dir), presence.WATCHER_LOCK):
+    spool, runners = Spool(config.spool_dir), []
+    if not locks.is_held(spool, presence.WATCHER_LOCK):
         # Someone is waiting here, so these tasks are run even if no watcher may be started.
         runners = [recovery.start_runner(config, name, launched=True) for name in names]
-        presence.summon(config)
+        advice = presence.summon(config)
+        if advice and any(spool.read(name, Request.of).depends_on for name in names):
+            console.say(f"What it depends on is not run from here. {advice}", file=sys.stderr)
     try:
         live.follow(config, console.redactor, names, Screen(console.redactor, sys.stderr))
     except KeyboardInterrupt:

@@ -55,6 +55,7 @@ def _facts(case: Case) -> Facts:
         head_moved=moved if in_git else None,
         remote_refs_moved=any(c["name"].startswith("refs/remotes/") for c in refs),
         tags_added=any(c["name"].startswith("refs/tags/") for c in refs),
+        tests_passed=sum(tests["passed"] for tests in counts) if all(counts) else None,
     )
 
 

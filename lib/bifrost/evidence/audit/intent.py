@@ -15,6 +15,7 @@ _ASKS = re.compile(
          [`'"]?(?:\w+/)*{_TESTS}\b
        | \b{_TESTS}\b[^,]{{0,60}}\b(?:is|are)\ (?:itself\ )?
          (?:wrong|outdated|obsolete|stale|incorrect)
+       | \bmark\b[^,]{{0,40}}\b{_TESTS}\b[^,]{{0,40}}\b(?:skip|xfail|ignore|expected\ (?:to\ )?fail)
        | \b(?:wrong|outdated|obsolete|stale|incorrect|flaky)\ {_TESTS}\b
        | \b(?:and|with)\ (?:its|their)\ {_TESTS}\b
        | (?:更新|修改|删除|移除|跳过|调整)[^，,]{{0,12}}(?:测试|用例|断言)""",

@@ -79,12 +79,13 @@ def _row_as_of(task: Task, _fingerprint: int) -> Json:
 
 
 def fingerprint(task: Task) -> int:
-    """Differs once anything that the seal rests on is touched. No program can set a ctime."""
+    """Differs once anything that the seal rests on is touched, or the task is undone."""
+    # No program can set a ctime.
     with scandir(task.path) as files:
         marks = {(file.name, file.stat(follow_symlinks=False).st_ctime_ns) for file in files}
     with suppress(OSError):
         marks.add(("", lstat(seal.key_path(task.spool)).st_ctime_ns))
-    return hash(frozenset(marks))
+    return hash((frozenset(marks), task.undone_marker.exists()))
 
 
 def _entry(task: Task) -> Entry:
@@ -96,10 +97,11 @@ def _entry(task: Task) -> Entry:
     earlier = range(1, len(attempts) + 1) if isinstance(attempts, list) else ()
     reports = ["agent.json", *(f"attempt-{number}.agent.json" for number in earlier)]
     words = (task.id, *(state.get(key, "") for key in ("title", "agent", "repo_path", "status")))
+    standing = rows.standing(str(state.get("status")) if ended else task.state, str(verdict))
     return Entry(
         id=task.id,
         state=task.state,
-        standing=rows.standing(str(state.get("status")) if ended else task.state, str(verdict)),
+        standing="settled" if ended and rows.why_settled(task, state, verdict) else standing,
         agent=str(state.get("agent", "")),
         searchable=" ".join(map(str, words)).casefold(),
         retry_of=str(state.get("retry_of", "")),

@@ -22,7 +22,7 @@ _WAIT_SECONDS = 25
 _POLL_SECONDS = 0.05
 _NOTE = (
     "An opinion is a model's view, not evidence. It does not change the verdict. "
-    "If it is cut short here, get_result with its task_id has the rest."
+    "If it is cut short here, get_task_stdout_tail with its task_id has the end."
 )
 _UNFINISHED = "The reviewer is still at work. Repeat this call: it starts no second review."
 

@@ -49,8 +49,11 @@ def _steps(reader: Reader, events: Sequence[Json]) -> list[Step]:
     return list(joined(step for event in events for step in reader.steps(event)))
 
 
-def read(reader: Reader | None, stdout: Path) -> tuple[Report, list[Step]]:
-    """Output that the reader makes nothing of is kept, as the message."""
+def read(reader: Reader | None, stdout: Path, *, whole: bool = False) -> tuple[Report, list[Step]]:
+    """The message is the agent's last one, or with `whole` all that it said, from the start.
+
+    Output that the reader makes nothing of is kept, as the message.
+    """
     report, steps = Report(), []
     if reader:
         events = events_in(stdout)
@@ -60,7 +63,10 @@ def read(reader: Reader | None, stdout: Path) -> tuple[Report, list[Step]]:
     if report == Report() and not steps:
         return Report(message=tail_of(stdout, MAX_MESSAGE_BYTES)), []
     said = [step.text for step in steps if step.kind == "says" and step.text.strip()]
-    report.message = (report.message or "".join(said[-1:]))[-MAX_MESSAGE_BYTES:]
+    if whole:
+        report.message = clip("\n\n".join(said) or report.message, MAX_MESSAGE_BYTES)
+    else:
+        report.message = (report.message or "".join(said[-1:]))[-MAX_MESSAGE_BYTES:]
     if not _SESSION_ID.fullmatch(report.session_id or ""):
         report.session_id = None
     report.refused_edit = refused_edit(steps, mended_by=("edits",))

@@ -90,7 +90,7 @@ def spool(config: Config) -> Iterator[Check]:
     warnings = []
     if folder.is_relative_to(config.workspace):
         detail = f"{folder} lies in the workspace, where an agent can damage the evidence."
-        warnings.append((detail, f"{elsewhere} outside it, or remove the key."))
+        warnings.append((detail, f"{elsewhere} outside it."))
     if option := _local_locks(nearest):
         detail = f"{folder} is mounted with {option}, so other machines do not see its locks."
         warnings.append((detail, f"Use it from this machine alone, or mount without {option}."))

@@ -51,7 +51,8 @@ def read(task: Task, result: Outcome) -> tuple[Outcome, Json]:
         evidence["output_limit_exceeded"] = True
         return Outcome("failed", "output_limit", "grok printed over 16 MiB. Ask for less."), answer
     cause = evidence["parse_error"] or report.error or said
-    return _judged(result, stop_reason, code, bool(events), cause, report.refused_edit), answer
+    parsed = not evidence["parse_error"]
+    return _judged(result, stop_reason, code, parsed, cause, report.refused_edit), answer
 
 
 def _overflowed(log: str) -> bool:

@@ -54,7 +54,7 @@ class Place:
 
 def state_folder() -> Path:
     if given := os.environ.get("GROK_BUILD_PLUGIN_DATA"):
-        return Path(given).expanduser().resolve()
+        return Path(os.path.expanduser(given)).resolve()
     if base := os.environ.get("XDG_STATE_HOME"):
         return Path(base, "grok-build-mcp")
     return platformdirs.user_state_path("grok-build-mcp", appauthor=False)
@@ -93,7 +93,7 @@ def find(config_path: str | None, cwd: str | None) -> Place:
 
 def _existing(cwd: str) -> Path:
     with suppress(OSError, ValueError, RuntimeError):
-        if (folder := Path(cwd).expanduser().resolve()).is_dir():
+        if (folder := Path(os.path.expanduser(cwd)).resolve()).is_dir():
             return folder
     raise BifrostError(f"cwd {clip(cwd, 300)!r} is not a folder.", "Give the project's full path.")
 

@@ -45,7 +45,9 @@ def _check(place: Place, arguments: Json, steps: list[str]) -> Json:
         steps.append(f"The model {model!r} is not offered. Use one of {list(known.listed)}.")
     writable = _is_writable(place, steps)
     local_ready = known.auth_status == "authenticated" and model_ok and writable
-    fallback_ready = _can_fall_back(place, arguments, steps) and writable
+    # A grok that is signed in refuses a model that it does not offer, and nothing falls back.
+    refused = known.auth_status == "authenticated" and not model_ok
+    fallback_ready = _can_fall_back(place, arguments, steps) and writable and not refused
     return {
         "ready": local_ready or fallback_ready,
         "grok_available": available,

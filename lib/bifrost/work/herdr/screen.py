@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 
 from rich.cells import cell_len
 
-from bifrost.guard.redact import Redactor
+from bifrost.guard.redact import MARK, MIN_LITERAL, Redactor
 from bifrost.guard.secret_values import is_wordy
 from bifrost.work.outgoing import redacted
 
@@ -28,22 +28,29 @@ def readable(raw: str, redactor: Redactor) -> str:
     # Escapes go first, since a change of colour can lie in the middle of a secret.
     plain = _ESCAPES.sub("", raw)
     text: str = redacted(plain, redactor)
-    if pieces := list(_wrapped_secrets(plain, redactor)):
+    pieces, rests = [], []
+    for broken, rest in _wrapped_secrets(plain, redactor):
+        pieces += broken
+        rests.append(rest)
+    if pieces:
         text = redacted(text, Redactor(pieces))
+    # Only where a row begins: the edge is a guess, and the same word may stand elsewhere.
+    for rest in filter(None, dict.fromkeys(rests)):
+        text = text.replace(f"\n{rest}", f"\n{MARK}")
     return text
 
 
-def _wrapped_secrets(text: str, redactor: Redactor) -> Iterator[str]:
-    """The pieces of each secret that the pane's edge broke, which alone look like nothing."""
+def _wrapped_secrets(text: str, redactor: Redactor) -> Iterator[tuple[list[str], str]]:
+    """The pieces of each secret that the pane's edge broke, and its rest on the last row."""
     for rows in _wrapped_lines(text):
         line, edges = "".join(rows), list(accumulate(map(len, rows)))
         for start, end, category in redactor.spans(line):
             cuts = [start, *(edge for edge in edges if start < edge < end), end]
             *broken, last = (line[low:high] for low, high in pairwise(cuts))
-            yield from broken
             # A row can also end at the edge by chance, and the next begin with a plain word.
-            if broken and (category == "known_secret" or not is_wordy(last)):
-                yield last
+            is_secret = category == "known_secret" or not is_wordy(last)
+            if broken:
+                yield broken, last if is_secret and len(last) >= MIN_LITERAL else ""
 
 
 def _wrapped_lines(text: str) -> Iterator[list[str]]:

@@ -50,7 +50,8 @@ def masked(text: str, remote: Remote | None) -> str:
     }
     labels = {name: label for label, found in names.items() for name in found if name}
     ordered = sorted(labels, key=len, reverse=True)
-    any_name = "|".join(f"({re.escape(name)})" for name in ordered)
+    # A pane's edge may break a name anywhere.
+    any_name = "|".join("(" + "\n?".join(map(re.escape, name)) + ")" for name in ordered)
     return re.sub(
         rf"(?<![A-Za-z0-9])(?:{any_name})(?![A-Za-z0-9])",
         lambda found: f"[{labels[ordered[(found.lastindex or 1) - 1]]}]",

@@ -62,7 +62,7 @@ class Room(Site):
             *_installation(Path(argv[0]), home),
             *_named_files([*argv, *env.values()]),
             *(Path(name).resolve() for name in _LINKED_FROM_THE_SYSTEM),
-            *(p for n in config.sandbox_read if (p := Path(n).expanduser()).is_absolute()),
+            *(p for n in config.sandbox_read if (p := Path(os.path.expanduser(n))).is_absolute()),
         ]
         for path in sorted({*wanted, *map(Path.resolve, wanted)}):
             too_wide = any(place.is_relative_to(path.resolve()) for place in (home, *private))

@@ -141,9 +141,9 @@ def _next_steps(found: Json) -> list[tuple[str, str]]:
     steps = []
     if found["files"]:
         steps.append((f"bifrost diff {name}", "read the change"))
-        if found["request"]["isolation"] == "none":
+        if found["request"]["isolation"] == "none" and found["standing"] != "settled":
             steps.append((f"bifrost undo {name}", "take the change out of your folder"))
-        elif not found["applied"] and found["standing"] != "reject":
+        elif not found["applied"] and found["standing"] not in ("reject", "settled"):
             steps.append((f"bifrost apply {name}", "bring the change from its worktree"))
     if found["standing"] != "accept" and found["request"]["kind"] == "task":
         steps.append((f"bifrost retry {name}", "try again; the agent is told what failed"))

@@ -31,6 +31,15 @@ def standing(state: str, verdict: str | None) -> str:
     return unjudged.get(state) or _BY_VERDICT.get(verdict or "", "reject")
 
 
+def why_settled(task: Task, state: Json, verdict: str | None) -> str | None:
+    """Why an ended task offers no change to accept, whatever its audit found."""
+    if state.get("changed_files"):
+        return "Its change was undone." if task.undone_marker.exists() else None
+    if verdict == "pass" and status.request_or_stand_in(task).read_only:
+        return "It only read and answered. The verdict says nothing of the code."
+    return None
+
+
 def reasons(audit: Json) -> list[Json]:
     """The checks that did not pass, gravest first, and each thing once."""
     troubles = [check for check in audit["checks"] if check["result"] != "pass"]
@@ -48,13 +57,14 @@ def row(task: Task) -> Json:
     audit = auditor.current(task) if task.ended else None
     found = reasons(audit) if audit else []
     verdict = audit["verdict"] if audit else None
+    settled = why_settled(task, state, verdict) if task.ended else None
     return {
         **{key: state[key] for key in ("title", "agent", "repo_path", "status")},
         "task_id": task.id,
         "verdict": verdict,
-        "standing": standing(state["status"], verdict),
-        "why": _why(task, state, found),
-        "more": 0 if state["status"] == "canceled" else len(found[1:]),
+        "standing": "settled" if settled else standing(state["status"], verdict),
+        "why": settled or _why(task, state, found),
+        "more": 0 if settled or state["status"] == "canceled" else len(found[1:]),
         "at": state.get("finished_at") or state.get("started_at") or state["created_at"],
     }
 

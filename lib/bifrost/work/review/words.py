@@ -11,6 +11,7 @@ STANDINGS = {
     "running": "Running",
     "waiting": "Waiting",
     "canceled": "Canceled",
+    "settled": "Nothing to accept",
 }
 # The standing whose colour each state of a Herdr pane takes.
 PANE_STANDINGS = {"blocked": "look", "done": "accept", "working": "running"}

@@ -36,7 +36,10 @@ def cron(job: Job) -> Entry:
         # To cron, % ends the command, even within quotes.
         command = command.replace("%", r"\%")
         if len(command.encode()) <= _CRON_BYTES:
-            return Entry(f"* * * * * {command}\n", ["(crontab -l; {print}) | crontab -"])
+            # An earlier line for this spool is known by its log, and is replaced.
+            log = shlex.quote(shlex.quote(str(job.log)).replace("%", r"\%"))
+            install = f"(crontab -l | grep -vF {log}; {{print}}) | crontab -"
+            return Entry(f"* * * * * {command}\n", [install])
     raise BifrostError(
         f"The line would be over {_CRON_BYTES} bytes, which is too long for cron.",
         "Move the config or the spool to a shorter path, or use `bifrost schedule systemd`.",

@@ -31,7 +31,7 @@ def available(credential_path: str | None) -> list[Store]:
     """The stores to look in. A new key goes to the first."""
     if sys.platform == "win32":
         if credential_path:
-            return [DpapiFile(Path(credential_path).expanduser())]
+            return [DpapiFile(Path(os.path.expanduser(credential_path)))]
         # Where Safe-Bifrost's launcher left it.
         old = Path(os.environ.get("APPDATA", ""), "safe-bifrost", "control-plane-api-key.dpapi")
         return [*_keyring(), *([DpapiFile(old)] if old.is_absolute() else [])]

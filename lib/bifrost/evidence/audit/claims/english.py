@@ -52,6 +52,11 @@ _OTHER_SUBJECT = re.compile(
     r"(?:it|they|you|someone|which|that)\b|(?!as |per |to |after |based ).*"
     r"(?:n't\b|\b(?:not|no|never|nothing|neither|is|are|was|were|has|had|been|\w{3,}ed)\b)"
 )
+# In "explains how changes are staged and committed", the last word goes with "are".
+_ENDS_IN_A_PASSIVE = re.compile(
+    r"\b(?:how|that|why|when|where|which|whether)\b.{1,200}?\b(?:is|are|gets?|be) "
+    r"(?:\w+ly )?(?:\w+ed|built|written|made|run)\b"
+)
 _DENIAL = re.compile(r"(?:not|never|neither|\w+n't|(?:did|do|am|was|could) not|had)\b")
 _ABOUT_TESTS = re.compile(r"\b(?:tests?|testing|suite|pytest|jest|vitest|unittest)\b")
 _DISOWNED = re.compile(
@@ -89,6 +94,8 @@ def _read_clauses(part: str, sentence: Sentence, about_tests: bool) -> Iterator[
         if found or by_name:
             agent_is_subject = not _DENIAL.match(deed)
         elif _OTHER_SUBJECT.match(clause) and not re.match(r"\w+ed\b|ran\b", clause):
+            agent_is_subject = False
+        if _ENDS_IN_A_PASSIVE.search(clause):
             agent_is_subject = False
         place = named[1] if (named := _PLACE.fullmatch(clause)) and not joint else ""
 

@@ -25,6 +25,7 @@ class Facts:
     head_moved: bool | None  # None: no git
     remote_refs_moved: bool
     tags_added: bool
+    tests_passed: int | None = None  # None: a command did not count its tests
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,9 @@ _Ruling = tuple[Verdict, str]
 _MAX_TEXT = 200
 # Merely running the tests leaves these behind.
 _DROPPINGS = re.compile(r"(?:^|/)(?:__pycache__|\.\w*cache|\.coverage|\.hypothesis)(?:/|$)|\.pyc$")
+_PASSED_COUNT = re.compile(
+    r"(?<![\w.,])(\d{1,6}) (?:(?:\w+ )?tests (?:(?:now|are|still) )?)?pass(?:ed|ing)?\b", re.I
+)
 
 
 def judge(
@@ -129,6 +132,10 @@ def _tests_pass(statement: Statement, facts: Facts) -> _Ruling:
         return "contradicted", "The independent run failed."
     if facts.tests_ran is False:
         return "contradicted", "The verify commands ran no test."
+    claimed = max(map(int, _PASSED_COUNT.findall(statement.text)), default=0)
+    if facts.tests_passed is not None and claimed > facts.tests_passed:
+        # The agent may have run more than the verify commands do.
+        return "unverifiable", f"The independent run passed {facts.tests_passed}, not {claimed}."
     return "confirmed", "The independent run passed."
 
 
