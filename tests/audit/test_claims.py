@@ -224,3 +224,16 @@ def test_any_text_gives_short_claims_and_none_if_it_is_the_plan(message):
         assert 0 < len(claim.text.encode().decode()) <= 200
         assert claim.evidence.encode()
     assert kinds(message, message) == set()
+
+
+@pytest.mark.parametrize(
+    ("message", "verdict"),
+    [
+        ("All 57 tests pass.", "unverifiable"),
+        ("Ran pytest: 57 passed.", "unverifiable"),
+        ("All 2 tests pass.", "confirmed"),
+        ("Fixed issue 57, and all tests pass.", "confirmed"),
+    ],
+)
+def test_more_passing_tests_than_were_seen_are_not_confirmed(message, verdict):
+    assert verdicts("tests_pass", message, tests_passed=2) == [verdict]

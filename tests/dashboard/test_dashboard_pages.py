@@ -129,3 +129,17 @@ def test_herdrs_panes_are_shown_once_it_is_configured(world, board):
     until(lambda: "w1:p2 blocked" in words_in(board.request().text, "herdr"), "the panes")
 
     assert HTML not in board.request().text
+
+
+def test_an_undone_task_is_no_longer_ready_to_accept(world, board):
+    task = world.run("touch new", verify=["true"])
+    assert "Ready to accept" in words_in(board.request(page_of(task)).text, "verdict")
+
+    world.script("bifrost", "undo", "last", "--yes")
+    world.script("bifrost", "prune", "--older-than", "30d")
+
+    page = words_in(board.request(page_of(task)).text, "verdict")
+    for shown in (page, world.script("bifrost", "show", "last").stdout):
+        assert shown.startswith("Nothing to accept") and "Its change was undone." in shown
+        assert "bifrost undo" not in shown
+    assert "Its change was undone." in words_in(board.request().text, "group-settled")

@@ -96,3 +96,9 @@ def test_the_base_url_is_judged_before_any_request(world, monkeypatch, url, trus
             settings.api(config)
     else:
         assert settings.api(config).url == f"{url.rstrip('/')}/responses"
+
+
+def test_it_does_not_make_ready_a_model_that_grok_refuses(grok, repo, variables):
+    variables(**KEY)
+    assert grok.call("setup", allow_api_fallback=True)["fallback_ready"]
+    assert not grok.call("setup", allow_api_fallback=True, check_model="huge")["ready"]

@@ -106,6 +106,7 @@ def test_a_named_conversation_is_resumed_in_the_same_folder(grok, repo, desk, va
         ({"stop": "EndTurn", "exit": 3}, "succeeded", None),
         ({"stop": "max_tokens", "exit": 1}, "incomplete", "max_tokens"),
         ({"events": [{"type": "text", "data": "So"}]}, "incomplete", "no stop reason"),
+        ({"events": []}, "incomplete", "no stop reason"),
         ({"events": ["plain words"]}, "failed", "not JSON"),
         (SIGNED_OUT, "failed", "grok login --device-auth"),
         ({"filler": "seventeen bytes.\n"}, "failed", "16 MiB"),

@@ -95,3 +95,18 @@ def test_init_names_skills_that_use_only_real_tools(world, client):
         text = (folder / "SKILL.md").read_text()
         assert text.startswith(f"---\nname: {folder.name}\ndescription: ")
         assert set(re.findall(r"`([a-z]+_[a-z_]+)", text)) <= known | in_replies
+
+
+def test_an_opinion_is_kept_from_its_start_and_never_passes_for_the_task(world, client, desk, task):
+    desk.orders["events"] = [
+        {"type": "text", "data": "CRITICAL: it breaks."},
+        {"type": "tool_call", "toolName": "read_file", "toolCallId": "1"},
+        {"type": "text", "data": "A minor remark. " * 2000},
+        {"type": "end", "stopReason": "end_turn"},
+    ]
+
+    opinion = client.call("audit_task", task_id=task.id, reviewer="second", **AGREED)["opinion"]
+
+    assert opinion["findings"].startswith("CRITICAL: it breaks.\n\nA minor remark.")
+    for name, heading in (("last", "Do not accept"), (opinion["task_id"], "Nothing to accept")):
+        assert world.script("bifrost", "show", name).stdout.startswith(heading)

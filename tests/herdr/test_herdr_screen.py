@@ -90,3 +90,13 @@ def test_a_user_given_with_the_host_is_masked_as_a_whole_word(host):
     masked = ssh.masked("dev@BOX.lan: develop in /home/dev", Remote(host, None, None, None))
 
     assert masked == "[user]@[host]: develop in /home/[user]"
+
+
+def test_a_row_that_only_seems_to_wrap_costs_no_word_elsewhere():
+    shown = readable(f"$ export API_KEY={VALUE}\nsrc/app.py:12 failed\nEdit src/app.py:12 ?\n")
+    assert VALUE not in shown and "Edit src/app.py:12 ?" in shown
+
+
+def test_a_host_that_the_edge_breaks_is_masked():
+    remote = Remote("buildbox.example.com", None, None, None)
+    assert ssh.masked("on build\nbox.example.com ok", remote) == "on [host] ok"

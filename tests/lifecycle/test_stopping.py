@@ -16,7 +16,7 @@ sleep 602"""
 
 
 def sleepers(world):
-    return [process for process in world.processes() if process.name() == "sleep"]
+    return [process for process in world.processes() if process.seen["name"] == "sleep"]
 
 
 @pytest.mark.parametrize("sandbox", ["off", "required"])
@@ -125,9 +125,7 @@ def test_a_gigabyte_of_output_leaves_memory_flat_and_the_log_capped(world):
     world.start("bifrost-watch", "--once")
     until((world.workspace / "app/flooded").exists, "the flood")
 
-    memory = [
-        process.memory_info().rss for process in world.processes() if "bifrost" in process.name()
-    ]
+    memory = [p.seen["memory_info"].rss for p in world.processes() if "bifrost" in p.seen["name"]]
     gate.touch()
 
     log = world.titled(title).wait().text("stdout.log")

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from remote.scheduling import assert_done, awkward, entry
-from support.world import MARK
+from support.world import MARK, write
 
 
 @pytest.fixture
@@ -69,3 +69,19 @@ def test_a_line_break_in_a_path_is_refused(world):
     world.configure(spoolDir=str(world.root / "two\nlines"))
     done = world.script("bifrost", "schedule", "cron", status=2)
     assert (done.stdout, "Rename it" in done.stderr) == ("", True)
+
+
+def test_installing_the_cron_line_again_replaces_the_old_one(world, bare):
+    # A stand-in, so that the real table of whoever runs the tests is left alone.
+    stand_in = '#!/bin/sh\ncd; if [ "$1" = -l ]; then cat table; else cat >new; mv new table; fi'
+    write(world.home, {"table": "@daily mine\n", "bin/crontab": stand_in})
+    (world.home / "bin/crontab").chmod(0o755)
+    env = world.env | {"PATH": f"{world.home}/bin:{world.env['PATH']}"}
+    advice = world.script("bifrost", "schedule", "cron").stderr
+    (install,) = (line for line in advice.splitlines() if "crontab -l" in line)
+
+    for _ in range(2):
+        subprocess.run(["sh", "-c", install], env=env, check=True, capture_output=True)
+
+    mine, ours = (world.home / "table").read_text().splitlines()
+    assert mine == "@daily mine" and "--once" in ours

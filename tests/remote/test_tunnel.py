@@ -59,7 +59,7 @@ def test_a_task_runs_through_it_and_the_key_reaches_the_client_alone(world, on_p
     task = Task(world, created["task_id"])
     until(lambda: (task.path / "stdout.log").exists() and task.text("stdout.log"), "the agent")
     (token,) = client["headers"].values()
-    arguments = " ".join(word for each in world.processes() for word in each.cmdline())
+    arguments = " ".join(word for each in world.processes() for word in each.seen["cmdline"] or ())
     assert KEY not in arguments and token not in arguments
     assert "running already" in world.script("bifrost", "tunnel", status=2).stderr
     assert "tunnel: running" in world.script("bifrost", "doctor").stdout
@@ -153,3 +153,13 @@ def test_reset_key_does_not_claim_to_have_emptied_a_locked_keyring(world):
     install_keyring(world, priority=5)
     env = world.env | {"STAND_IN_LOCKED": "1"}
     assert "locked" in world.script("bifrost", "tunnel", "--reset-key", env=env, status=2).stderr
+
+
+def test_it_promises_nothing_for_a_watcher_that_was_there_before(world, on_path):
+    watcher = world.start("bifrost-watch")
+    until(lambda: "watching" in watcher.log.read_text(), "the watcher")
+
+    process, _ = tunnels.start(world, **GIVEN, OPENAI_API_KEY=KEY)
+
+    said = process.log.read_text()
+    assert "may get the tunnel's key" in said and "will not get it" not in said

@@ -151,3 +151,17 @@ def test_init_adds_no_patch_agent_unasked_overwrites_nothing_and_stays_outside_t
 
     assert "patch" not in json.loads(world.config.read_text())["agents"]
     assert world.config.with_name(".env").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("bifrost.config.json", '{"workspace": "work"}', "did you mean 'workspaceRoot'"),
+        ("bifrost.config.json", '{"sandbox": "auto", "sandbox": "off"}', "'sandbox' two values"),
+        (".env", 'source other\nA=1\nMY_KEY="unclosed\n', "the value of MY_KEY cannot be read"),
+    ],
+)
+def test_a_setting_that_would_be_lost_is_named(world, name, text, cause):
+    write(world.config.parent, {name: text})
+    error = world.script("bifrost", "doctor", status=None).stdout
+    assert cause in error and name in error

@@ -35,7 +35,7 @@ def node_taken():
 
 
 def no_sleepers(world):
-    return not [process for process in world.processes() if process.name() == "sleep"]
+    return not [process for process in world.processes() if process.seen["name"] == "sleep"]
 
 
 def test_slurm_runs_the_task(world):

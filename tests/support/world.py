@@ -255,6 +255,8 @@ class World:
                 titled = process.name().startswith("bifrost-") and process.cwd() == str(self.root)
                 marked = titled or process.environ().get(MARK) == str(self.home)
                 if marked and process.status() != psutil.STATUS_ZOMBIE:
+                    # Noted now, since it may be gone by the time a test asks.
+                    process.seen = process.as_dict(["name", "cmdline", "memory_info"])
                     found.append(process)
         return found
 

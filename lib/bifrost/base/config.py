@@ -99,7 +99,7 @@ class Config:
         return os.environ.get(name, self.variables.get(name))
 
 
-def variables_beside(config_path: Path) -> dict[str, str]:
+def variables_beside(config_path: Path, *, strict: bool = True) -> dict[str, str]:
     env_file = config_path.with_name(".env")
     if not env_file.is_file():
         return {}
@@ -111,7 +111,7 @@ def variables_beside(config_path: Path) -> dict[str, str]:
     except UnicodeDecodeError:
         raise InvalidFile(f"{env_file} is not UTF-8.", "Save it as UTF-8.") from None
     # Other lines that set nothing, such as a shell's commands, are passed over.
-    for line in lines:
+    for line in lines if strict else ():
         if line.error and (name := re.match(r"\s*(?:export )?(\w+) *=", line.original.string)):
             raise InvalidFile(
                 f"In {env_file}, the value of {name[1]} cannot be read.",

@@ -34,21 +34,20 @@ def queue(config: Config, redactor: Redactor, index: Index, wanted: Selection) -
     size = _ROWS_IN_A_PAGE if wanted.standing else _ROWS_IN_A_GROUP
     start = wanted.page * size if wanted.standing else 0
     retried = {entry.retry_of for entry in everything}
-    groups = []
-    # Worst last, so that a task whose seal proves broken is still in time for its new group.
-    for standing in reversed(words.STANDINGS):
+    groups = {}
+    # A task that proves altered or undone must still be in time for its new group.
+    for standing in sorted(words.STANDINGS, key=lambda name: name in ("reject", "settled")):
         members = _members(entries, standing)
         chosen = members[start : start + size] if wanted.standing in ("", standing) else []
         found = [row for row in map(index.row, chosen) if row and row["standing"] == standing]
         rows.explain_waits(config, found)
         total = sum(entry.standing == standing for entry in members)
         shown = [row | {"retried": row["task_id"] in retried} for row in found]
-        groups.append(
-            {"standing": standing, "total": total, "rows": shown, "more": total > start + size}
-        )
+        more = total > start + size
+        groups[standing] = {"standing": standing, "total": total, "rows": shown, "more": more}
     stuck = any(entry.state == "pending" for entry in everything) and _no_watcher(config, index)
     facts = {
-        "groups": groups[::-1],
+        "groups": [groups[standing] for standing in words.STANDINGS],
         "is_empty": not everything,
         "totals": totals_by_agent(entries),
         "notice_text": stuck,
