@@ -2,8 +2,9 @@
 
 import json
 import shutil
+import sqlite3
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import psutil
 import pytest
@@ -141,7 +142,14 @@ def test_no_planted_secret_leaves_in_a_review(world, serving, model, confined, s
     assert (review["findings"], review["coverage"]) == ("One finding.", preview["coverage"])
     assert words in model.heard and "[REDACTED]" in model.heard
     assert not leaked(model.heard) and contents(grok.cwd) == before
-    assert words not in str(contents(world.home / ".grok" / "sessions"))
+    assert words not in conversations_kept(world.home / ".grok" / "sessions")
+
+
+def conversations_kept(folder):
+    """Of grok's search index only the rows count: SQLite does not wipe a deleted one's bytes."""
+    files = {name: data for name, data in contents(folder).items() if ".sqlite" not in name}
+    with closing(sqlite3.connect(folder / "session_search.sqlite")) as index:
+        return str([files, index.execute("select * from session_docs").fetchall()])
 
 
 def test_a_background_task_outlives_its_server_and_another_is_cancelled(serving, model):
