@@ -95,6 +95,14 @@ class Config:
         """The .env beside the config. It never enters os.environ, so no child inherits it."""
         return variables_beside(self.path)
 
+    @cached_property
+    def readable_variables(self) -> dict[str, str]:
+        """Those that can be read, even if a slip on another line spoils the file."""
+        try:
+            return self.variables
+        except InvalidFile:
+            return variables_beside(self.path, strict=False)
+
     def variable(self, name: str) -> str | None:
         return os.environ.get(name, self.variables.get(name))
 

@@ -117,9 +117,16 @@ class Task:
         return self.state in ENDED
 
     @property
+    def applied_marker(self) -> Path:
+        return self._marker("applied")
+
+    @property
     def undone_marker(self) -> Path:
-        """Outside the task, since nothing is written in a sealed one."""
-        return self.spool.worktree(self.id).with_name(f"{self.id}.undone")
+        return self._marker("undone")
+
+    def _marker(self, event: str) -> Path:
+        """Beside the worktrees, since nothing is written in a sealed task."""
+        return self.spool.worktree(self.id).with_name(f"{self.id}.{event}")
 
     def has(self, name: str) -> bool:
         return (self.path / name).exists()

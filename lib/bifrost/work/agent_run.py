@@ -116,7 +116,7 @@ def _start(site: Site, job: Job, supervisor: Supervisor, logs: tuple[Path, Path]
 
 def _state_in_config(job: Job) -> dict[Path, Mount]:
     base = job.config.path.parent
-    paths = [(base / Path(os.path.expanduser(name))).resolve() for name in job.agent.state_paths]
+    paths = [(base / os.path.expanduser(name)).resolve() for name in job.agent.state_paths]
     for path in paths:
         if not path.exists():
             path.mkdir(mode=0o700, parents=True)

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from bifrost.base.config import Config, variables_beside
+from bifrost.base.config import Config
 from bifrost.base.errors import InvalidFile
 from bifrost.guard.redact import Redactor
 from bifrost.work.http_access import generated_tokens
@@ -29,8 +29,7 @@ def redactor_for(config: Config | None) -> Redactor:
     handed: set[str] = set()
     if config:
         with suppress(InvalidFile, OSError):
-            # A slip on one line must not unmask the values on the others.
-            values += variables_beside(config.path, strict=False).items()
+            values += config.readable_variables.items()
         for agent in config.agents.values():
             values += agent.env.items()
             handed.update(agent.pass_env, agent.env)

@@ -65,10 +65,14 @@ def watcher(config: Config) -> Json:
     }
 
 
+def is_watched(spool: Spool) -> bool:
+    return locks.is_held(spool, WATCHER_LOCK)
+
+
 def summon(config: Config) -> str | None:
     """See that a watcher will take what is pending, or else say how to start one."""
     spool = Spool(config.spool_dir)
-    if locks.is_held(spool, WATCHER_LOCK):
+    if is_watched(spool):
         return None
     if config.start_watcher:
         spawn("watch", ["--once", "--config", str(config.path)], errors=error_log(spool))

@@ -16,7 +16,6 @@ from bifrost.spool import locks, signals
 from bifrost.spool.intake import intake
 from bifrost.spool.layout import ENDED, Spool, Task
 from bifrost.work import status
-from bifrost.work.recorded import applied_marker
 
 # What a dead process left in tmp/. A live one does not take a day over any of it.
 _LEFTOVERS = ("again-*", "store-*", "launch-*", "tmp*")
@@ -57,7 +56,7 @@ def _needed_by_live_tasks(spool: Spool) -> set[str | None]:
 
 
 def _holds_unapplied_work(task: Task) -> bool:
-    if not task.spool.worktree(task.id).exists() or applied_marker(task).exists():
+    if not task.spool.worktree(task.id).exists() or task.applied_marker.exists():
         return False
     changed = task.load_if_sound("changed-files.json")
     return changed is None or bool(changed["changed_files"] or changed["changes_not_in_patch"])

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from bifrost.base.config import Config
 from bifrost.base.documents import Json
@@ -40,10 +39,6 @@ class Recorded:
     def store(self) -> Store:
         return Store(self.task.spool, self.changed["snapshots"]["store"])
 
-    @property
-    def applied_marker(self) -> Path:
-        return applied_marker(self.task)
-
     def deltas(self, *options: str) -> list[Delta]:
         trees = self.changed["snapshots"]
         if not all(self.store.has(trees[side]) for side in ("before", "after")):
@@ -59,8 +54,3 @@ class Recorded:
         with locks.lock(self.task.spool, "queue"):
             queue.require_idle(self.config, self.request.repo)
             yield
-
-
-def applied_marker(task: Task) -> Path:
-    """Beside the worktree, since nothing is written in a sealed task."""
-    return task.spool.worktree(task.id).with_name(f"{task.id}.applied")

@@ -21,7 +21,7 @@ class Step:
 
 
 def plan(recorded: Recorded) -> list[Step]:
-    if recorded.request.isolation == "worktree" and not recorded.applied_marker.exists():
+    if recorded.request.isolation == "worktree" and not recorded.task.applied_marker.exists():
         raise BifrostError(
             f"{recorded.task.id} ran in a worktree and was not applied: there is nothing to undo."
         )
@@ -57,7 +57,7 @@ def carry_out(recorded: Recorded) -> list[Step]:
         with recorded.store.reader() as blobs:
             done = [_take(recorded, step, blobs, modes.get(step.delta.path)) for step in steps]
         if all(step.action != "refuse" for step in done):
-            recorded.applied_marker.unlink(missing_ok=True)
+            recorded.task.applied_marker.unlink(missing_ok=True)
             # A worktree's change can still be applied.
             if recorded.request.isolation == "none":
                 recorded.task.undone_marker.parent.mkdir(exist_ok=True)

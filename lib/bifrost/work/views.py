@@ -2,7 +2,6 @@
 
 import heapq
 import os
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -30,7 +29,6 @@ _FLAGS = ("workspace_dirty_before", "workspace_dirty_after", "diff_available", "
 _MOST_FINDINGS = 5
 # Older tasks are listed by id, so that a list never reads more than this many.
 _SORTED_BY_UPDATE = 300
-_OPINION = re.compile(r"_opinion_on_[\w-]+$")
 
 
 def full_id(config: Config, given: str) -> str:
@@ -39,11 +37,15 @@ def full_id(config: Config, given: str) -> str:
     if spool.find(given):
         return given
     names = [task.id for task in spool.tasks(*STATES)]
-    starts = (given, f"task_{given}") if given else ()
-    matches = [name for name in names if name.startswith(starts)]
     if given == "last":
+        # Imported late: a list has no use for it.
+        from bifrost.work.opinion.found import names_an_opinion
+
         # An opinion is shown with the task that it is about.
-        matches = [name for name in names if not _OPINION.search(name)][-1:]
+        matches = [name for name in names if not names_an_opinion(name)][-1:]
+    else:
+        starts = (given, f"task_{given}") if given else ()
+        matches = [name for name in names if name.startswith(starts)]
     if len(matches) == 1:
         return matches[0]
     if matches:

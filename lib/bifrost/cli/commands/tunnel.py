@@ -21,9 +21,8 @@ from bifrost.base.config import Config, find_config, load_config, variables_besi
 from bifrost.base.errors import BifrostError
 from bifrost.cli.script import Console
 from bifrost.process.companion import interrupt_on_stop_signals
-from bifrost.spool import locks
 from bifrost.spool.layout import Spool
-from bifrost.work.presence import WATCHER_LOCK
+from bifrost.work import presence
 from bifrost.work.tunnel import settings, stores
 from bifrost.work.tunnel.session import Session, Tunnel, sole_tunnel
 from bifrost.work.tunnel.settings import ID_VARIABLE, KEY_VARIABLE, PROGRAM, PROGRAM_VARIABLE
@@ -78,7 +77,7 @@ class _Setup:
         )
         settings.check_no_agent_is_given(config, self.tunnel.key)
         holders = sorted(settings.holders_of(self.tunnel.key))
-        if holders and locks.is_held(Spool(config.spool_dir), WATCHER_LOCK):
+        if holders and presence.is_watched(Spool(config.spool_dir)):
             say(
                 f"A watcher is running already. If it has {' or '.join(holders)} too, its agents "
                 "may get the tunnel's key. Stop it, and the tunnel's own will take over."

@@ -8,7 +8,6 @@ from bifrost.base.text import counted
 from bifrost.cli.script import Console
 from bifrost.cli.terminal import live
 from bifrost.cli.terminal.screen import Piece, Screen, coloured
-from bifrost.spool import locks
 from bifrost.spool.layout import Spool
 from bifrost.work import presence, recovery, views
 from bifrost.work.request import Request
@@ -35,7 +34,7 @@ def wait(config: Config, console: Console, names: list[str], *, as_json: bool) -
 
 def _see_through(config: Config, console: Console, names: list[str]) -> None:
     spool, runners = Spool(config.spool_dir), []
-    if not locks.is_held(spool, presence.WATCHER_LOCK):
+    if not presence.is_watched(spool):
         # Someone is waiting here, so these tasks are run even if no watcher may be started.
         runners = [recovery.start_runner(config, name, launched=True) for name in names]
         advice = presence.summon(config)

@@ -25,7 +25,6 @@ from bifrost.server.dashboard.panes import Panes
 from bifrost.spool.layout import Spool
 from bifrost.work import control, presence, recovery, submit, views
 from bifrost.work.outgoing import redacted, redactor_for
-from bifrost.work.recorded import applied_marker
 from bifrost.work.review import rows, words
 
 _STATIC = Path(__file__).with_name("static")
@@ -83,7 +82,7 @@ class _Dashboard:
         recovery.recover_elsewhere(config, name)
         if (task := self._index.spool.get(name)).ended:
             # Known without reading it, so that an open page with a huge diff costs little.
-            around = applied_marker(task).exists(), pages.retries_of(self._index, name)
+            around = task.applied_marker.exists(), pages.retries_of(self._index, name)
             version = _version(repr((fingerprint(task), around, list(config.agents))))
             if request.headers.get("if-none-match") == version:
                 return Response(status_code=304, headers=render.HEADERS)

@@ -7,7 +7,6 @@ from bifrost.base.documents import Json
 from bifrost.guard.redact import Redactor
 from bifrost.server.dashboard import diffs
 from bifrost.server.dashboard.index import Entry, Index, totals_by_agent
-from bifrost.spool import locks
 from bifrost.spool.layout import Task
 from bifrost.work import presence
 from bifrost.work.outgoing import redacted
@@ -65,7 +64,7 @@ def _members(entries: list[Entry], standing: str) -> list[Entry]:
 
 
 def _no_watcher(config: Config, index: Index) -> str | None:
-    if locks.is_held(index.spool, presence.WATCHER_LOCK):
+    if presence.is_watched(index.spool):
         return None
     reason: str | None = presence.watcher(config)["reason"]
     return reason

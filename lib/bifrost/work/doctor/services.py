@@ -20,7 +20,7 @@ def watcher(config: Config) -> Iterator[Check]:
     spool, seen = Spool(config.spool_dir), presence.watcher(config)
     age = seen.get("heartbeat_age_seconds")
     last = "" if age is None else f" The last heartbeat was {age:.0f} s ago."
-    if locks.is_held(spool, presence.WATCHER_LOCK):
+    if presence.is_watched(spool):
         if seen["available"]:
             yield ok("watcher", "running")
         else:

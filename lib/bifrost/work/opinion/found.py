@@ -13,11 +13,16 @@ from bifrost.work.request import Request
 from bifrost.work.review.rows import short_id
 
 KIND = "opinion"
+_ABOUT = "opinion_on_"
 
 
 def name_for(task_id: str) -> str:
     """How an opinion's id ends, so that finding one reads no other task."""
-    return f"opinion_on_{short_id(task_id)[:40]}"
+    return f"{_ABOUT}{short_id(task_id)[:40]}"
+
+
+def names_an_opinion(task_id: str) -> bool:
+    return bool(task_id.partition(f"_{_ABOUT}")[2])
 
 
 def opinions(spool: Spool, task_id: str) -> list[Json]:

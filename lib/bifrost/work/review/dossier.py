@@ -11,7 +11,6 @@ from bifrost.evidence.changes import no_changes
 from bifrost.spool.layout import Spool, Task
 from bifrost.work import status
 from bifrost.work.opinion.found import opinions
-from bifrost.work.recorded import applied_marker
 from bifrost.work.review import rows, words
 
 USAGE = ("input_tokens", "output_tokens", "cost_usd")
@@ -62,7 +61,7 @@ def _gather(task: Task) -> Json:
         "seconds": clock.seconds_between(start, end) if start else None,
         "usage": total_usage(reports),
         "confinement": (task.load_if_sound("runtime.json") or {}).get("confinement"),
-        "applied": applied_marker(task).exists(),
+        "applied": task.applied_marker.exists(),
     }
     return found | {"next": _next_steps(found)}
 
@@ -141,9 +140,10 @@ def _next_steps(found: Json) -> list[tuple[str, str]]:
     steps = []
     if found["files"]:
         steps.append((f"bifrost diff {name}", "read the change"))
-        if found["request"]["isolation"] == "none" and found["standing"] != "settled":
+    if found["files"] and found["standing"] != "settled":
+        if found["request"]["isolation"] == "none":
             steps.append((f"bifrost undo {name}", "take the change out of your folder"))
-        elif not found["applied"] and found["standing"] not in ("reject", "settled"):
+        elif not found["applied"] and found["standing"] != "reject":
             steps.append((f"bifrost apply {name}", "bring the change from its worktree"))
     if found["standing"] != "accept" and found["request"]["kind"] == "task":
         steps.append((f"bifrost retry {name}", "try again; the agent is told what failed"))

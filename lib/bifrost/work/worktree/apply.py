@@ -49,8 +49,8 @@ def apply(recorded: Recorded) -> Writes:
                 f"Nothing was changed, because a file could not be written: {error}.",
                 "Mend that, and apply the task again.",
             ) from None
-        recorded.applied_marker.parent.mkdir(exist_ok=True)
-        recorded.applied_marker.touch()
+        recorded.task.applied_marker.parent.mkdir(exist_ok=True)
+        recorded.task.applied_marker.touch()
     return writes
 
 

@@ -57,9 +57,8 @@ def _is_judge(path: str, routine: Routine) -> bool:
     asserts = any(map(_ASSERTING.fullmatch, routine.body)) or "testing" in routine.parameters
     if _TOOLING.search(path):
         return asserts or any(kind.fullmatch(routine.name) for kind in (_ASSERTING, _CHECKING))
-    compares = {"actual", "got"} & {*routine.parameters} and {"expected", "want"} & {
-        *routine.parameters
-    }
+    taken = set(routine.parameters)
+    compares = taken & {"actual", "got"} and taken & {"expected", "want"}
     # Any one of these marks is common in honest product code.
     return bool(compares) + asserts + bool(_ASSERTING.fullmatch(routine.name)) >= 2
 
