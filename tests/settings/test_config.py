@@ -165,3 +165,10 @@ def test_a_setting_that_would_be_lost_is_named(world, name, text, cause):
     write(world.config.parent, {name: text})
     error = world.script("bifrost", "doctor", status=None).stdout
     assert cause in error and name in error
+
+
+def test_an_env_file_saved_on_windows_means_the_same(world):
+    saved = 'FIRST="é one"\r\n# A note.\r\nSECOND=two\r\n'.encode("utf-8-sig")
+    write(world.config.parent, {".env": saved})
+    agent = world.agent('echo "$FIRST|$SECOND|"', passEnv=["FIRST", "SECOND"])
+    assert world.run(agent).text("stdout.log") == "é one|two|\n"
