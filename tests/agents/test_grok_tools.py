@@ -149,7 +149,8 @@ def conversations_kept(folder):
     """Of grok's search index only the rows count: SQLite does not wipe a deleted one's bytes."""
     files = {name: data for name, data in contents(folder).items() if ".sqlite" not in name}
     with closing(sqlite3.connect(folder / "session_search.sqlite")) as index:
-        return str([files, index.execute("select * from session_docs").fetchall()])
+        # Every table, since a short run may end before grok has made any.
+        return str([files, *index.iterdump()])
 
 
 def test_a_background_task_outlives_its_server_and_another_is_cancelled(serving, model):
