@@ -20,7 +20,7 @@ from bifrost.cli.terminal.console import Console
 from bifrost.spool.layout import Spool
 from bifrost.work import views
 from bifrost.work.review import dossier, rows
-from bifrost.work.review.deciding import accept, description
+from bifrost.work.review.deciding import description, readiness
 from bifrost.work.review.deciding.accept import Wish
 from bifrost.work.task.ids import short_id
 from bifrost.work.task.request import Request
@@ -79,7 +79,7 @@ def _shown_tests(
 
 def _all_ready(config: Config, console: Console, wish: Wish) -> int:
     results = []
-    for task in accept.ready(config):
+    for task in readiness.ready(config):
         console.line(f"{short_id(task.id)}  {rows.row(task)['title']}")
         results.append(bool(deciding.accepts(config, console, task.id, wish)))
     if not results:

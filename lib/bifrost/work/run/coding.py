@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from bifrost.base.config import Config
-from bifrost.evidence.recorder import Outside, Places, Recorder
+from bifrost.evidence.recorder import Recorder
 from bifrost.process import tree
 from bifrost.process.command import Stop
 from bifrost.process.spawn import Child, spawn
@@ -16,13 +16,21 @@ from bifrost.spool.records.changes import Changes
 from bifrost.spool.records.status import Plan
 from bifrost.spool.records.verification import later_failure
 from bifrost.work.queue import bases, submit
-from bifrost.work.run import agent_run, checker, dependencies, preparation, prompt, retrying
+from bifrost.work.run import (
+    agent_run,
+    checker,
+    dependencies,
+    preparation,
+    prompt,
+    recording,
+    retrying,
+)
 from bifrost.work.run.kind import EarlierAttempt, Run
 from bifrost.work.run.origin import Origin
 from bifrost.work.run.verify import report as verify_report
 from bifrost.work.run.verify import verifier
 from bifrost.work.sandbox.site import Site
-from bifrost.work.task import frozen, outcome, start
+from bifrost.work.task import frozen, outcome
 from bifrost.work.task.outcome import Outcome
 from bifrost.work.task.request import Request
 
@@ -49,29 +57,13 @@ class CodingTask:
             return failure
         if run.site.isolated:
             run.supervisor.enter("preparing", "recording its files")
-        recorder = self._recorder = begin_recording(run, origin)
+        recorder = self._recorder = recording.begin(run, origin)
         if run.request.baseline and run.request.verify_commands:
             _verify(run, "--baseline", recorder.first_tree)
             recorder.after_baseline()
         with checker.at_work(run, recorder, partial(_verifier, run, "--checker")) as finish:
             failure = preparation.go_on(run, origin)
             return failure or _attempt(run, recorder, retrying.from_the_original(run), finish)
-
-
-def begin_recording(run: Run, origin: Origin | None = None) -> Recorder:
-    site, origin = run.site, origin or Origin()
-    outside: Outside = "unattributed" if site.isolated else "violation"
-    unwatched = dependencies.places(site) if site.isolated else ()
-    places = Places(site.repo, site.folder, site.top, unwatched)
-    outside = "unwatched" if site.sandboxed else outside
-    recorder = Recorder.begin(run.config, run.task, places, outside, origin.inherited)
-    git = recorder.git
-    if origin.start and not origin.start["uncommitted"]:
-        git.note_no_work()
-    run.task.save(
-        stored.START, origin.start or start.at_head(git.before, git.began_with_work(site.repo))
-    )
-    return recorder
 
 
 def _attempt(

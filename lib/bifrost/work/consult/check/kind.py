@@ -12,7 +12,7 @@ from bifrost.spool.records.changes import Changes
 from bifrost.spool.records.run import OWN_WORDS, Commits
 from bifrost.spool.records.status import Plan
 from bifrost.work.consult.check.advance import Advance
-from bifrost.work.run import coding, preparation
+from bifrost.work.run import coding, preparation, recording
 from bifrost.work.run.kind import EarlierAttempt, Run
 from bifrost.work.run.origin import Origin, run_filters
 from bifrost.work.sandbox.site import Site
@@ -46,7 +46,7 @@ class CommitCheck:
         # What lies beside the folder is no part of its patch, but its tests may need it.
         if failure := _write(run, advance, {*advance.paths} - inside):
             return failure
-        recorder = coding.begin_recording(run, origin)
+        recorder = recording.begin(run, origin)
         recorder.checkpoint()
         if failure := _write(run, advance, inside):
             return failure

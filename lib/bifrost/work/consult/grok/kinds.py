@@ -19,7 +19,7 @@ from bifrost.work.consult.grok import answer, conversations, permissions, probe,
 from bifrost.work.consult.grok.git_reader import GitReader
 from bifrost.work.consult.jobs import instructions, reading
 from bifrost.work.consult.jobs.disclosure import Disclosure
-from bifrost.work.run import agent_run, coding
+from bifrost.work.run import agent_run, recording
 from bifrost.work.run.kind import EarlierAttempt, Run
 from bifrost.work.sandbox.site import Site
 from bifrost.work.task import outcome
@@ -156,7 +156,7 @@ class GrokWriting:
     def attempt(self, run: Run, earlier: EarlierAttempt | None) -> Outcome:
         agent = _agent(run.config, run.request.job)
         args = (*agent.args, *permissions.for_writing(run.config, run.request.repo))
-        recorder = coding.begin_recording(run)
+        recorder = recording.begin(run)
         before, error_before = _git_status(run)
         prompt = f"{_WRITE_ORDERS} {instructions.CONDUCT}\n\n{run.plan['content']}"
         job = agent_run.prepare(run, replace(agent, args=args), prompt, None)

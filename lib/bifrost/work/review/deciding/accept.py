@@ -1,27 +1,34 @@
 """Accepting a task: a commit of its change alone, tested, on a new branch or an existing one."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError, Blocked
 from bifrost.base.text import clip
 from bifrost.evidence import decisions, placement, repository, steering
-from bifrost.evidence.audit import auditor
 from bifrost.evidence.git import GitError
 from bifrost.evidence.repository import Repository
 from bifrost.spool import locks
-from bifrost.spool.layout import ENDED, Spool, Task
+from bifrost.spool.layout import Task
 from bifrost.spool.locks import Lock
 from bifrost.spool.records.decision import Decider, Decision, Landing, Tested
 from bifrost.work.queue import admission
-from bifrost.work.review import rows
-from bifrost.work.review.deciding import branch, commits, description, outcome, retest, step, turn
+from bifrost.work.review.deciding import (
+    branch,
+    commits,
+    description,
+    outcome,
+    readiness,
+    retest,
+    step,
+    turn,
+)
 from bifrost.work.review.deciding.commits import Made
 from bifrost.work.review.deciding.step import Step
 from bifrost.work.review.deciding.users_repo import UsersRepo
 from bifrost.work.review.recorded import SLOW_FILES, Recorded
-from bifrost.work.task import start, status
+from bifrost.work.task import status
 from bifrost.work.task.ids import short_id
 
 # The user may commit while the tests run.
@@ -39,16 +46,6 @@ class Wish:
     extra: Mapping[str, bytes] = field(default_factory=dict)
 
 
-def ready(config: Config) -> Iterator[Task]:
-    """Each undecided `pass`, oldest first. Each is looked at only when its turn comes."""
-    spool = Spool(config.spool_dir)
-    decided = decisions.marked(spool)
-    for task in (task for task in spool.tasks(*ENDED) if task.id not in decided):
-        is_ready = rows.row(task)["standing"] == "accept" and rows.awaits_a_decision(task)
-        if is_ready and status.as_stored(task).get("changed_files"):
-            yield task
-
-
 def accept(config: Config, task_id: str, wish: Wish, say: Callable[[str], None]) -> Decision:
     task = turn.decidable(config, task_id)
     if status.request_or_stand_in(task).kind == "check":
@@ -61,7 +58,7 @@ def accept(config: Config, task_id: str, wish: Wish, say: Callable[[str], None])
         is_repeated = earlier and earlier["decision"] == "accepted" and not asks_for_more
         if earlier and is_repeated and (in_place or _still_stands(task, earlier)):
             return earlier
-        if objections := [*_objections(task, wish)]:
+        if objections := [*readiness.objections(task, wish.by)]:
             if not wish.force:
                 remedy = "Read `bifrost show`. To take it anyway, use `bifrost accept --force`."
                 raise Blocked("needs_force", f"Nothing was changed. {objections[0]}", remedy)
@@ -85,20 +82,6 @@ def _still_stands(task: Task, earlier: Decision) -> bool:
         return False
     with UsersRepo.opened(task.spool, found, (), []) as repo:
         return repo.contains(repo.tip(earlier["landing"]["branch"]), earlier["landing"]["commit"])
-
-
-def _objections(task: Task, wish: Wish) -> Iterator[str]:
-    for each in (task, *start.ancestors(task)):
-        name = "It" if each is task else f"{short_id(each.id)}, which it is stacked on,"
-        decision, audit = decisions.of(each), auditor.current(each)
-        is_forgiven = each is not task and decision and decision["decision"] == "accepted"
-        if audit["verdict"] == "fail" and not is_forgiven:
-            yield f"{name} failed its audit: {rows.row(each)['why']}"
-        is_rejected = (
-            decision and decision["decision"] == "rejected" and decision["by"] != "bifrost"
-        )
-        if is_rejected and (each is not task or wish.by == "client"):
-            yield f"{name} was rejected."
 
 
 def _repository_of(recorded: Recorded) -> Repository:
@@ -165,7 +148,7 @@ class _Acceptance:
                 raise Blocked("nothing_to_commit", "It changed no file.", "Reject it.")
             if is_checked_out and old:  # Before the tests, which may take long.
                 branch.edits_for(self.repo, self._recorded, old, new)
-            tested = [self._test(each, onto) for each in made]
+            tested = retest.of(self.repo, made, onto, self.held, self.say, self.wish.force)
             if self._move(name, old, new):
                 previous = self._before_its_own(old) if into else None
                 return self._record(decision, name, previous, made, tested)
@@ -203,14 +186,6 @@ class _Acceptance:
                 return name
         message = f"The branch {names[-1]} exists."
         raise Blocked("branch_exists", message, "Choose another name, or move it with --into.")
-
-    def _test(self, made: Made, onto: str) -> tuple[Tested, list[str]]:
-        if made.is_verified:
-            return "as_verified", []
-        if not (commands := retest.commands_for(self.repo, made)):
-            return "no", ["The commit was not tested, since the task has no verify command."]
-        again = retest.Retest(made, commands, onto, self.held, self.say, self.wish.force)
-        return "again", again.run()
 
     def _move(self, name: str, old: str | None, new: str) -> bool:
         """False if someone else was first."""

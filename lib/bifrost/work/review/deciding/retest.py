@@ -15,6 +15,7 @@ from bifrost.base.text import clip, listed
 from bifrost.process.log import KEPT_AT_EACH_END
 from bifrost.spool import stored
 from bifrost.spool.locks import Lock
+from bifrost.spool.records.decision import Tested
 from bifrost.spool.records.verification import failures_in
 from bifrost.work.queue.commands import checked_commands
 from bifrost.work.review.deciding import description
@@ -32,6 +33,24 @@ from bifrost.work.task.request import Request
 
 # A shell's codes for a program that is missing or cannot be run.
 _NEVER_STARTED = (None, 126, 127)
+
+
+def of(
+    repo: UsersRepo,
+    made: Sequence[Made],
+    onto: str,
+    held: Lock,
+    say: Callable[[str], None],
+    force: bool,
+) -> list[tuple[Tested, list[str]]]:
+    def test(each: Made) -> tuple[Tested, list[str]]:
+        if each.is_verified:
+            return "as_verified", []
+        if not (commands := commands_for(repo, each)):
+            return "no", ["The commit was not tested, since the task has no verify command."]
+        return "again", Retest(each, commands, onto, held, say, force).run()
+
+    return [*map(test, made)]
 
 
 def commands_for(repo: UsersRepo, made: Made) -> list[str]:

@@ -1,0 +1,24 @@
+"""Taking a task's first snapshot."""
+
+from bifrost.evidence.recorder import Outside, Places, Recorder
+from bifrost.spool import stored
+from bifrost.work.run import dependencies
+from bifrost.work.run.kind import Run
+from bifrost.work.run.origin import Origin
+from bifrost.work.task import start
+
+
+def begin(run: Run, origin: Origin | None = None) -> Recorder:
+    site, origin = run.site, origin or Origin()
+    outside: Outside = "unattributed" if site.isolated else "violation"
+    unwatched = dependencies.places(site) if site.isolated else ()
+    places = Places(site.repo, site.folder, site.top, unwatched)
+    outside = "unwatched" if site.sandboxed else outside
+    recorder = Recorder.begin(run.config, run.task, places, outside, origin.inherited)
+    git = recorder.git
+    if origin.start and not origin.start["uncommitted"]:
+        git.note_no_work()
+    run.task.save(
+        stored.START, origin.start or start.at_head(git.before, git.began_with_work(site.repo))
+    )
+    return recorder
