@@ -13,8 +13,6 @@ $(READY): requirements.lock pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Bifrost needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --requirement requirements.lock
-	@# Our former name, under which an older .venv holds the same scripts.
-	$(VENV)/python -m pip uninstall --quiet --quiet --yes bifrost
 	$(INSTALL) --no-build-isolation --editable .
 	$(VENV)/python -m compileall -q lib
 	@touch $@

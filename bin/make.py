@@ -40,8 +40,6 @@ def set_up():
     if not PYTHON.exists():
         run(sys.executable, "-m", "venv", VENV)
     run(*install, "--requirement", "requirements.lock")
-    # Our former name, under which an older .venv holds the same scripts.
-    run(PYTHON, "-m", "pip", "uninstall", "--quiet", "--quiet", "--yes", "bifrost")
     run(*install, "--no-build-isolation", "--editable", ".")
     run(PYTHON, "-m", "compileall", "-q", "lib")
     ready.touch()

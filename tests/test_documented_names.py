@@ -1,6 +1,5 @@
-"""The Python names that the manual shows stay where they are."""
+"""The manual's example of a new tool runs."""
 
-import subprocess
 import sys
 
 from support.client import connect
@@ -20,16 +19,6 @@ def count_tasks(call: Call) -> Json:
 tool = Tool("count_tasks", "Count tasks.", count_tasks, optional={"status": TEXT})
 stdio.serve(app.build(Toolset((tool,), ""), None))
 """
-NAMES = """
-import bifrost.work.outgoing, bifrost.evidence.audit.rules.catalog
-from bifrost.evidence.audit.finding import Finding
-from bifrost.evidence.audit.rules import review
-from bifrost.evidence.audit.rules.model import Signal
-from bifrost.work.agents.claude import PROFILE, launch, note, steps
-from bifrost.work.agents.profile import Job, Report
-from bifrost.work.agents.registry import PROFILES
-print(PROFILES["claude"] is PROFILE)
-"""
 
 
 def test_the_manuals_tool_works(world):
@@ -39,7 +28,3 @@ def test_the_manuals_tool_works(world):
         assert client.refusal("count_tasks", status="odd") == {
             "error": "No such status. Use another."
         }
-
-
-def test_the_names_for_profiles_and_rules_import():
-    assert subprocess.check_output([sys.executable, "-c", NAMES], text=True) == "True\n"

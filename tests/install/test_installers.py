@@ -8,7 +8,6 @@ import sys
 
 import pytest
 
-from bifrost import __version__
 from real.programs import UV
 from support.client import connect
 from support.world import CHECKOUT, git
@@ -75,20 +74,3 @@ def test_the_hint_and_the_entry_work_after(installer, source, shelf, shell, worl
         task = client.call("create_task", plan_id=plan, agent="patch", repo_path="app")
         assert client.wait(task["task_id"])["verdict"] == "pass"
     assert "Add a" in shell(f"{command} ls")
-
-
-def test_the_manuals_upgrade_step_replaces_the_old_name(shelf, shell, world):
-    old = world.root / "old"
-    git(shelf, "clone", "-q", "clone", old)
-    project = old / "pyproject.toml"
-    project.write_text(project.read_text().replace('name = "bifrost-mcp"', 'name = "bifrost"'))
-    shell("uv tool install ./old")
-    manual = (CHECKOUT / "docs/setup.md").read_text().splitlines()
-    (step,) = [line for line in manual if line.startswith("uv tool uninstall")]
-
-    shell(f"cd {shlex.quote(str(shelf / 'clone'))} && {step}")
-
-    assert [line for line in shell("uv tool list").splitlines() if " v" in line] == [
-        f"bifrost-mcp v{__version__}"
-    ]
-    assert __version__ in shell("bifrost --version")
