@@ -1,23 +1,21 @@
 """JSON documents, checked against the shipped schemas as they come in."""
 
 import difflib
-import hashlib
 import json
 import re
-from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from bifrost.base.conformance import plainly_valid
+import fastjsonschema
+from jsonschema import Draft202012Validator, ValidationError, validators
+from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
+
 from bifrost.base.errors import InvalidFile, NotJson
 from bifrost.base.files import open_regular, write_text
 from bifrost.base.text import clip
-
-if TYPE_CHECKING:
-    from jsonschema import ValidationError
-    from jsonschema.protocols import Validator
 
 Json = dict[str, Any]
 
@@ -25,9 +23,6 @@ FORMAT = 1
 MAX_DEPTH = 64
 _COMMENT_MARKS = ("_", "$", "//")
 _SHORTEST_STEM = 5
-_SLOW_TO_CHECK_BYTES = 1 << 16
-# One command may load a large task's records many times. By schema and the hash of the content.
-_found_sound: deque[tuple[str, bytes]] = deque(maxlen=32)
 
 # A wheel carries the schemas inside the package; a checkout keeps them at its top.
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -40,10 +35,7 @@ def schema(name: str) -> Json:
     return loaded
 
 
-def validator_for(described: Json) -> "Validator":
-    # Imported late: it takes longer than most commands do.
-    from jsonschema import Draft202012Validator, validators
-
+def validator_for(described: Json) -> Validator:
     # JSON Schema counts 2.0 as an integer, which range() and slices do not.
     strict = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, v: type(v) is int)
     made: Validator = validators.extend(Draft202012Validator, type_checker=strict)(described)  # type: ignore[no-untyped-call]
@@ -51,18 +43,16 @@ def validator_for(described: Json) -> "Validator":
 
 
 @cache
-def validator(name: str) -> "Validator":
+def validator(name: str) -> Validator:
     return validator_for(schema(name))
 
 
-def first_error(checker: "Validator", document: Any) -> "ValidationError | None":
-    from jsonschema.exceptions import best_match
-
+def first_error(checker: Validator, document: Any) -> ValidationError | None:
     found: ValidationError | None = best_match(checker.iter_errors(document))
     return found
 
 
-def explain(error: "ValidationError") -> str:
+def explain(error: ValidationError) -> str:
     """Where a document breaks its schema and how, without quoting a long value whole."""
     place = error.json_path.removeprefix("$").removeprefix(".")
     problem = error.message.replace(repr(error.instance), clip(repr(error.instance), 80))
@@ -100,10 +90,6 @@ def parse(path: Path, limit: int = -1) -> Any:
         data = file.read(limit + 1 if limit >= 0 else -1)
     if 0 <= limit < len(data):
         raise InvalidFile(f"{path} is over the limit of {limit:,} bytes.", "Make it smaller.")
-    return _parsed(path, data, limit)
-
-
-def _parsed(path: Path, data: bytes, limit: int = -1) -> Any:
     try:
         return json.loads(data) if limit < 0 else _as_people_write_it(path, data)
     except json.JSONDecodeError as raised:
@@ -179,8 +165,7 @@ def _likely_fix(error: json.JSONDecodeError) -> str:
 
 
 def check(document: Any, name: str, path: Path) -> Json:
-    is_sound = plainly_valid(document, schema(name))
-    if not is_sound and (error := first_error(validator(name), document)):
+    if error := first_error(validator(name), document):
         raise InvalidFile(
             f"{path} is not valid: {explain(error)}", f"schemas/{name}.schema.json describes it."
         )
@@ -188,16 +173,19 @@ def check(document: Any, name: str, path: Path) -> Json:
     return checked
 
 
+@cache
+def _compiled(name: str) -> Callable[[object], Json]:
+    compiled: Callable[[object], Json] = fastjsonschema.compile(schema(name), use_default=False)
+    return compiled
+
+
 def load(path: Path, name: str) -> Json:
-    with open_regular(path) as file:
-        data = file.read()
-    document: Json = _parsed(path, data)
-    if len(data) < _SLOW_TO_CHECK_BYTES:
+    """A stored document. jsonschema is 25 times slower, so it only explains what is wrong."""
+    document = parse(path)
+    try:
+        return _compiled(name)(document)
+    except fastjsonschema.JsonSchemaValueException:
         return check(document, name, path)
-    if (key := (name, hashlib.sha256(data).digest())) not in _found_sound:
-        check(document, name, path)
-        _found_sound.append(key)
-    return document
 
 
 def save(path: Path, document: Mapping[str, object]) -> None:
