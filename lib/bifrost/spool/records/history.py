@@ -1,4 +1,4 @@
-"""What befell a task after it was sealed: the entries of history/ID/."""
+"""What happened to a task after it was sealed: the entries of history/ID/."""
 
 from typing import Literal, NotRequired, TypedDict
 
@@ -12,12 +12,17 @@ WhyLeft = Literal[
     # It may be the user's work, or all that is left of a file of theirs.
     "not_named",
     "only_copy",
+    # It is as one of the user's own commits has it. `detail` is the branch.
+    "committed",
     # It was not there for the undo to take out, so redo does not put it in.
     "absent",
     # Beyond the reach of any operation.
     "not_stored",
     "in_git",
     "not_recorded",
+    # The folder is without the change, but git's index or a branch still has it.
+    "staged",
+    "landed",
 ]
 
 
