@@ -2,19 +2,22 @@
 
 import errno
 import os
+import re
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from bifrost.base.errors import BifrostError
+from bifrost.base.errors import BifrostError, Blocked
 from bifrost.base.system import programs
 
 # Long enough for the largest repository; it only ends a git that waits on a planted FIFO.
 _TIMEOUT_SECONDS = 600
+_OLDEST_VERSION = (2, 34)
 _SETTINGS = (
-    "core.fsmonitor=false",
+    "core.fsmonitor=",  # Before git 2.36, "false" would be the name of a program.
     f"core.hooksPath={os.devnull}",
     # Safe here: none of the commands that we use runs anything that a repository configures.
     "safe.directory=*",
@@ -72,6 +75,10 @@ def talk(
         try:
             yield process
         finally:
+            # On SIGTERM git removes its lock files. A stale one would block the next command.
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(1)
             process.kill()
             assert process.stdin
             # Flushing to a dead git fails, and that must not replace the cause, such as a cancel.
@@ -107,3 +114,70 @@ def git(
 def fields(output: bytes) -> list[str]:
     """The words of `-z` output."""
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def nul_joined(paths: Iterable[str]) -> bytes:
+    """The input for `-z --stdin`."""
+    return os.fsencode("".join(f"{path}\0" for path in paths))
+
+
+def supported_version() -> str:
+    """What `git --version` prints. Refuses a git that is too old."""
+    version = Git(Path(Path(__file__).anchor)).run("--version").decode(errors="replace").strip()
+    if tuple(map(int, re.findall(r"\d+", version))) < _OLDEST_VERSION:
+        message = "Bifrost needs git {}.{} or later, and found {}.".format(
+            *_OLDEST_VERSION, version
+        )
+        raise Blocked("git_too_old", message, "Install a newer git.")
+    return version
+
+
+@dataclass
+class Git:
+    """`git`, bound to a folder and an environment."""
+
+    cwd: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def with_env(self, **variables: str) -> "Git":
+        return Git(self.cwd, {**self.env, **variables})
+
+    def with_settings(self, settings: Mapping[str, str]) -> "Git":
+        """Through the environment, since `-c` cannot spell a key that contains "="."""
+        first = int(self.env.get("GIT_CONFIG_COUNT") or 0)
+        added: dict[str, str] = {}
+        for number, (key, value) in enumerate(settings.items(), first):
+            added |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return self.with_env(**added, GIT_CONFIG_COUNT=str(first + len(settings)))
+
+    def run(self, *args: str | Path, feed: bytes = b"", ok: Sequence[int] = (0,)) -> bytes:
+        return git(*args, cwd=self.cwd, env=self.env, feed=feed, ok=ok)
+
+    def ask(self, *args: str, feed: bytes = b"") -> str:
+        """A short answer, which is empty for no."""
+        return os.fsdecode(self.run(*args, feed=feed, ok=(0, 1))).strip()
+
+    def fields(self, *args: str, paths: Iterable[str] = (), ok: Sequence[int] = (0,)) -> list[str]:
+        """The answer of a `-z` command, which may read `paths` with `--stdin`."""
+        return fields(self.run(*args, feed=nul_joined(paths), ok=ok))
+
+    def commit_named(self, name: str) -> str | None:
+        with suppress(GitError, ValueError):
+            commit = self.ask("rev-parse", "--verify", "-q", "--end-of-options", name + "^{commit}")
+            return commit if commit.isalnum() else None  # Git answers "^main" with a range's end.
+        return None
+
+    def missing(self, ids: Iterable[str]) -> set[str]:
+        """The objects among `ids` that it does not have. That is all, if the repository is gone."""
+        asked = set(ids)
+        with suppress(GitError, OSError):
+            feed = "".join(f"{name}\n" for name in asked).encode()
+            found = self.ask("cat-file", "--batch-check=%(objectname)", "--buffer", feed=feed)
+            return asked - set(found.splitlines())
+        return asked
+
+    def filtered(self, paths: Iterable[str]) -> set[str]:
+        """Those of `paths` that git passes through a program, such as LFS."""
+        words = self.fields("check-attr", "-z", "--stdin", "filter", paths=paths)
+        answers = zip(words[::3], words[2::3], strict=True)
+        return {path for path, driver in answers if driver not in ("unspecified", "unset")}

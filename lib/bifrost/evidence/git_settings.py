@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bifrost.evidence.git import GitError, fields, git
+from bifrost.evidence.git import Git, GitError
 
 # How git finds the user's settings.
 VARIABLES = (
@@ -25,7 +25,7 @@ def of(top: Path) -> list[Setting]:
     """In git's order, in which the last value of a key wins. Listing them runs nothing."""
     words = []
     with suppress(GitError):
-        words = fields(git("config", "--list", "--show-origin", "-z", cwd=top, env=_as_the_user()))
+        words = as_user(top).fields("config", "--list", "--show-origin", "-z")
     found = []
     for origin, entry in zip(words[::2], words[1::2], strict=True):
         key, has_value, value = entry.partition("\n")
@@ -39,18 +39,18 @@ def last(settings: list[Setting], key: str) -> str | None:
     return next((setting.value for setting in reversed(settings) if setting.key == key), None)
 
 
+def as_user(folder: Path) -> Git:
+    theirs = {name: os.environ[name] for name in VARIABLES if name in os.environ}
+    return Git(folder, {"GIT_CONFIG_NOSYSTEM": "0", "GIT_ATTR_NOSYSTEM": "0"} | theirs)
+
+
+def no_filters(settings: list[Setting]) -> dict[str, str]:
+    """The settings that turn off every filter."""
+    drivers = {s.key.rpartition(".")[0] for s in settings if s.key.startswith("filter.")}
+    parts = ("clean", "smudge", "process", "required")
+    return {f"{driver}.{part}": "" for driver in drivers for part in parts}
+
+
 def without_filters(top: Path) -> dict[str, str]:
     """An environment in which git converts files as for the user, but starts no program for it."""
-    keys = (setting.key for setting in of(top) if setting.key.startswith("filter."))
-    drivers = {key.rpartition(".")[0] for key in keys}
-    parts = ("clean", "smudge", "process", "required")
-    blanked = [f"{driver}.{part}" for driver in drivers for part in parts]
-    env = _as_the_user() | {"GIT_CONFIG_COUNT": str(len(blanked))}
-    for number, key in enumerate(blanked):
-        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": ""}
-    return env
-
-
-def _as_the_user() -> dict[str, str]:
-    theirs = {name: os.environ[name] for name in VARIABLES if name in os.environ}
-    return {"GIT_CONFIG_NOSYSTEM": "0", "GIT_ATTR_NOSYSTEM": "0"} | theirs
+    return dict(as_user(top).with_settings(no_filters(of(top))).env)

@@ -1,11 +1,9 @@
 """Whether a folder is still the repo that a task worked on."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from bifrost.evidence import repository
-from bifrost.evidence.git import GitError, git
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 
@@ -27,8 +25,5 @@ def shares_history(task: Task, repo: Path) -> bool | None:
     if not states or not states[-1]["head"]:
         return None
     commits = {name for s in states for name in (s["head"], *s["refs"].values()) if name}
-    with suppress(GitError):
-        if repository.locate(repo):
-            asked = "".join(f"{name}\n" for name in commits).encode()
-            return b" commit " in git("cat-file", "--batch-check", cwd=repo, feed=asked)
-    return False
+    found = repository.locate(repo)
+    return found is not None and found.git.missing(commits) != commits

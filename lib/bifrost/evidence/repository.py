@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bifrost.base.files import open_regular, sha256_of
 from bifrost.base.system.files import relative
-from bifrost.evidence.git import GitError, fields, git
+from bifrost.evidence.git import Git, GitError, fields, git
 from bifrost.evidence.walk import walk
 from bifrost.spool.records.changes import Change, GitChange, GitFolders, GitState
 
@@ -36,9 +36,13 @@ class Repository:
     def prefix_of(self, folder: Path) -> str:
         return "" if folder == self.top else f"{folder.relative_to(self.top).as_posix()}/"
 
+    @property
+    def git(self) -> Git:
+        """For questions that need no work tree."""
+        return Git(self.git_dir, {"GIT_DIR": "."})
+
     def ask(self, *args: str, feed: bytes = b"") -> bytes:
-        """Put a question that needs no work tree."""
-        return git(*args, cwd=self.git_dir, env={"GIT_DIR": "."}, feed=feed)
+        return self.git.run(*args, feed=feed)
 
     def as_record(self) -> GitFolders:
         return {
@@ -73,14 +77,12 @@ def locate(folder: Path) -> Repository | None:
 
 
 def tracked_though_ignored(folder: Path) -> set[str]:
-    with suppress(GitError):
-        return set(fields(git("ls-files", "-z", "-c", "-i", "--exclude-standard", cwd=folder)))
-    return set()
+    return set(tracked(folder, "-c", "-i", "--exclude-standard"))
 
 
-def tracked(folder: Path) -> list[str]:
+def tracked(folder: Path, *options: str) -> list[str]:
     with suppress(GitError):
-        return fields(git("ls-files", "-z", cwd=folder))
+        return fields(git("ls-files", "-z", *options, cwd=folder))
     return []
 
 
@@ -94,15 +96,12 @@ def state_of(repository: Repository | None) -> GitState:
     """What git-before.json and git-after.json hold."""
     if repository is None or not repository.git_dir.is_dir():
         return {"repository": None, "head": None, "branch": None, "refs": {}, "steering": {}}
-    refs = {}
-    branch = None
+    refs, branch = {}, None
     with suppress(GitError):
-        branch = os.fsdecode(repository.ask("symbolic-ref", "--quiet", "HEAD")).strip()
+        branch = repository.git.ask("symbolic-ref", "--quiet", "HEAD") or None
     with suppress(GitError):
-        output = repository.ask("show-ref", "--head")
-        refs = {
-            os.fsdecode(name): sha.decode() for sha, name in map(bytes.split, output.splitlines())
-        }
+        lines = repository.git.run("show-ref", "--head").splitlines()
+        refs = {os.fsdecode(name): sha.decode() for sha, name in map(bytes.split, lines)}
     return {
         "repository": repository.as_record(),
         "head": refs.pop("HEAD", None),

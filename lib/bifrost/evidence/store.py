@@ -9,7 +9,7 @@ import os
 import secrets
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -17,12 +17,14 @@ from typing import IO
 
 from bifrost.base.files import remove_tree
 from bifrost.base.system.files import rename
-from bifrost.evidence.git import GitError, fields, finish, git, talk
+from bifrost.evidence.git import Git, GitError, finish, git, talk
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.changes import Change
 
-FILE, EXECUTABLE, SYMLINK = "100644", "100755", "120000"
+FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
+# Git before 2.36 knows only the second.
+_DURABLE = ("-c", "core.fsync=objects,reference", "-c", "core.fsyncObjectFiles=true")
 _NO_FILE = "000000"
 _CHANGES: dict[str, Change] = {"A": "added", "D": "deleted", "R": "renamed"}
 
@@ -84,10 +86,9 @@ class Store:
         git("init", "--bare", "--template=", object_format, building, cwd=building.parent)
         rename(building, self.path)
 
-    def git(
-        self, *args: str | Path, env: Mapping[str, str] | None = None, feed: bytes = b""
-    ) -> bytes:
-        return git(*args, cwd=self.path, env={"GIT_DIR": str(self.path), **(env or {})}, feed=feed)
+    @property
+    def git(self) -> Git:
+        return Git(self.path, {"GIT_DIR": "."})
 
     def commit(
         self,
@@ -99,46 +100,35 @@ class Store:
         """Store `base` less `removed` plus `files` (path, mode, content), and return the tree."""
         # A fresh name each time: a lock that a killed git left on a ref then blocks nothing.
         ref = f"refs/tasks/{task_id}/{secrets.token_hex(6)}"
-        args = ("-c", "core.compression=1", "-c", "core.fsync=objects,reference", "fast-import")
-        with talk(
-            (*args, "--quiet", "--done", "--depth=0"), cwd=self.path, env={"GIT_DIR": "."}
-        ) as process:
+        args = (*_DURABLE, "-c", "core.compression=1", "fast-import", "--quiet", "--done")
+        with talk((*args, "--depth=0"), cwd=self.path, env=self.git.env) as process:
             assert process.stdin
             with suppress(BrokenPipeError):  # `finish` says why git went away.
                 process.stdin.writelines(_import_stream(ref, base, removed, files))
             return finish(process).split()[2].decode()
 
     def has(self, tree: str) -> bool:
-        with suppress(GitError, FileNotFoundError):
-            return self.git("cat-file", "-t", tree).strip() == b"tree"
-        return False
+        return not self.git.missing([tree])
 
-    def files(self, tree: str, env: Mapping[str, str] | None = None) -> dict[str, Blob]:
-        entries = (e.split("\t", 1) for e in fields(self.git("ls-tree", "-r", "-z", tree, env=env)))
-        return {path: Blob(facts.split()[0], facts.split()[2]) for facts, path in entries}
+    def files(self, tree: str) -> dict[str, Blob]:
+        return entries(self.git, tree)
 
     def names(self, tree: str) -> list[str]:
-        return fields(self.git("ls-tree", "-r", "-z", "--name-only", tree))
+        return self.git.fields("ls-tree", "-r", "-z", "--name-only", tree)
 
     def deltas(
         self, old: str, new: str, *options: str, env: Mapping[str, str] | None = None
     ) -> list[Delta]:
-        args = ("diff-tree", "-r", "-z", "--raw", *options, old, new)
-        return [] if old == new else read_deltas(fields(self.git(*args, env=env)))
+        return deltas(self.git.with_env(**env or {}), old, new, *options)
 
     def write_patch(self, old: str, new: str, file: IO[bytes]) -> None:
         # Names unquoted, so that a reader can read them. `git apply` takes either form.
         args = ("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M", "--binary", old, new)
         if old != new:
-            git(*args, cwd=self.path, env={"GIT_DIR": "."}, stdout=file)
+            git(*args, cwd=self.path, env=self.git.env, stdout=file)
 
-    @contextmanager
-    def reader(self, env: Mapping[str, str] | None = None) -> Iterator["BlobReader"]:
-        environment = {"GIT_DIR": ".", **(env or {})}
-        asking = talk(("cat-file", "--batch"), cwd=self.path, env=environment)
-        with ExitStack() as stack:
-            # Started by the first question, since most tasks ask few readers any.
-            yield BlobReader(cache(lambda: stack.enter_context(asking)))
+    def reader(self, env: Mapping[str, str] | None = None) -> AbstractContextManager["BlobReader"]:
+        return blob_reader(self.git.with_env(**env or {}))
 
     def task_ids(self) -> list[str]:
         return [path.name for path in (self.path / "refs" / "tasks").glob("*")]
@@ -148,8 +138,8 @@ class Store:
         for task_id in task_ids:
             remove_tree(self.path / "refs" / "tasks" / task_id)
         if self.task_ids():
-            self.git("repack", "-a", "-d", "-n", "--window=0", "--no-write-bitmap-index")
-            self.git("prune", "--expire=now")
+            self.git.run("repack", "-a", "-d", "-n", "--window=0", "--no-write-bitmap-index")
+            self.git.run("prune", "--expire=now")
         else:
             rename(self.path, old := self.spool.root / "tmp" / f"old-{secrets.token_hex(8)}")
             remove_tree(old)
@@ -175,6 +165,24 @@ class BlobReader:
             return None
         content = answers.read(int(header[2]) + 1)[:-1]
         return content if header[1] == b"blob" else None
+
+
+@contextmanager
+def blob_reader(git: Git) -> Iterator[BlobReader]:
+    asking = talk(("cat-file", "--batch"), cwd=git.cwd, env=git.env)
+    with ExitStack() as stack:
+        # Started by the first question, since most tasks ask few readers any.
+        yield BlobReader(cache(lambda: stack.enter_context(asking)))
+
+
+def entries(git: Git, tree: str) -> dict[str, Blob]:
+    listing = (entry.split("\t", 1) for entry in git.fields("ls-tree", "-r", "-z", tree))
+    return {path: Blob(facts.split()[0], facts.split()[2]) for facts, path in listing}
+
+
+def deltas(git: Git, old: str, new: str, *options: str) -> list[Delta]:
+    args = ("diff-tree", "-r", "-z", "--raw", *options, old, new)
+    return [] if old == new else read_deltas(git.fields(*args))
 
 
 def _import_stream(

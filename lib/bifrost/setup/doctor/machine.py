@@ -4,13 +4,12 @@ import os
 import platform
 from collections.abc import Iterator
 from importlib.util import find_spec
-from pathlib import Path
 
 from bifrost import __version__
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.system.programs import find
-from bifrost.evidence import git as own_git
+from bifrost.evidence.git import supported_version
 from bifrost.process import bubblewrap
 from bifrost.setup.doctor.check import Check, fail, ok, warn
 
@@ -28,12 +27,11 @@ def installation() -> Iterator[Check]:
 
 def git() -> Check:
     try:
-        version = own_git.git("--version", cwd=Path(Path(__file__).anchor))
+        return ok("git", supported_version())
     except BifrostError as error:
         return fail("git", error.message, error.remedy or "Install git again.")
     except OSError as error:
         return fail("git", f"git cannot be started: {error.strerror}.", "Install git again.")
-    return ok("git", version.decode(errors="replace").strip())
 
 
 def sandbox(config: Config) -> Iterator[Check]:

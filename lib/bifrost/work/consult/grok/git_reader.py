@@ -4,7 +4,6 @@ import stat
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from bifrost.base.config import Config
@@ -12,9 +11,9 @@ from bifrost.base.errors import BifrostError
 from bifrost.base.files import open_regular
 from bifrost.base.text import clip
 from bifrost.evidence import git_settings
-from bifrost.evidence.git import GitError, fields, git, talk
+from bifrost.evidence.git import Git, GitError
 from bifrost.evidence.repository import locate
-from bifrost.evidence.store import EXECUTABLE, FILE, Blob, BlobReader
+from bifrost.evidence.store import EXECUTABLE, FILE, Blob, blob_reader, deltas
 from bifrost.work.consult.jobs.disclosure import MAX_COMPARED_BYTES, Version
 
 _STATUS = ("status", "--no-renames", "--ignore-submodules=all")
@@ -39,21 +38,15 @@ class GitReader:
         # A repository may reach above the workspace, and what lies there is not to be read.
         self.root = found.top if found.top.is_relative_to(config.workspace) else config.workspace
         self._prefix = found.prefix_of(self.root)
-
-    @cached_property
-    def _env(self) -> dict[str, str]:
-        """The user's own ignore rules count. No filter does, since git would run it."""
-        return git_settings.without_filters(self.root)
-
-    def _git(self, *args: str, feed: bytes = b"") -> bytes:
-        return git(*args, cwd=self.root, env=self._env, feed=feed)
+        # The user's own ignore rules count. No filter does, since git would run it.
+        self._git = Git(self.root, git_settings.without_filters(self.root))
 
     def short_status(self) -> str:
-        return self._git(*_STATUS, "--porcelain", "--", ".").decode(errors="replace")
+        return self._git.run(*_STATUS, "--porcelain", "--", ".").decode(errors="replace")
 
     def uncommitted(self) -> dict[str, Difference]:
         found: dict[str, Difference] = {}
-        for line in fields(self._git(*_STATUS, "--porcelain=v2", "-z", "-uall", "--", ".")):
+        for line in self._git.fields(*_STATUS, "--porcelain=v2", "-z", "-uall", "--", "."):
             if line[0] == "1":
                 _, marks, _, old_mode, new_mode, _, old, new, path = line.split(" ", 8)
                 sides = _blob(old_mode, old), _blob(new_mode, new)
@@ -68,35 +61,29 @@ class GitReader:
         return {path.removeprefix(self._prefix): entry for path, entry in found.items()}
 
     def merge_base(self, base_ref: str) -> str:
-        if not base_ref.startswith("-"):
-            with suppress(GitError, ValueError):
-                named = self._git("rev-parse", "--verify", "--quiet", f"{base_ref}^{{commit}}")
-                return self._git("merge-base", named.decode().strip(), "HEAD").decode().strip()
+        if commit := self._git.commit_named(base_ref):
+            with suppress(GitError):
+                return self._git.run("merge-base", commit, "HEAD").decode().strip()
         raise BifrostError(
             f"base_ref {clip(base_ref, 100)!r} is not a commit that shares history with HEAD.",
             "Give a branch, tag or commit, such as main.",
         )
 
     def committed_since(self, commit: str) -> dict[str, Difference]:
-        words = fields(self._git("diff-tree", "-r", "-z", "--relative", commit, "HEAD"))
-        found = {}
-        for header, path in zip(words[::2], words[1::2], strict=True):
-            old_mode, new_mode, old, new, _ = header[1:].split(" ")
-            found[path] = Difference(_blob(old_mode, old), _blob(new_mode, new))
-        return found
+        found = deltas(self._git, commit, "HEAD", "--relative")
+        return {delta.path: Difference(delta.before, delta.after) for delta in found}
 
     def paths(self) -> list[str]:
         """Tracked files, and untracked ones that are not ignored."""
-        listed = fields(self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+        listed = self._git.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         return sorted({path for path in listed if not path.endswith("/")})
 
     def stored(self, blobs: Iterable[Blob | None]) -> dict[Blob | None, Version | None]:
         found = {blob: Version(0, None) if blob else None for blob in blobs}
         files = [blob for blob in found if blob and blob.mode in (FILE, EXECUTABLE)]
         feed = "".join(f"{blob.id}\n" for blob in files).encode()
-        sizes = self._git("cat-file", "--batch-check=%(objectsize)", feed=feed).splitlines()
-        with talk(("cat-file", "--batch"), cwd=self.root) as process:
-            reader = BlobReader(lambda: process)
+        sizes = self._git.run("cat-file", "--batch-check=%(objectsize)", feed=feed).splitlines()
+        with blob_reader(self._git) as reader:
             for blob, size in zip(files, sizes, strict=True):
                 if size.isdigit():  # A partial clone may lack it.
                     small = int(size) <= MAX_COMPARED_BYTES
