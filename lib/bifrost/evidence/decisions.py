@@ -8,7 +8,7 @@ from bifrost.base.text import clip
 from bifrost.evidence import history, placement
 from bifrost.spool import stored
 from bifrost.spool.layout import Spool, Task
-from bifrost.spool.records.decision import Choice, Decision
+from bifrost.spool.records.decision import Choice, Decision, Refusal
 
 
 def of(task: Task) -> Decision | None:
@@ -29,6 +29,17 @@ def last(task: Task) -> Decision | None:
 
 def choice(task: Task) -> Choice | None:
     return found["decision"] if (found := of(task)) else None
+
+
+def was_accepted(task: Task) -> bool:
+    """At any time, even if that was taken back."""
+    return any(each["decision"] == "accepted" for each in history.entries(task, stored.DECISION))
+
+
+def refusal(task: Task) -> Refusal | None:
+    """Why the latest try to decide it changed nothing, unless something has happened since."""
+    latest = (name for name in history.names(task)[-1:] if history.is_kind(name, stored.REFUSAL))
+    return next((history.read(task, name, stored.REFUSAL) for name in latest), None)
 
 
 def record(task: Task, decision: Decision) -> None:

@@ -15,13 +15,17 @@ from typing import TextIO
 
 from bifrost.base.config import Config, load_config
 from bifrost.base.errors import BifrostError
+from bifrost.base.text import counted
 from bifrost.cli.terminal import deciding
 from bifrost.cli.terminal.console import Console
+from bifrost.evidence import decisions
 from bifrost.spool.layout import Spool
 from bifrost.work import views
-from bifrost.work.review import dossier, rows
-from bifrost.work.review.deciding import description, readiness
+from bifrost.work.review import dossier, readiness
+from bifrost.work.review.deciding import description
 from bifrost.work.review.deciding.accept import Wish
+from bifrost.work.review.loaded import Tasks
+from bifrost.work.review.readiness import Consent
 from bifrost.work.task.ids import short_id
 from bifrost.work.task.request import Request
 
@@ -29,12 +33,12 @@ from bifrost.work.task.request import Request
 def declare(parser: argparse.ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group(required=True).add_argument
     which("id", nargs="?", metavar="ID", help="a task's id, a unique start of one, or `last`")
-    which("--ready", action="store_true", help="every undecided task that passed, oldest first")
+    which("--ready", action="store_true", help="every task that is ready, oldest first")
     where = parser.add_mutually_exclusive_group().add_argument
     where("--branch", metavar="NAME", help="the new branch; default: bifrost/ and the title")
     where("--into", metavar="BRANCH", help="add the commit to this existing branch")
     add = parser.add_argument
-    add("--force", action="store_true", help="also if it failed, or its evidence was altered")
+    add("--force", action="store_true", help="also if it failed, or one beneath is not ready")
     add("--held-back", action="store_true", help="show its held-back tests, and commit them too")
     add("--yes", action="store_true", help="with --held-back, do not ask")
     add("--markdown", action="store_true", help="print a description for a pull request")
@@ -78,12 +82,29 @@ def _shown_tests(
 
 
 def _all_ready(config: Config, console: Console, wish: Wish) -> int:
-    results = []
-    for task in readiness.ready(config):
-        console.line(f"{short_id(task.id)}  {rows.row(task)['title']}")
-        results.append(bool(deciding.accepts(config, console, task.id, wish)))
-    if not results:
-        console.line("No undecided task has passed. `bifrost review` goes through the others.")
-    else:
-        console.line(f"Accepted {sum(results)} of {len(results)}.")
-    return int(not all(results))
+    tasks = Tasks(Spool(config.spool_dir))
+    undecided = filter(readiness.awaits_a_decision, tasks.each(tasks.undecided()))
+    chosen = [task for task in undecided if not readiness.objections(task, Consent.IN_BULK)]
+    if not chosen:
+        console.line("No undecided task is ready. `bifrost review` goes through the others.")
+        return 0
+    if again := sum(bool(readiness.obstacles(task)) for task in chosen):
+        ready, more = len(chosen) - again, counted(again, "more task")
+        console.line(f"{ready} ready. Trying {more} again, after a refusal or an interruption.")
+    # An accept that was stopped goes first, since the folder may hold a part of its change.
+    chosen.sort(key=lambda task: task.placement.operation != "accept")
+    landed: dict[str, bool] = {}
+    # Each is loaded again in its turn, since those before it may have settled it.
+    for task in tasks.each(each.id for each in chosen):
+        console.line(f"{short_id(task.id)}  {task.request.title}")
+        refused = [short_id(below.id) for below in task.beneath if landed.get(below.id) is False]
+        against = [f"It is stacked on {name}, which did not land." for name in refused]
+        if task.decision:
+            console.line(decisions.sentence(task.decision))
+        elif against := against or readiness.objections(task, Consent.IN_BULK):
+            console.line(f"Left out. {against[0]}", sys.stderr)
+            landed[task.id] = False
+        else:
+            landed[task.id] = bool(deciding.accepts(config, console, task.id, wish))
+    console.line(f"Accepted {sum(landed.values())} of {len(landed)}.")
+    return int(not all(landed.values()))

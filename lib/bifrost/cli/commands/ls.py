@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 _HEADINGS = ("TASK", "STATUS", "VERDICT", "AGENT", "REPO", "WHEN", "TITLE", "WHY")
 _FILTERS = ("status", "verdict", "agent", "repo")
+_MOST_COUNTED = 300
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -63,13 +64,15 @@ def run(args: argparse.Namespace) -> int:
         return 0
     folds = args.limit and not args.all and not any(getattr(args, name) for name in _FILTERS)
     names = views.undecided(config) if folds else (task["task_id"] for task in matching)
-    found = [row for name in islice(names, args.limit or None) if (row := _row(config, name))]
-    rows.explain_waits(config, found)
     screen, folded = Screen(console), _folded(config) if folds else ""
+    # A terminal's headings count the undecided tasks that do not fit, too.
+    most = max(args.limit, _MOST_COUNTED) if folds and screen.is_terminal else args.limit or None
+    found = [row for name in islice(names, most) if (row := _row(config, name))]
+    rows.explain_waits(config, found)
     if not found:
         _say_why_empty(screen, args, folded)
     elif screen.is_terminal:
-        _by_standing(screen, found, folded, more=next(names, None) is not None)
+        _by_standing(screen, found, args.limit, folded, more=next(names, None) is not None)
     else:
         screen.table([_HEADINGS, *map(_cells, found)])
         if folded:  # A script that reads the table gets rows alone.
@@ -158,22 +161,25 @@ def _cells(row: Row) -> list[Piece]:
     return [*(fact or "-" for fact in facts), rows.age(row), row["title"], _why(row)]
 
 
-def _by_standing(screen: Screen, found: list[Row], folded: str, *, more: bool) -> None:
-    shown = []
+def _by_standing(screen: Screen, found: list[Row], limit: int, folded: str, *, more: bool) -> None:
+    shown, fitting = [], {row["task_id"] for row in found[: limit or None]}
     for standing, heading in (words.STANDINGS | {"decided": "Decided"}).items():
         group = [r for r in found if ("decided" if r["decision"] else r["standing"]) == standing]
         if group:
             style = f"bold {COLOURS.get(standing, 'dim')}"
-            shown.append(screen.text((f"{heading} ({len(group)})", style)))
-        for row in group:
+            shown.append(screen.text((f"{heading} ({len(group)}{'+' * more})", style)))
+        in_sight = [row for row in group if row["task_id"] in fitting]
+        for row in in_sight:
             name = short_id(row["task_id"])
             facts = f"  {row['agent']} in {row['repo_path']}, {rows.age(row)}"
             shown.append(
                 screen.text((f"  {name}  ", "dim"), (row["title"], "bold"), (facts, "dim"))
             )
             shown.append(screen.text(" " * (len(name) + 4), _why(row)))
+        if rest := len(group) - len(in_sight):
+            shown.append(screen.text((f"  and {counted(rest, 'older task')}", "dim")))
     shown += [screen.text((folded, "dim"))] if folded else []
     hint = "For the evidence: bifrost show ID. To decide: bifrost review."
-    older = " Older tasks: bifrost ls -n 0" if more else ""
+    older = " Older tasks: bifrost ls -n 0" if more or len(found) > len(fitting) else ""
     shown.append(screen.text((hint + older, "dim")))
     screen.rich.print(*shown, sep="\n", no_wrap=True, overflow="ellipsis")

@@ -17,7 +17,7 @@ from bifrost.base.errors import BifrostError, Blocked
 from bifrost.base.system import keys
 from bifrost.base.text import counted
 from bifrost.cli import main
-from bifrost.cli.terminal import card
+from bifrost.cli.terminal import card, deciding
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.screen import Piece, Screen
 from bifrost.evidence import decisions
@@ -25,9 +25,10 @@ from bifrost.spool.layout import Spool
 from bifrost.spool.records.decision import Decision
 from bifrost.work import views
 from bifrost.work.queue import presence, submit
-from bifrost.work.review import dossier, rows
-from bifrost.work.review.deciding import accept, reject
+from bifrost.work.review import dossier, readiness, rows
+from bifrost.work.review.deciding import reject
 from bifrost.work.review.deciding.accept import Wish
+from bifrost.work.review.loaded import Tasks
 from bifrost.work.task.ids import short_id
 from bifrost.work.task.request import Request
 
@@ -67,8 +68,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _awaits(spool: Spool, name: str) -> bool:
-    task = spool.find(name)
-    return bool(task and rows.awaits_a_decision(task))
+    return any(Tasks(spool).views([name], readiness.awaits_a_decision))
 
 
 class _Review:
@@ -104,7 +104,7 @@ class _Review:
         config = self._config
         if key in ("a", "!"):
             wish = Wish("terminal", into=self._into, force=key == "!")
-            return "accepted", _told(accept.accept(config, name, wish, self._console.line))
+            return "accepted", _told(deciding.try_accept(config, name, wish, self._console.line))
         if key == "r":
             return "rejected", self._reject(name)
         if key == "o":

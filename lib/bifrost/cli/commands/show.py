@@ -76,8 +76,7 @@ def _verdict(screen: Screen, task: Dossier, checks: list[Check]) -> None:
     screen.line((heading + verdict, style), ": ", (task["title"], "bold"))
     if task["decided"]:
         screen.line(f"  {task['decided']}")
-    if not task["ended"] or task["standing"] == "settled" or task["partly_written"]:
-        screen.line(f"  {task['why']}")
+    screen.lines(["  ", why] for why in (task["caveats"] if task["ended"] else [task["why"]]))
     if checks:
         screen.table([[_weight(check), check["detail"]] for check in checks], indent=2)
     elif task["ended"]:

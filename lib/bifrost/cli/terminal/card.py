@@ -1,6 +1,6 @@
 """As much of an ended task as a decision needs, within one screen."""
 
-from bifrost.base.text import counted
+from bifrost.base.text import clip, counted
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.screen import COLOURS, Piece, Screen, coloured
 from bifrost.work.review import words
@@ -25,6 +25,7 @@ def draw(screen: Screen, console: Console, task: Dossier, position: str, rows_ta
     reasons: Lines = [["  ", coloured(c["result"]), " ", c["detail"]] for c in task["reasons"][:3]]
     if more := task["reasons"][3:]:
         reasons.append([(f"  and {counted(len(more), 'more reason')}", "dim")])
+    reasons += (["  ", clip(why, 240)] for why in task["caveats"][:2])
     screen.lines([*lines, *reasons])
     height, width = screen.rich.height, screen.rich.width
     room = height - _FIXED_ROWS - rows_taken

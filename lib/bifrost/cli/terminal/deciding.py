@@ -1,6 +1,7 @@
 """Accepting and rejecting in the terminal, for `accept`, `reject` and `review`."""
 
 import sys
+from collections.abc import Callable
 from typing import TextIO
 
 from bifrost.base.config import Config
@@ -9,8 +10,19 @@ from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
 from bifrost.evidence import decisions
 from bifrost.spool.records.decision import Decision
-from bifrost.work.review.deciding import accept, reject
+from bifrost.work.review.deciding import accept, outcome, reject, turn
 from bifrost.work.review.deciding.accept import Wish
+
+
+def try_accept(config: Config, task_id: str, wish: Wish, say: Callable[[str], None]) -> Decision:
+    """A refusal is recorded too, so that the lists can say why the task did not land."""
+    task = turn.decidable(config, task_id)
+    try:
+        return accept.accept(config, task_id, wish, say)
+    except BifrostError as refusal:
+        if not decisions.of(task):
+            outcome.refused(task, refusal)
+        raise
 
 
 def accepts(
@@ -18,7 +30,7 @@ def accepts(
 ) -> Decision | None:
     """None if it was refused."""
     try:
-        decision = accept.accept(config, task_id, wish, lambda step: console.line(step, sys.stderr))
+        decision = try_accept(config, task_id, wish, lambda step: console.line(step, sys.stderr))
     except BifrostError as refusal:
         console.say(runnable(str(refusal)), file=sys.stderr)
         return None

@@ -7,7 +7,6 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,8 @@ from bifrost.evidence import decisions, placement, seal
 from bifrost.spool.layout import ENDED, Spool, State, Task, is_id
 from bifrost.spool.records.run import Usage
 from bifrost.work.consult.opinion import found as opinions
-from bifrost.work.review import dossier, rows
+from bifrost.work.review import dossier, readiness, rows
+from bifrost.work.review.loaded import Tasks
 
 # A mark proves nothing, so the decisions of the newest tasks are read all the same.
 _CHECKED_MARKS = 50
@@ -134,7 +134,12 @@ class Index:
     def entry(self, name: str) -> IndexedTask | None:
         with self._lock:
             known, version = self._entries.get(name), self._version(name)
-            if known and known.version == version and name in self._names(known.state):
+            if (
+                known
+                and not known.from_task
+                and known.version == version
+                and name in self._names(known.state)
+            ):
                 return known
             self._entries.pop(name, None)
             with suppress(BifrostError):  # Pruned meanwhile.
@@ -172,11 +177,6 @@ class Index:
 
 
 def _row(task: Task) -> rows.Row:
-    return _row_as_of(task, fingerprint(task)).copy() if task.ended else rows.row(task)
-
-
-@lru_cache(maxsize=2000)
-def _row_as_of(task: Task, _fingerprint: int) -> rows.Row:
     return rows.row(task)
 
 
@@ -193,14 +193,11 @@ def fingerprint(task: Task) -> int:
 def _entry(task: Task, version: object) -> IndexedTask:
     folder = str(task.path)
     state = _glance(folder, "status.json")
-    verdict = _glance(folder, "audit.json").get("verdict") if task.ended else None
     attempts = state.get("attempts")
     earlier = range(1, len(attempts) + 1) if isinstance(attempts, list) else ()
     reports = ["agent.json", *(f"attempt-{number}.agent.json" for number in earlier)]
     facts = (task.id, *map(state.get, ("title", "agent", "repo_path", "status")))
-    standing = rows.standing(str(state.get("status")) if task.ended else task.state, str(verdict))
-    if task.ended:
-        standing, _ = rows.as_placed(task, standing, bool(state.get("changed_files")), verdict)
+    standing = readiness.standing(Tasks(task.spool, checks_seals=False).get(task.id))
     # An opinion is shown with the task that it is about, and needs no decision of its own.
     may_be_an_opinion = task.ended and opinions.name_for("") in task.id
     is_closed = may_be_an_opinion and opinions.is_an_opinion(task.spool, task.id)

@@ -200,7 +200,7 @@ def _next_steps(found: Dossier, placed: Placement, uncaptured: bool) -> list[tup
         if not in_place and not found["applied"] and found["standing"] != "reject":
             steps.append((f"bifrost apply {name}", "bring the change from its worktree"))
     if is_undecided:
-        if found["files"] and found["verdict"] != "fail":
+        if found["files"] and not found["needs_force"]:
             effect = "keep the change" if in_place else "commit the change on a new branch"
             steps.append((f"bifrost accept {name}", effect))
         steps.append(reject)

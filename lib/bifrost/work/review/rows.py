@@ -7,8 +7,7 @@ from typing import TypedDict
 from bifrost.base import clock
 from bifrost.base.config import Config
 from bifrost.base.text import counted
-from bifrost.evidence import decisions, placement
-from bifrost.evidence.audit import auditor, reasons
+from bifrost.evidence import decisions
 from bifrost.spool import stored
 from bifrost.spool.layout import Spool, Task
 from bifrost.spool.records.changes import Changes
@@ -16,12 +15,12 @@ from bifrost.spool.records.common import TaskStatus, Verdict
 from bifrost.spool.records.decision import Choice
 from bifrost.spool.records.status import Status
 from bifrost.spool.records.verification import ProofKind
-from bifrost.work.review import whereabouts, words
+from bifrost.work.review import readiness, whereabouts, words
+from bifrost.work.review.loaded import Tasks
+from bifrost.work.review.readiness import Consent
 from bifrost.work.review.whereabouts import Where
-from bifrost.work.task import proof, status
 from bifrost.work.task.ids import short_id
 
-_BY_VERDICT = {"pass": "accept", "warn": "look", "fail": "reject"}
 # To explain a wait, every task ahead must be read.
 _EXPLAINED_WAITS = 20
 
@@ -45,6 +44,10 @@ class Row(TypedDict):
     why: str
     # How many more reasons there are.
     more: int
+    # What keeps it from landing, besides the audit's reasons.
+    caveats: list[str]
+    # Why a person can accept it only by force.
+    needs_force: list[str]
     # The tests' counts, if `why` has nothing else to say but the size.
     tests: str | None
     size: Size | None
@@ -59,76 +62,38 @@ class Row(TypedDict):
     at: str
 
 
-def standing(state: str, verdict: str | None) -> str:
-    """A key of `words.STANDINGS`."""
-    unjudged = {"pending": "waiting", "running": "running", "canceled": "canceled"}
-    return unjudged.get(state) or _BY_VERDICT.get(verdict or "", "reject")
-
-
-def as_placed(
-    task: Task, judged: str, changed_files: bool, verdict: str | None
-) -> tuple[str, str | None]:
-    """An ended task's standing, given what became of its change, and why if that matters."""
-    placed = placement.of(task)
-    if placed.is_unsettled:
-        return "reject" if judged == "reject" else "look", placed.sentence
-    # A worktree's change can still be applied.
-    if placed.state == "out" and status.request_or_stand_in(task).isolation == "none":
-        return "settled", placed.sentence
-    if not changed_files and verdict == "pass" and status.request_or_stand_in(task).read_only:
-        return "settled", "It only read and answered. The verdict says nothing of the code."
-    if judged == "accept" and status.request_or_stand_in(task).kind == "check":
-        return "settled", "It judged commits that exist already, so it needs no decision."
-    return judged, None
-
-
-def awaits_a_decision(task: Task) -> bool:
-    if not task.ended or decisions.of(task):
-        return False
-    if not status.request_or_stand_in(task).has_work_to_accept:
-        return False
-    stands = row(task)["standing"]
-    has_work = bool(status.as_stored(task).get("changed_files"))
-    return stands != "settled" and (has_work or stands != "canceled")
-
-
-def row(task: Task) -> Row:
+def row(folder: Task) -> Row:
     """The seal is checked now, so that a list never vouches for altered evidence."""
-    state = status.current(task)
-    audit = auditor.current(task) if task.ended else None
-    found = reasons.of(task, audit["checks"]) if audit else []
-    verdict = audit["verdict"] if audit else None
-    stands, why = standing(state["status"], verdict), None
-    if task.ended:
-        stands, why = as_placed(task, stands, bool(state.get("changed_files")), verdict)
-    is_sound = all(check["name"] != "seal" for check in found)
-    partly_written = why is not None and stands != "settled"
-    if not is_sound:  # Not even that it was canceled, or changed nothing, can be believed.
-        stands, why = "reject", why if partly_written else None
-    changed = task.load_if_sound(stored.CHANGES) if task.ended else None
-    tests = _tests(task) if changed and not found and not why else None
+    task = Tasks(folder.spool).get(folder.id)
+    state, found, stands = task.status, task.reasons, readiness.standing(task)
+    obstacles = readiness.shown(task)
+    why = obstacles[0].why if obstacles and not obstacles[0].is_the_verdict else None
+    changed = task.evidence(stored.CHANGES)
+    tests = _tests(folder) if changed and not found and not why else None
     if changed and tests:
         why = f"{words.size(changed)}. {tests}"
-    is_all_said = stands == "settled" or (is_sound and state["status"] == "canceled")
-    decision, shown = decisions.of(task), proof.of(task) if is_sound else None
+    is_all_said = stands == "settled" or (task.is_sound and state["status"] == "canceled")
+    decision, shown = task.decision, task.proof
     return {
         "title": state["title"],
         "agent": state["agent"],
         "repo_path": state["repo_path"],
         "status": state["status"],
         "task_id": task.id,
-        "verdict": verdict,
+        "verdict": task.verdict,
         "proof": shown["kind"] if shown else None,
         "proof_detail": shown["detail"] if shown else None,
         "standing": stands,
         "why": why or (found[0]["detail"] if found else _capitalised(doing(state))),
         "more": 0 if is_all_said else len(found if why else found[1:]),
+        "caveats": [each.why for each in obstacles if not each.is_the_verdict],
+        "needs_force": readiness.objections(task, Consent.BY_A_PERSON) if task.ended else [],
         "tests": tests,
         "size": _size(changed) if changed and changed["changed_files"] else None,
-        "where": whereabouts.of(task, changed, decision) if task.ended else None,
-        "partly_written": partly_written,
-        "is_sound": is_sound,
-        "decision": decision["decision"] if decision else None,
+        "where": whereabouts.of(folder, changed, decision) if task.ended else None,
+        "partly_written": task.placement.is_unsettled,
+        "is_sound": task.is_sound,
+        "decision": task.choice,
         "decided": decisions.sentence(decision) if decision else None,
         "at": state.get("finished_at") or state.get("started_at") or state["created_at"],
     }

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import TypedDict
 
 from bifrost.base.config import Config
-from bifrost.base.errors import BifrostError, Blocked
+from bifrost.base.errors import BifrostError
 from bifrost.base.files import write_text
-from bifrost.evidence import decisions, history
+from bifrost.evidence import decisions
 from bifrost.process.spawn import disown
-from bifrost.spool import locks, stored
+from bifrost.spool import locks
 from bifrost.spool.layout import Spool, Task
 from bifrost.spool.records.decision import Choice, Decider, Decision, Refusal
 from bifrost.work.queue import presence
-from bifrost.work.review.deciding import turn
+from bifrost.work.review.deciding import outcome, turn
 
 _STOPPED: Refusal = {
     "reason": "interrupted",
@@ -52,14 +52,12 @@ def start(config: Config, task_id: str, choice: Choice, by: Decider, order: Orde
 def progress(config: Config, task_id: str) -> Progress:
     task = Spool(config.spool_dir).get(task_id)
     is_running = locks.is_held(task.spool, locks.deciding_name(task.id))
-    step, refusal = None, None
+    step = None
     with suppress(FileNotFoundError):
         step = _step_file(task).read_text(errors="replace")
     if is_running:
         return {"step": step or "Finishing", "decision": decisions.of(task), "refusal": None}
-    for name in history.names(task)[-1:]:
-        if history.is_kind(name, stored.REFUSAL):
-            refusal = history.read(task, name, stored.REFUSAL)
+    refusal = decisions.refusal(task)
     decision = decisions.of(task)
     was_stopped = step is not None and decision is None
     return {"step": None, "decision": decision, "refusal": _STOPPED if was_stopped else refusal}
@@ -80,18 +78,8 @@ def carry_out(config: Config, task_id: str, words: str) -> None:
         else:
             reject.reject(config, task_id, by, order.get("reason"), force=order.get("force", False))
     except (BifrostError, OSError) as error:
-        history.append(task, stored.REFUSAL, _as_refusal(error))
+        outcome.refused(task, error)
     _step_file(task).unlink(missing_ok=True)
-
-
-def _as_refusal(error: BifrostError | OSError) -> Refusal:
-    if isinstance(error, OSError):
-        return {"reason": "failed", "error": str(error), "suggestion": ""}
-    reason = error.reason or "failed"
-    refusal: Refusal = {"reason": reason, "error": error.message, "suggestion": error.remedy}
-    if isinstance(error, Blocked) and "onto" in error.details:
-        refusal["onto"] = error.details["onto"]
-    return refusal
 
 
 def _step_file(task: Task) -> Path:
