@@ -4,8 +4,9 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bifrost.base.config import Config
@@ -22,7 +23,6 @@ from bifrost.work.agents import codex
 class Server:
     """It starts the watcher, so its variables are those that agents and tests get."""
 
-    config: Config
     argv: list[str]
     env: dict[str, str]
     # Variables that the client must pass on from its own environment.
@@ -32,75 +32,62 @@ class Server:
     def of(cls, config: Config) -> "Server":
         env = {"PATH": os.environ.get("PATH", os.defpath), **shell_variables.plain(config)}
         argv = [*installed_command("mcp"), "--config", str(config.path)]
-        return cls(config, argv, env, shell_variables.private(config))
+        return cls(argv, env, shell_variables.private(config))
 
-    def options(self, flag: str) -> list[str]:
-        return [word for name, value in self.env.items() for word in (flag, f"{name}={value}")]
-
-    def as_json(self, section: str, **more: str) -> str:
-        entry = {**more, "command": self.argv[0], "args": self.argv[1:], "env": self.env}
-        return json.dumps({section: {"bifrost": entry}}, ensure_ascii=False)
+    @property
+    def options(self) -> list[str]:
+        return [word for name, value in self.env.items() for word in ("--env", f"{name}={value}")]
 
 
-def _claude(server: Server) -> Iterator[str]:
-    yield "Claude Code: run"
-    add = ["claude", "mcp", "add", "bifrost", "--scope", "user", *server.options("--env")]
-    yield programs.spelled([*add, "--", *server.argv])
+def _claude(server: Server) -> str:
+    add = ["claude", "mcp", "add", "bifrost", "--scope", "user", *server.options]
+    return programs.spelled([*add, "--", *server.argv])
 
 
-def _codex(server: Server) -> Iterator[str]:
-    yield "Codex: run"
-    add = ["codex", "mcp", "add", "bifrost", *server.options("--env"), "--", *server.argv]
+def _codex(server: Server) -> str:
+    add = ["codex", "mcp", "add", "bifrost", *server.options, "--", *server.argv]
     finish = [*installed_command("main"), "connect", "codex", "--finish", *server.argv[-2:]]
-    yield f"{programs.spelled(add)} && {programs.spelled(finish)}"
+    return f"{programs.spelled(add)} && {programs.spelled(finish)}"
 
 
-def _gemini(server: Server) -> Iterator[str]:
-    yield "Gemini CLI: run"
+def _gemini(server: Server) -> str:
     # It withholds from a server whatever looks like a secret, unless the entry names it.
     named = [word for name in server.private for word in ("--env", f"{name}=${name}")]
     add = ["gemini", "mcp", "add", "bifrost", server.argv[0], "--scope", "user"]
-    yield programs.spelled([*add, *server.options("--env"), *named, "--", *server.argv[1:]])
+    return programs.spelled([*add, *server.options, *named, "--", *server.argv[1:]])
 
 
-def _opencode(server: Server) -> Iterator[str]:
-    yield "opencode: run"
-    add = ["opencode", "mcp", "add", "bifrost", *server.options("--env")]
-    yield programs.spelled([*add, "--", *server.argv])
+def _opencode(server: Server) -> str:
+    add = ["opencode", "mcp", "add", "bifrost", *server.options]
+    return programs.spelled([*add, "--", *server.argv])
 
 
-def _claude_desktop(server: Server) -> Iterator[str]:
-    yield "Claude Desktop: open Settings > Developer > Edit Config, merge this in, and restart it"
-    yield server.as_json("mcpServers")
+def _as_json(section: str, server: Server, **more: str) -> str:
+    entry = {**more, "command": server.argv[0], "args": server.argv[1:], "env": server.env}
+    return json.dumps({section: {"bifrost": entry}}, ensure_ascii=False)
 
 
-def _cursor(server: Server) -> Iterator[str]:
-    yield "Cursor: merge this into ~/.cursor/mcp.json"
-    yield server.as_json("mcpServers", type="stdio")
-
-
-def _vscode(server: Server) -> Iterator[str]:
-    yield 'VS Code: run the command "MCP: Open User Configuration", and merge this in'
-    yield server.as_json("servers", type="stdio")
-
-
-_ENTRIES: dict[str, Callable[[Server], Iterator[str]]] = {
-    "claude": _claude,
-    "codex": _codex,
-    "gemini": _gemini,
-    "opencode": _opencode,
-    "claude-desktop": _claude_desktop,
-    "cursor": _cursor,
-    "vscode": _vscode,
+# For each client: what to do, and what makes the text to do it with.
+ENTRIES: dict[str, tuple[str, Callable[[Server], str]]] = {
+    "claude": ("Claude Code: run", _claude),
+    "codex": ("Codex: run", _codex),
+    "gemini": ("Gemini CLI: run", _gemini),
+    "opencode": ("opencode: run", _opencode),
+    "claude-desktop": (
+        "Claude Desktop: open Settings > Developer > Edit Config, merge this in, and restart it",
+        partial(_as_json, "mcpServers"),
+    ),
+    "cursor": (
+        "Cursor: merge this into ~/.cursor/mcp.json",
+        partial(_as_json, "mcpServers", type="stdio"),
+    ),
+    "vscode": (
+        'VS Code: run the command "MCP: Open User Configuration", and merge this in',
+        partial(_as_json, "servers", type="stdio"),
+    ),
 }
-NAMES = tuple(_ENTRIES)
+NAMES = tuple(ENTRIES)
 DESKTOP_APPS = NAMES[4:]
-
-
-def entry(name: str, server: Server) -> tuple[str, str]:
-    """What to do, and the text to do it with."""
-    instruction, text = _ENTRIES[name](server)
-    return instruction, text
 
 
 def finish_codex(server: Server) -> tuple[Path, Json]:

@@ -40,9 +40,9 @@ def run(args: argparse.Namespace) -> int:
 def print_entries(config: Config, names: Sequence[str]) -> None:
     server = clients.Server.of(config)
     for name in names:
-        instruction, text = clients.entry(name, server)
+        instruction, text_for = clients.ENTRIES[name]
         # A path that looks like a secret must stay as it is.
-        print_unredacted(f"{instruction}\n  {printable(text)}\n\n")
+        print_unredacted(f"{instruction}\n  {printable(text_for(server))}\n\n")
     if not set(names).isdisjoint(clients.DESKTOP_APPS):
         for agent, lost in shell_variables.losses(config, server.env):
             Console(config).say(

@@ -5,14 +5,17 @@ schemas must name it too, and tests/work/task/test_options.py fails until they d
 """
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field, fields
-from typing import Literal
+from functools import partial
+from typing import Any, Literal, TypeVar
 
 from bifrost.base.documents import Json
 from bifrost.work.task import held_back
 
 MAX_VERIFY_COMMANDS = 20
 
+T = TypeVar("T")
 Isolation = Literal["none", "worktree"]
 
 _TEXT = {"type": "string"}
@@ -32,144 +35,119 @@ class Option:
     # A person may shorten the task ids in it.
     names_tasks: bool = False
 
-    @property
-    def metadata(self) -> dict[str, "Option"]:
-        return {"option": self}
+
+def _option(default: T, *described: Any, **more: Any) -> T:
+    """A field with its default, and the arguments of its `Option`."""
+    metadata = {"option": Option(*described, **more)}
+    return field(default_factory=partial(copy, default), metadata=metadata)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TaskOptions:
-    verify_commands: list[str] = field(
-        default_factory=list,
-        metadata=Option(
-            {"type": "array", "items": _TEXT, "maxItems": MAX_VERIFY_COMMANDS},
-            "Allowed commands (see list_agents). Default: the repo's own.",
-            "--verify",
-            "an allowed test command; default: the repo's own, from the config",
-            "CMD",
-            reason="invalid_verify_commands",
-        ).metadata,
+    verify_commands: list[str] = _option(
+        [],
+        {"type": "array", "items": _TEXT, "maxItems": MAX_VERIFY_COMMANDS},
+        "Allowed commands (see list_agents). Default: the repo's own.",
+        "--verify",
+        "an allowed test command; default: the repo's own, from the config",
+        "CMD",
+        reason="invalid_verify_commands",
     )
-    test_command: str | None = field(
-        default=None,
-        metadata=Option(
-            _TEXT, "One more verify command.", reason="test_command_not_allowlisted"
-        ).metadata,
+    test_command: str | None = _option(
+        None, _TEXT, "One more verify command.", reason="test_command_not_allowlisted"
     )
-    test_files: list[str] = field(
-        default_factory=list,
-        metadata=Option(
-            {"type": "array", "items": _TEXT, "maxItems": 50},
-            "Run only these tests, if list_agents allows it.",
-            "--test-file",
-            "run only this test file",
-            "PATH",
-            reason="invalid_test_selection",
-        ).metadata,
+    test_files: list[str] = _option(
+        [],
+        {"type": "array", "items": _TEXT, "maxItems": 50},
+        "Run only these tests, if list_agents allows it.",
+        "--test-file",
+        "run only this test file",
+        "PATH",
+        reason="invalid_test_selection",
     )
-    test_names: list[str] = field(
-        default_factory=list,
-        metadata=Option(
-            {"type": "array", "items": _TEXT, "maxItems": 50},
-            "Likewise, only the tests with these names.",
-            "--test-name",
-            "run only the tests with this name",
-            "NAME",
-            reason="invalid_test_selection",
-        ).metadata,
+    test_names: list[str] = _option(
+        [],
+        {"type": "array", "items": _TEXT, "maxItems": 50},
+        "Likewise, only the tests with these names.",
+        "--test-name",
+        "run only the tests with this name",
+        "NAME",
+        reason="invalid_test_selection",
     )
-    held_back_tests: dict[str, str] = field(
-        default_factory=dict,
-        metadata=Option(
-            {"type": "object", "additionalProperties": _TEXT},
-            "{path: content} of new test files that the agent never sees.",
-            "--held-back",
-            "tests that the agent never sees, each at its path from the repo",
-            "FOLDER",
-            reason=held_back.REASON,
-        ).metadata,
+    held_back_tests: dict[str, str] = _option(
+        {},
+        {"type": "object", "additionalProperties": _TEXT},
+        "{path: content} of new test files that the agent never sees.",
+        "--held-back",
+        "tests that the agent never sees, each at its path from the repo",
+        "FOLDER",
+        reason=held_back.REASON,
     )
-    checker: str | None = field(
-        default=None,
-        metadata=Option(
-            _TEXT,
-            "An agent to write such tests.",
-            "--checker",
-            "an agent to write such tests; default: the config's; '' for none",
-            "AGENT",
-            reason="invalid_checker",
-        ).metadata,
+    checker: str | None = _option(
+        None,
+        _TEXT,
+        "An agent to write such tests.",
+        "--checker",
+        "an agent to write such tests; default: the config's; '' for none",
+        "AGENT",
+        reason="invalid_checker",
     )
-    timeout_seconds: int = field(
-        default=0,
-        metadata=Option(
-            {"type": "integer"},
-            "For agent and tests together.",
-            "--timeout",
-            "for the agent and the tests together",
-            "SECONDS",
-            reason="invalid_timeout",
-        ).metadata,
+    timeout_seconds: int = _option(
+        0,
+        {"type": "integer"},
+        "For agent and tests together.",
+        "--timeout",
+        "for the agent and the tests together",
+        "SECONDS",
+        reason="invalid_timeout",
     )
-    baseline: bool = field(
-        default=False,
-        metadata=Option(
-            {"type": "boolean"},
-            "Also run the commands before the agent.",
-            "--baseline",
-            "also run the commands before the agent",
-        ).metadata,
+    baseline: bool = _option(
+        False,
+        {"type": "boolean"},
+        "Also run the commands before the agent.",
+        "--baseline",
+        "also run the commands before the agent",
     )
-    isolation: Isolation = field(
-        default="none",
-        metadata=Option(
-            _TEXT | {"enum": ["none", "worktree"]},
-            "worktree: work in a copy. none: in the user's folder.",
-            "--isolation",
-            "worktree: in a copy; default: the config's defaultIsolation",
-        ).metadata,
+    isolation: Isolation = _option(
+        "none",
+        _TEXT | {"enum": ["none", "worktree"]},
+        "worktree: work in a copy. none: in the user's folder.",
+        "--isolation",
+        "worktree: in a copy; default: the config's defaultIsolation",
     )
-    base: str | None = field(
-        default=None,
-        metadata=Option(
-            _TEXT,
-            "Start from this commit, without uncommitted work.",
-            "--base",
-            "start from this commit, without your uncommitted work",
-            "REF",
-            reason="invalid_base",
-        ).metadata,
+    base: str | None = _option(
+        None,
+        _TEXT,
+        "Start from this commit, without uncommitted work.",
+        "--base",
+        "start from this commit, without your uncommitted work",
+        "REF",
+        reason="invalid_base",
     )
-    from_task: str | None = field(
-        default=None,
-        metadata=Option(
-            _TEXT,
-            "Wait for this task, and start from its result.",
-            "--from",
-            "wait for that task, and start from its result",
-            "ID",
-            names_tasks=True,
-        ).metadata,
+    from_task: str | None = _option(
+        None,
+        _TEXT,
+        "Wait for this task, and start from its result.",
+        "--from",
+        "wait for that task, and start from its result",
+        "ID",
+        names_tasks=True,
     )
-    depends_on: list[str] = field(
-        default_factory=list,
-        metadata=Option(
-            {"type": "array", "items": _TEXT, "maxItems": 100},
-            "Task ids that must end as done first.",
-            "--depends-on",
-            "start after it is done",
-            "ID",
-            names_tasks=True,
-        ).metadata,
+    depends_on: list[str] = _option(
+        [],
+        {"type": "array", "items": _TEXT, "maxItems": 100},
+        "Task ids that must end as done first.",
+        "--depends-on",
+        "start after it is done",
+        "ID",
+        names_tasks=True,
     )
-    max_attempts: int = field(
-        default=1,
-        metadata=Option(
-            {"type": "integer", "minimum": 1, "maximum": 5},
-            "Tries, each told what failed before.",
-            "--max-attempts",
-            "default 1",
-        ).metadata,
+    max_attempts: int = _option(
+        1,
+        {"type": "integer", "minimum": 1, "maximum": 5},
+        "Tries, each told what failed before.",
+        "--max-attempts",
+        "default 1",
     )
 
 
