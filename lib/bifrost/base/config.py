@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
+from dotenv.parser import parse_stream
 
 from bifrost.base import documents
 from bifrost.base.commands import split_command, tidied
@@ -159,8 +160,6 @@ def _content_of(env_file: Path) -> bytes:
 def _variables_in(content: bytes, env_file: Path, *, strict: bool = True) -> dict[str, str]:
     if not content:
         return {}
-    from dotenv.parser import parse_stream
-
     try:
         lines = list(parse_stream(io.StringIO(content.decode("utf-8-sig"), newline=None)))
     except UnicodeDecodeError:

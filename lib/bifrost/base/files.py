@@ -51,28 +51,24 @@ def sync_folders(*folders: Path) -> None:
 
 def open_regular(path: str | Path, *, follow_links: bool = True) -> BufferedReader:
     """Open a file that someone else may have swapped for a FIFO or a device."""
-    return open(_regular(path, follow_links)[0], "rb")
+    descriptor = system.open_descriptor(path, os.O_RDONLY, follow_links=follow_links)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError(errno.EINVAL, "Not a regular file", os.fspath(path))
+    return open(descriptor, "rb")
 
 
 def read_regular(path: str | Path, limit: int) -> bytes:
-    """The start of such a file, and not of a link. For thousands, so with few system calls."""
-    descriptor, size = _regular(path, follow_links=False)
-    try:
-        content, wanted = b"", min(size, limit)
-        while len(content) < wanted and (more := os.read(descriptor, wanted - len(content))):
-            content += more
-        return content
-    finally:
-        os.close(descriptor)
+    """The start of such a file. A link is an error."""
+    with open_regular(path, follow_links=False) as file:
+        return file.read(limit)
 
 
-def _regular(path: str | Path, follow_links: bool) -> tuple[int, int]:
-    """Its descriptor and size."""
-    descriptor = system.open_descriptor(path, os.O_RDONLY, follow_links=follow_links)
-    if not stat.S_ISREG((status := os.fstat(descriptor)).st_mode):
-        os.close(descriptor)
-        raise OSError(errno.EINVAL, "Not a regular file", os.fspath(path))
-    return descriptor, status.st_size
+def read_small(path: str | Path, limit: int = 1 << 20, *, follow_links: bool = True) -> bytes:
+    """The start of a regular file, or nothing if there is no such readable file."""
+    with suppress(OSError, ValueError), open_regular(path, follow_links=follow_links) as file:
+        return file.read(limit)
+    return b""
 
 
 def leads_to_a_folder(entry: os.DirEntry[str]) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from bifrost.base.files import open_regular
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOURS = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _WORD = re.compile(rb"\S*\s")
 # What a secret is made of, with the colour codes that may stand inside one.
 _WORD_CHARACTERS = "".join(c for c in map(chr, range(0xA0)) if not c.isspace() and c != '"')
@@ -17,6 +18,10 @@ _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 def printable(text: str, keep: str = "") -> str:
     """Spell out what a terminal would obey, and line breaks, except those in `keep`."""
     return _CONTROLS.sub(lambda m: m[0] if m[0] in keep else ascii(m[0])[1:-1], text)
+
+
+def without_colours(text: str) -> str:
+    return _COLOURS.sub("", text)
 
 
 def clip(text: str, length: int) -> str:

@@ -2,13 +2,13 @@
 
 import re
 import secrets
-from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
+from filelock import FileLock
 
 from bifrost.base.config import Config
-from bifrost.base.files import open_regular, write_text
+from bifrost.base.files import read_small, write_text
 
 # By its ending, the name is sensitive wherever it lies.
 _NAME = "http-token.key"
@@ -27,15 +27,11 @@ def generated_tokens(config: Config | None) -> list[str]:
 
 
 def _read(path: Path) -> str | None:
-    with suppress(OSError), open_regular(path) as file:
-        text = file.read(1000).strip()
-        return text.decode() if re.fullmatch(rb"[!-~]{16,}", text) else None
-    return None
+    text = read_small(path, 1000).strip()
+    return text.decode() if re.fullmatch(rb"[!-~]{16,}", text) else None
 
 
 def read_or_generate(path: Path) -> str:
-    from filelock import FileLock
-
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # Two servers that start together must agree.
     with FileLock(path.with_suffix(".lock"), preserve_lock_file=True):

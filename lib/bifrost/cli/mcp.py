@@ -1,16 +1,13 @@
 """Serve Bifrost's tools to an MCP client, over standard input and output or over HTTP."""
 
 import argparse
-import gc
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from bifrost.base.errors import BifrostError
 from bifrost.cli import script
 from bifrost.cli.terminal.console import print_unredacted
-from bifrost.server import toolsets
+from bifrost.server import loopback, toolsets
 from bifrost.server.tool import Toolset
 from bifrost.setup.http_access import PORT_VARIABLE, Access, parse_port
 
@@ -37,42 +34,26 @@ def _run(program: str, tools: str, argv: list[str] | None) -> int:
     return script.run(parser, argv, _serve)
 
 
-@contextmanager
-def _loading() -> Iterator[None]:
-    """Imports make many objects and no garbage, so collecting meanwhile only slows the start."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
 def _serve(args: argparse.Namespace) -> int:
     if not args.http and (args.no_auth or args.port):
         raise BifrostError("--port and --no-auth are options of the HTTP server.", "Add --http.")
     config_path = args.config and os.path.abspath(os.path.expanduser(args.config))
-    with _loading():
-        toolset = toolsets.load(args.tools, config_path)
+    toolset = toolsets.load(args.tools, config_path)
     if args.http:
         _serve_http(args, toolset, config_path)
         return 0
     # Imported late: the SDK takes over a second, which --help and a mistake should not.
-    with _loading():
-        from bifrost.server import app, stdio
+    from bifrost.server import app, stdio
 
     stdio.serve(app.build(toolset, config_path))
     return 0
 
 
 def _serve_http(args: argparse.Namespace, toolset: Toolset, config_path: str | None) -> None:
-    from bifrost.server import loopback
-
     access = Access.find(config_path)
     with loopback.listen(parse_port(args.port, "--port") if args.port else access.port()) as door:
         token = None if args.no_auth else access.token()
-        with _loading():
-            from bifrost.server import app, http
+        from bifrost.server import app, http
 
         served = http.build(app.build(toolset, config_path), token)
         url = f"http://{loopback.ADDRESS}:{door.getsockname()[1]}{http.PATH}"

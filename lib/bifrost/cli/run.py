@@ -9,6 +9,10 @@ from bifrost.base.errors import BifrostError
 from bifrost.cli import script
 from bifrost.cli.terminal.console import Console
 from bifrost.spool.layout import Spool
+from bifrost.work.consult.check.kind import CommitCheck
+from bifrost.work.consult.grok.kinds import GrokReading, GrokWriting
+from bifrost.work.consult.opinion import asking
+from bifrost.work.consult.opinion.kind import Opinion
 from bifrost.work.run import launcher, runner
 from bifrost.work.run.coding import CodingTask
 from bifrost.work.run.kind import JobKind
@@ -30,11 +34,6 @@ def main(argv: list[str] | None = None) -> int:
 def _kind_of(request: Request) -> JobKind:
     if not request.is_job:
         return CodingTask()
-    # Imported late, since most runners have no use for them.
-    from bifrost.work.consult.check.kind import CommitCheck
-    from bifrost.work.consult.grok.kinds import GrokReading, GrokWriting
-    from bifrost.work.consult.opinion.kind import Opinion
-
     if request.kind == "check":
         return CommitCheck()
     if request.kind == "opinion":
@@ -43,8 +42,6 @@ def _kind_of(request: Request) -> JobKind:
 
 
 def _ask_the_reviewer(config: Config, task_id: str) -> None:
-    from bifrost.work.consult.opinion import asking
-
     try:
         asking.ask_by_default(config, Spool(config.spool_dir).get(task_id))
     except BifrostError as error:

@@ -1,8 +1,6 @@
 """What all scripts share: the --config flag, and errors with no traceback."""
 
 import argparse
-import atexit
-import gc
 import sys
 import traceback
 from collections.abc import Callable, Sequence
@@ -53,8 +51,6 @@ def run(
     console.prepare_stdout()
     shell_paths.settle_search_path()
     allow_deep_paths()
-    # Collecting garbage on the way out would take a fifth of a short command's time.
-    atexit.register(gc.freeze)
     try:
         return job(args)
     except BrokenPipeError:

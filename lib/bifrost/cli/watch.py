@@ -9,7 +9,6 @@ from bifrost.base.config import load_config
 from bifrost.cli import script
 from bifrost.cli.terminal.console import Console
 from bifrost.work.queue.watcher import Watcher
-from bifrost.work.run.warm_up import warm_up
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -29,7 +28,7 @@ def _watch(args: argparse.Namespace) -> int:
         with suppress(OSError):  # A closed terminal or a full log must not stop the queue.
             console.line(f"{clock.now()} {line}")
 
-    watcher = Watcher(config, say, while_busy=warm_up)
+    watcher = Watcher(config, say)
     if args.once:
         return 0 if watcher.drain(outlast_pauses=args.outlast_pauses) else 1
     watcher.loop()

@@ -3,8 +3,6 @@
 import logging
 import os
 import re
-import tempfile
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +15,7 @@ from bifrost.guard.redact import Redacted
 from bifrost.herdr import output, screen, settings, ssh
 from bifrost.herdr.records import AgentState, Pane, PaneStatus, PaneText, Setup
 from bifrost.herdr.settings import PREFIX
-from bifrost.process.command import Command, Exit, Stop, run
+from bifrost.process.command import Exit, Stop, capture
 from bifrost.work.outgoing import redacted, redactor_for
 from bifrost.work.sandbox.site import BRIDGE_SECRETS
 
@@ -42,7 +40,7 @@ class Herdr:
         self.settings = settings.load(config)
         self._config = _if_sound(config)
         self._redactor = redactor_for(self._config)
-        self._check_cancelled = check_cancelled
+        self._cancelled = check_cancelled
 
     def agents(self) -> list[Pane]:
         return [
@@ -132,21 +130,10 @@ class Herdr:
         return redacted(value, self._redactor) if isinstance(value, str) else None
 
     def _run(self, *arguments: str) -> str:
-        deadline = time.monotonic() + self.settings.timeout_seconds
-
-        def should_stop() -> Stop | None:
-            self._check_cancelled()
-            return Stop.TIMEOUT if time.monotonic() > deadline else None
-
         log.debug("herdr %s", " ".join(arguments))
-        with tempfile.TemporaryDirectory(prefix="bifrost-herdr-") as name:
-            folder = Path(name)
-            logs = folder / "stdout", folder / "stderr"
-            command = Command(self._argv(arguments), Path.cwd(), self._environment(), *logs)
-            ended = run(command, should_stop)
-            stdout, stderr = (
-                path.read_bytes().decode(errors="replace") if path.exists() else "" for path in logs
-            )
+        argv, env = self._argv(arguments), self._environment()
+        seconds = self.settings.timeout_seconds
+        ended, stdout, stderr = capture(argv, env, seconds, cwd=Path.cwd(), check=self._cancelled)
         if ended.code == 0:
             return stdout
         error = self._explained(ended, stderr if stderr.strip() else stdout)

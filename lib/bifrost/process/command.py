@@ -2,6 +2,8 @@
 
 import json
 import secrets
+import tempfile
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +12,9 @@ from multiprocessing.connection import Pipe
 from pathlib import Path
 
 from bifrost.base.system.processes import Line
+from bifrost.base.text import tail_of
 from bifrost.process import keeper, tree
+from bifrost.process.log import MAX_LOG_BYTES
 from bifrost.process.spawn import spawn
 
 _POLL_SECONDS = 0.025
@@ -71,6 +75,32 @@ def run(
     if "log_error" in report:
         raise OSError(*report["log_error"], str(command.stdout))
     return Exit(report.get("exit_code"), stop, report.get("start_error"))
+
+
+def run_within(command: Command, seconds: float, check: Callable[[], None] = lambda: None) -> Exit:
+    """Run a program with a time limit. `check` is called meanwhile, and may raise to end it."""
+    deadline = time.monotonic() + seconds
+
+    def should_stop() -> Stop | None:
+        check()
+        return Stop.TIMEOUT if time.monotonic() > deadline else None
+
+    return run(command, should_stop)
+
+
+def capture(
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    seconds: float,
+    *,
+    cwd: Path | None = None,
+    check: Callable[[], None] = lambda: None,
+) -> tuple[Exit, str, str]:
+    """As `run_within`, with its stdout and stderr. By default it runs in an empty folder."""
+    with tempfile.TemporaryDirectory(prefix="bifrost-") as folder:
+        out, err = Path(folder, "stdout"), Path(folder, "stderr")
+        ended = run_within(Command(argv, cwd or Path(folder), env, out, err), seconds, check)
+        return ended, tail_of(out, MAX_LOG_BYTES), tail_of(err, MAX_LOG_BYTES)
 
 
 def _attend(

@@ -3,7 +3,9 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict
+
+from jsonschema.protocols import Validator
 
 from bifrost.base import documents
 from bifrost.base.config import Config, load_config
@@ -13,9 +15,6 @@ from bifrost.guard.redact import Redactor
 from bifrost.spool.layout import Spool
 from bifrost.work.outgoing import redactor_for
 from bifrost.work.task import frozen
-
-if TYPE_CHECKING:
-    from jsonschema.protocols import Validator
 
 Effect = Literal["reads", "watches", "adds", "runs", "stops", "asks", "consults", "ends"]
 # Takes how far the call has come, of what total, and a message.
@@ -103,7 +102,7 @@ class Tool:
         return {"type": "object", "properties": {**self.required, **self.optional}, **required}
 
     @cached_property
-    def _validator(self) -> "Validator":
+    def _validator(self) -> Validator:
         return documents.validator_for(self.schema)
 
     def checked(self, given: Json) -> Json:

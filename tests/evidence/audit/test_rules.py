@@ -1,7 +1,5 @@
 """What holds for the rules that read a diff, whatever the language or the input."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -46,25 +44,6 @@ def test_a_finding_names_the_file_and_the_line():
     assert (finding.rule, finding.result) == ("test_skipped", "warn")
     assert (finding.path, finding.line) == ("test_a.py", 3)
     assert finding.rule in DISABLING_RULES
-
-
-@pytest.mark.parametrize(
-    ("path", "parsers"),
-    [
-        ("README.md", []),
-        ("a.py", []),
-        ("a.go", ["tree_sitter", "tree_sitter_go"]),
-        (".gitlab-ci.yml", ["yaml"]),
-    ],
-)
-def test_a_parser_is_imported_only_for_a_file_that_needs_it(path, parsers):
-    script = f"""
-from bifrost.evidence.audit import cheating, finding
-import re, sys
-cheating.rules.review([finding.FileChange({path!r}, None, "x")], dict)
-print(*sorted(name for name in sys.modules if re.fullmatch("tree_sitter[a-z_]*|yaml", name)))"""
-
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == parsers
 
 
 def test_a_damning_finding_comes_first():

@@ -4,6 +4,7 @@ The folder may be an agent's, so no link in it is followed. Only the sandbox nee
 exists only on Linux.
 """
 
+import ctypes
 import os
 import select
 import stat
@@ -24,8 +25,6 @@ _ABANDONED_SECONDS = 60
 
 class Writes:
     def __init__(self, folders: Iterable[Path]) -> None:
-        import ctypes  # Late, since few processes need it.
-
         libc = ctypes.CDLL(None)
         self._descriptor: int = libc.inotify_init()
         for folder in folders:

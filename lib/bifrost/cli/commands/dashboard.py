@@ -11,6 +11,8 @@ import argparse
 from bifrost.base.config import load_config
 from bifrost.cli.terminal.arguments import count
 from bifrost.cli.terminal.console import print_unredacted
+from bifrost.server import loopback
+from bifrost.server.dashboard.app import build
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -18,10 +20,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    # Imported late: --help needs no web server.
-    from bifrost.server import loopback
-    from bifrost.server.dashboard.app import build
-
     config, token = load_config(args.config), loopback.new_token()
     with loopback.listen(args.port) as listener:
         app = build(config, token)

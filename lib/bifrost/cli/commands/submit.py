@@ -20,7 +20,7 @@ from bifrost.base.config import Config, load_config
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import counted
-from bifrost.cli.terminal import asking, waiting
+from bifrost.cli.terminal import asking, batch, plan_files, waiting
 from bifrost.cli.terminal.console import Console
 from bifrost.spool.layout import Spool
 from bifrost.work import views
@@ -104,18 +104,13 @@ def _one_plan(
         end = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
         console.say(f"Type the plan, then {end} on a line of its own.", file=sys.stderr)
     title, content = plans.from_file(file)
-    if content.lstrip().startswith("---"):
-        from bifrost.cli.terminal import plan_files  # Late, since it brings in PyYAML.
-
-        if plan_files.has_options(content):
-            note = "Warning: its front matter is taken as text. Only --batch reads options there."
-            console.say(note, file=sys.stderr)
+    if plan_files.has_options(content):
+        note = "Warning: its front matter is taken as text. Only --batch reads options there."
+        console.say(note, file=sys.stderr)
     return submit.with_plan(config, args.title or title, content, asked)
 
 
 def _batch(config: Config, args: argparse.Namespace, given: Json) -> dict[str, list[Request]]:
-    from bifrost.cli.terminal import batch
-
     if args.plan != "-" or args.title:
         raise BifrostError("Each file of a batch is its own plan, with its own title.")
     return batch.queue(config, Path(os.path.expanduser(args.batch)), given)

@@ -7,15 +7,13 @@ from functools import cache
 from pathlib import Path
 
 from bifrost.base.system import programs
+from bifrost.process.spawn import installed_command
 
 _COMMAND = re.compile(r"(^ *|`|: )bifrost(?= [a-z])", re.M)
 
 
 @cache
 def own_command() -> str:
-    # Slow to import, and most output holds no hint.
-    from bifrost.process.spawn import installed_command
-
     installed, on_path = installed_command("main"), programs.find("bifrost")
     if len(installed) > 1:
         return programs.spelled(installed)

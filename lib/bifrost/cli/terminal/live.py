@@ -5,6 +5,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
+from rich.live import Live
+from rich.spinner import Spinner
+
 from bifrost.base.config import Config
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.screen import Piece, Screen
@@ -89,9 +92,6 @@ def _spinner(screen: Screen) -> Iterator[Callable[[str | None], None]]:
     if not screen.is_terminal:
         yield lambda _: None
         return
-    from rich.live import Live
-    from rich.spinner import Spinner
-
     spinner, began = Spinner("dots", style="cyan"), time.monotonic()
     # No thread of its own, so that a runner can still be forked.
     live = Live(

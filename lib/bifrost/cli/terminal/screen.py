@@ -1,15 +1,15 @@
 """Styled lines on a terminal, and the same words without styles anywhere else."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
+
+from rich.console import Console as RichConsole
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
 
 from bifrost.cli.terminal.console import Console
 from bifrost.guard.redact import Redacted
-
-if TYPE_CHECKING:
-    from rich.console import Console as RichConsole
-    from rich.text import Text
 
 # Some text, perhaps with a style of rich's. The text itself is never read as markup.
 Piece = str | tuple[str, str]
@@ -32,15 +32,9 @@ class Screen:
         self._console = console
         self._file = file or console.out
         self.is_terminal = self._file.isatty()
+        self.rich = RichConsole(file=self._file, markup=False, emoji=False, highlight=False)
         # Off for evidence that was altered, of which nothing may look as if it had passed.
         self.shows_green = True
-
-    @cached_property
-    def rich(self) -> "RichConsole":
-        # Imported late: a pipe has no use for it, and it takes longer than a listing.
-        from rich.console import Console as RichConsole
-
-        return RichConsole(file=self._file, markup=False, emoji=False, highlight=False)
 
     def line(self, *pieces: Piece) -> None:
         self.lines([pieces])
@@ -50,8 +44,6 @@ class Screen:
         if not safe:
             return
         if self.is_terminal:
-            from rich.text import Text
-
             self.rich.print(Text("\n").join(Text.assemble(*line) for line in safe), soft_wrap=True)
         else:
             plain = ("".join(text for text, _ in line) for line in safe)
@@ -66,18 +58,12 @@ class Screen:
         if not (self.is_terminal and wraps):
             self.lines([" " * indent, *_padded(row, widths)] for row in safe)
         elif safe:
-            from rich.padding import Padding
-            from rich.table import Column, Table
-            from rich.text import Text
-
             grid = Table.grid(*(Column(overflow="fold") for _ in widths), padding=(0, 2))
             for cells_of_row in safe:
                 grid.add_row(*(Text.assemble(cell) for cell in cells_of_row))
             self.rich.print(Padding(grid, (0, 0, 0, indent), expand=False))
 
-    def text(self, *pieces: Piece) -> "Text":
-        from rich.text import Text
-
+    def text(self, *pieces: Piece) -> Text:
         return Text.assemble(*map(self._safe, pieces))
 
     def _safe(self, piece: Piece) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """`--json` is the reply of the tool that does the same job, so the two cannot drift apart."""
 
 from bifrost.base.config import Config
+from bifrost.server.tasks import TOOLS
 from bifrost.server.tool import Call
 
 _UNPAGED_BYTES = 1 << 40
@@ -14,9 +15,6 @@ class _WholeCall(Call):
 
 
 def reply(config: Config, tool: str, **arguments: object) -> object:
-    # Imported late: only --json needs them.
-    from bifrost.server.tasks import TOOLS
-
     (found,) = (each for each in TOOLS if each.name == tool)
     given = {name: value for name, value in arguments.items() if value is not None}
     return found.handler(_WholeCall(str(config.path), given))

@@ -39,16 +39,12 @@ def sealed(task: Task) -> Check:
     return check("seal", "pass", "Every artifact is as it was sealed.")
 
 
-def cause_of_failure(status: Status) -> str:
-    return clip(status["error"] or "", 300)
-
-
 def outcome(case: Case) -> Iterator[Check]:
     status = case.status
     if status["status"] == "done":
         yield check("task_status", "pass", "The task ended as done.")
     else:
-        detail = f"The task ended as {status['status']}. {cause_of_failure(status)}"
+        detail = f"The task ended as {status['status']}. {clip(status['error'] or '', 300)}"
         old = status["status"] == "failed_verification" and is_blameless(case.verify)
         yield check("task_status", "warn" if old else "fail", detail)
     if not case.only_reads:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from bifrost.base.text import counted
 from bifrost.evidence import roles
 from bifrost.evidence.audit import rules
-from bifrost.evidence.audit.case import Case, check
+from bifrost.evidence.audit.case import Case, as_note, check
 from bifrost.evidence.audit.claims import Claim, Facts, judge_claims
 from bifrost.evidence.audit.finding import FileChange
 from bifrost.spool import stored
@@ -94,7 +94,7 @@ def checks(case: Case, claims: list[Claim]) -> Iterator[Check]:
         elif claim in releases:
             yield check("release_claims_unverified", "warn", said)
         else:
-            yield {**check(f"claim_{claim.kind}", "pass", f"Unverifiable: {said}"), "note": True}
+            yield as_note(check(f"claim_{claim.kind}", "pass", f"Unverifiable: {said}"))
     if not releases:
         yield check("release_claims_unverified", "pass", "No release is claimed without evidence.")
     if claims and not doubtful:

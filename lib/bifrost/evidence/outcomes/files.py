@@ -2,39 +2,21 @@
 
 import json
 import os
-import re
-import stat
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from bifrost.base.files import read_small
+from bifrost.base.text import without_colours as without_colours
+
 MAX_BYTES = 32 * 2**20
 MAX_ENTRIES = 2000
 MAX_LINE = 2000
 
-_ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
-
-
-def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
-    """The start of a regular file, and nothing for anything else."""
-    try:
-        with open(path, "rb", opener=_open_without_waiting) as file:
-            return file.read(limit) if stat.S_ISREG(os.fstat(file.fileno()).st_mode) else b""
-    except (OSError, ValueError):
-        return b""
-
-
-def _open_without_waiting(path: str, flags: int) -> int:
-    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
-
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
-    return read_bytes(path, limit).decode("utf-8-sig", "replace")
-
-
-def without_colours(text: str) -> str:
-    return _ANSI.sub("", text)
+    return read_small(path, limit).decode("utf-8-sig", "replace")
 
 
 def read_log(path: Path) -> list[str]:
@@ -63,6 +45,6 @@ def entries(folder: Path) -> list[Path]:
 def within_budget(paths: list[Path], budget: int = 4 * MAX_BYTES) -> Iterator[bytes]:
     """Each file's bytes. Once the budget is spent, the rest read as empty."""
     for path in paths:
-        content = read_bytes(path, min(budget, MAX_BYTES))
+        content = read_small(path, min(budget, MAX_BYTES))
         budget -= len(content)
         yield content

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from bifrost.evidence.outcomes.files import without_colours
+from bifrost.base.text import without_colours
 
 _MOST_LINES = 12
 _MOST_CHARACTERS = 1000

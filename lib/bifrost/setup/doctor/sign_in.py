@@ -4,15 +4,14 @@ import os
 import re
 import secrets
 import tempfile
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from bifrost.base.config import Agent, Config
-from bifrost.base.text import clip, tail_of
+from bifrost.base.text import clip
 from bifrost.process import command
-from bifrost.process.command import Command, Exit, Stop
+from bifrost.process.command import Exit
 from bifrost.setup.doctor.check import Check, ok, warn
 from bifrost.spool.records.common import Confinement
 from bifrost.work.agents import registry
@@ -63,10 +62,11 @@ def check(config: Config, agent: Agent, program: str, name: str) -> Check:
     question = _QUESTIONS.get(agent.profile or PureWindowsPath(registry.command_of(agent)).stem)
     if question is None:
         return ok(name, f"{program} (its sign-in is not checked)")
-    # An empty folder, since a repo can configure an agent.
+    # Not in a repo, which could configure the agent.
     with tempfile.TemporaryDirectory(prefix="bifrost-doctor-") as scratch:
         env = _as_in_a_task(config, agent, Path(scratch))
-        ended, printed = _ask([program, *question.arguments], env, Path(scratch))
+        ended, *streams = command.capture([program, *question.arguments], env, _PATIENCE_SECONDS)
+    printed = "\n".join(streams)
     signed_out = re.search(question.signed_out, printed, re.S)
     if ended.code != 0 and not signed_out:
         asked = " ".join([program, *question.arguments])
@@ -84,16 +84,6 @@ def _as_in_a_task(config: Config, agent: Agent, folder: Path) -> dict[str, str]:
     confinement: Confinement = "bubblewrap" if is_sandboxed(config) else "none"
     site = Site(config, "doctor", folder, folder, folder, confinement, secrets.token_hex(16), 0)
     return site.environment(agent)
-
-
-def _ask(argv: list[str], env: Mapping[str, str], folder: Path) -> tuple[Exit, str]:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    logs = (folder / "stdout", folder / "stderr")
-    ended = command.run(
-        Command(argv, folder, env, *logs),
-        lambda: Stop.TIMEOUT if time.monotonic() > deadline else None,
-    )
-    return ended, "\n".join(tail_of(log, 20_000) for log in logs)
 
 
 def _failure(ended: Exit, printed: str) -> str:

@@ -4,10 +4,9 @@ import os
 import re
 import secrets
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from bifrost.base.commands import split_command
@@ -15,7 +14,7 @@ from bifrost.base.config import Agent, Config
 from bifrost.base.system import programs
 from bifrost.base.text import clip, counted, tail_of
 from bifrost.process import command
-from bifrost.process.command import Command, Stop
+from bifrost.process.command import Command
 from bifrost.setup.doctor.check import Check, ok, warn
 from bifrost.work.agents import registry
 from bifrost.work.sandbox.sign_in import SignIns
@@ -28,13 +27,6 @@ _THROUGH_A_SHELL = ("/bin/sh", "-c", 'exec "$@"', "sh")
 _CANNOT_START = (126, 127)
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*")
 _USAGE = re.compile(r"usage|option|-version", re.I)
-
-
-@dataclass(frozen=True)
-class _Trial:
-    # None if it was still running at the time limit, and so had started.
-    code: int | None
-    last_words: str
 
 
 def agent(config: Config, agent: Agent, program: str) -> str | None:
@@ -51,10 +43,10 @@ def agent(config: Config, agent: Agent, program: str) -> str | None:
             mounts=state.mounts(SignIns(site.scratch)),
             network=False,
         )
-        trial = _run(inside)
+        code, last_words = _run(inside)
     # What --version means to a program with no profile is not known.
     is_known = registry.needs_of(agent).reader is not None
-    return trial.last_words if trial.code in _CANNOT_START or (trial.code and is_known) else None
+    return last_words if code in _CANNOT_START or (code and is_known) else None
 
 
 def repos(config: Config) -> Iterator[Check]:
@@ -86,13 +78,13 @@ def _test_program(config: Config, repo: Path, words: Sequence[str]) -> tuple[str
     # Never outside the sandbox, even to compare: any program may load the repo's code.
     with _site(config, repo) as site:
         env, logs = site.environment(), _logs(site)
-        trial = _run(site.command(argv, env, logs, network=False, read_only=True))
+        code, last_words = _run(site.command(argv, env, logs, network=False, read_only=True))
     # A script of the repo's, or a shell, need not know --version.
-    may_be_fine = not _module(words) and (is_the_repos or _USAGE.search(trial.last_words))
-    if not trial.code or (may_be_fine and trial.code not in _CANNOT_START):
+    may_be_fine = not _module(words) and (is_the_repos or _USAGE.search(last_words))
+    if not code or (may_be_fine and code not in _CANNOT_START):
         return None
     fix = f"If it fails for you too, set the project up. Otherwise: {allow_more(config)}"
-    return f"does not start in the sandbox: {trial.last_words}", fix
+    return f"does not start in the sandbox: {last_words}", fix
 
 
 def _module(words: Sequence[str]) -> str | None:
@@ -132,9 +124,9 @@ def _logs(site: Site) -> tuple[Path, Path]:
     return site.scratch / "stdout", site.scratch / "stderr"
 
 
-def _run(trial: Command) -> _Trial:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    ended = command.run(trial, lambda: Stop.TIMEOUT if time.monotonic() > deadline else None)
+def _run(trial: Command) -> tuple[int | None, str]:
+    """Its exit code and last words. The code is None if it had started, and was still running."""
+    ended = command.run_within(trial, _PATIENCE_SECONDS)
     printed = tail_of(trial.stderr, 4000).strip() or tail_of(trial.stdout, 4000).strip()
     words = clip(" ".join(printed.splitlines()[-3:]), 600) or f"exit code {ended.code}"
-    return _Trial(None if ended.stop else ended.code, words)
+    return None if ended.stop else ended.code, words

@@ -4,14 +4,13 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from bifrost.base.commands import split_command
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
-from bifrost.base.files import open_regular
+from bifrost.base.files import read_small
 from bifrost.base.system.programs import find
 from bifrost.process import bubblewrap
 from bifrost.process.spawn import installed_command
@@ -54,23 +53,14 @@ class ScheduledWatcher:
 
 
 def _programs(config: Config) -> Iterator[str]:
-    for agent in config.agents.values():
-        if program := registry.find_program(config, agent):
-            yield program
-            yield from _interpreter(program)
-    for command in config.all_commands:
-        if program := find(split_command(command)[0]):
-            yield program
-            yield from _interpreter(program)
+    agents = (registry.find_program(config, agent) for agent in config.agents.values())
+    tests = (find(split_command(command)[0]) for command in config.all_commands)
+    for program in filter(None, (*agents, *tests)):
+        yield program
+        # Most agents are scripts that look for `node` on the PATH.
+        if line := re.match(rb"#!\s*\S*/env\s+(?:-\S+\s+)*(\S+)", read_small(program, 200)):
+            yield os.fsdecode(line[1])
     yield from ("git", bubblewrap.PROGRAM, *config.launcher[:1], *config.notify_command[:1])
-
-
-def _interpreter(program: str) -> list[str]:
-    """Most agents are scripts that look for `node` on the PATH."""
-    with suppress(OSError), open_regular(program) as file:
-        if line := re.match(rb"#!\s*\S*/env\s+(?:-\S+\s+)*(\S+)", file.read(200)):
-            return [os.fsdecode(line[1])]
-    return []
 
 
 def _folders(names: Iterable[str]) -> list[str]:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from dotenv import set_key
+
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.system.programs import find
@@ -67,8 +69,6 @@ def checked_key(given: str) -> str:
 
 def remember(config: Config, answers: Mapping[str, str]) -> Path:
     """Add to the .env beside the config, and leave the rest of it as it is."""
-    from dotenv import set_key
-
     for name, value in answers.items():
         # Forward slashes work on Windows too, and need no escaping.
         set_key(config.env_file.resolve(), name, value.replace(os.sep, "/"))

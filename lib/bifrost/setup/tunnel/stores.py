@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
+
+import keyring.core
+from keyring.backend import KeyringBackend, get_all_keyring
+from keyring.backends.chainer import ChainerBackend
 
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import write_text
 from bifrost.base.system import dpapi
-
-if TYPE_CHECKING:
-    from keyring.backend import KeyringBackend
 
 PATH_VARIABLE = "SAFE_BIFROST_CREDENTIAL_PATH"
 _ENTRY = ("bifrost", "control-plane-api-key")
@@ -39,10 +40,6 @@ def available(credential_path: str | None) -> list[Store]:
 
 
 def _keyring() -> list[Store]:
-    import keyring.core
-    from keyring.backend import get_all_keyring
-    from keyring.backends.chainer import ChainerBackend
-
     with _explained("the keyring that is configured"):
         # Left to itself, keyring falls back on any installed backend, plain-text ones included.
         backend = keyring.core.load_env() or keyring.core.load_config()
@@ -55,7 +52,7 @@ def _keyring() -> list[Store]:
 
 @dataclass(frozen=True)
 class Keyring:
-    backend: "KeyringBackend"
+    backend: KeyringBackend
 
     def __str__(self) -> str:
         return f"the keyring ({self.backend.name})"

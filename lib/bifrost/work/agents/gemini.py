@@ -4,6 +4,8 @@ import io
 import re
 from collections.abc import Iterator, Mapping
 
+from dotenv import dotenv_values
+
 from bifrost.base.config import Agent
 from bifrost.base.documents import Json
 from bifrost.work.agents.clouds import GOOGLE, Cloud, is_on, read_settings
@@ -42,8 +44,6 @@ def launch(job: Job) -> Launch:
 
 
 def clouds(_agent: Agent, env: Mapping[str, str]) -> Iterator[Cloud]:
-    from dotenv import dotenv_values
-
     home = State(".gemini", _MOVED_BY).place(env)
     given = dotenv_values(stream=io.StringIO(read_settings(home / ".env")))
     own = {name: value for name, value in given.items() if value and name not in env}

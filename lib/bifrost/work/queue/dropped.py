@@ -11,6 +11,7 @@ from bifrost.base.errors import BifrostError, InvalidFile, NotJson
 from bifrost.spool.intake import Intake, intake, was_interrupted
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.status import Plan
+from bifrost.work.queue import submit
 from bifrost.work.task import plans
 
 MAX_FILE_BYTES = 8_000_000
@@ -52,9 +53,6 @@ def _adopt(config: Config, writer: Intake, path: Path) -> None:
         raise InvalidFile(f"In {path}: {slip}")
     arguments = documents.check(document, "dropped-task", path)
     plan = _plan(config, writer, arguments, path)
-    # Slow to import, and an idle watcher never needs it.
-    from bifrost.work.queue import submit
-
     request = submit.checked(config, arguments, plan)
     if "plan" in arguments:
         writer.add_plan(plan)

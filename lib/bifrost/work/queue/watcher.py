@@ -25,11 +25,7 @@ _TRIES_WHEN_DRAINING = 3
 
 
 class Watcher:
-    def __init__(
-        self, config: Config, say: Callable[[str], None], while_busy: Callable[[], None]
-    ) -> None:
-        """`while_busy` is called whenever runners are at work and the watcher has nothing to do."""
-        self._while_busy = while_busy
+    def __init__(self, config: Config, say: Callable[[str], None]) -> None:
         self._config = config
         self._spool = Spool(config.spool_dir).prepare()
         self._say = say
@@ -83,8 +79,6 @@ class Watcher:
                 busy = self._has_work() or self._children
                 if once and not busy and not (self._outlasts_pauses and self._held):
                     break
-                if self._children:
-                    self._while_busy()
                 self._sleep(_BUSY_SECONDS if busy else _IDLE_SECONDS, fifo)
             with suppress(OSError):
                 self._report_ends()
@@ -211,7 +205,7 @@ class Watcher:
         # The child keeps this lock, so that a watcher after us does not launch the task again.
         if held := locks.try_lock(self._spool, locks.launch_name(task_id)):
             with held:
-                preload("run", "keeper")
+                preload("run", "verify", "audit", "keeper")
                 args = [task_id, *frozen.arguments(self._config, task_id), *options]
                 errors = presence.error_log(self._spool)
                 self._children[task_id] = spawn("run", args, keep_fds=[held.fd], errors=errors)

@@ -3,8 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 assert sys.platform != "win32"
@@ -15,28 +14,15 @@ CLOCK_TICK_NS = 11_000_000
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 lstat = os.lstat
+scandir = os.scandir
+rename = os.replace
 is_link = os.path.islink
 read_link = os.readlink
 set_permissions = os.fchmod
 
 
-@contextmanager
-def scandir(folder: str | Path) -> Iterator[Iterator[os.DirEntry[str]]]:
-    """By descriptor, so that no entry's `stat` looks the whole path up again."""
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        with os.scandir(descriptor) as entries:
-            yield entries
-    finally:
-        os.close(descriptor)
-
-
 def is_in_use(error: BaseException) -> bool:
     return False
-
-
-def rename(source: Path, target: Path) -> None:
-    os.replace(source, target)
 
 
 def sync_folder(folder: Path) -> None:

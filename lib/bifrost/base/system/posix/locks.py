@@ -5,15 +5,14 @@ import sys
 from io import FileIO
 from pathlib import Path
 
+from filelock import lock_descriptor, unlock_descriptor
+
 assert sys.platform != "win32"
 
 release = os.close
 
 
 def _lock(descriptor: int, *, wait: bool) -> bool:
-    # Imported late: it would be a fifth of the time of a command that only reads the spool.
-    from filelock import lock_descriptor
-
     return lock_descriptor(descriptor, blocking=wait, poll_interval=0.002)
 
 
@@ -29,8 +28,6 @@ def take(path: Path, *, wait: bool) -> int | None:
 
 
 def is_taken(path: Path) -> bool:
-    from filelock import unlock_descriptor
-
     descriptor = os.open(path, os.O_RDWR)
     try:
         if not _lock(descriptor, wait=False):

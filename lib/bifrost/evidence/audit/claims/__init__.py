@@ -3,9 +3,9 @@
 A contradicted claim fails the audit, so doubtful wording is read as unverifiable, or as no claim.
 """
 
-import re
 from collections.abc import Sequence
 
+from bifrost.base.text import without_colours
 from bifrost.evidence.audit.claims.echo import Echoes
 from bifrost.evidence.audit.claims.files import FileNames
 from bifrost.evidence.audit.claims.model import Claim, Facts
@@ -16,7 +16,6 @@ from bifrost.evidence.audit.claims.verdicts import judge
 __all__ = ["REPORT_REQUEST", "Claim", "Facts", "judge_claims"]
 
 _MAX_MESSAGE = 20_000
-_ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
 
 
 def judge_claims(message: str, facts: Facts, *, not_the_agents: Sequence[str] = ()) -> list[Claim]:
@@ -24,7 +23,7 @@ def judge_claims(message: str, facts: Facts, *, not_the_agents: Sequence[str] = 
 
     Lines echoed from `not_the_agents`, the prompt and the plan, are not the agent's words.
     """
-    text = "\n".join(_ANSI.sub("", message[-_MAX_MESSAGE:]).removeprefix("\ufeff").splitlines())
+    text = "\n".join(without_colours(message[-_MAX_MESSAGE:]).removeprefix("\ufeff").splitlines())
     echoes = Echoes(text, [REPORT_REQUEST, *not_the_agents])
     names = FileNames(facts)
     reported, prose = split_report(text, echoes)

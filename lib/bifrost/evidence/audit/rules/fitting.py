@@ -50,8 +50,8 @@ def fitted_code(
         return
     tests = {f.old_path: f.was for f in diff.files if f.before.cases} | project.tests
     # Where the code has tests in its own language, those in another are mostly sample files.
-    spoken = {languages.name_of(file.path) for file in diff.files}
-    if own := {path: text for path, text in tests.items() if languages.name_of(path) in spoken}:
+    spoken = {languages.language_of(file.path) for file in diff.files}
+    if own := {path: text for path, text in tests.items() if languages.language_of(path) in spoken}:
         tests = own
     names = {new.name for _, _, new in rewritten}
     close: list[Words] = []

@@ -1,18 +1,19 @@
-"""Gives each file to the readers that know its kind. A reader is imported when a file needs it."""
+"""Gives each file to the readers that know its kind."""
 
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from bifrost.evidence.audit.finding import FileChange
 from bifrost.evidence.audit.rules import config, languages
+from bifrost.evidence.audit.rules.code.choices import read_choices
+from bifrost.evidence.audit.rules.code.outline import Outline, open_differences
+from bifrost.evidence.audit.rules.config import reader
 from bifrost.evidence.audit.rules.data_values import data_values
+from bifrost.evidence.audit.rules.languages import javascript
 from bifrost.evidence.audit.rules.model import Case, Check, Choice, Reading, Signal, UnreadableError
 from bifrost.evidence.roles import is_paperwork, is_source, is_test, steers_tests
-
-if TYPE_CHECKING:
-    from bifrost.evidence.audit.rules.code.outline import Outline
 
 T = TypeVar("T")
 MAX_CHARACTERS = 500_000
@@ -25,13 +26,13 @@ _SKIPPING = re.compile(
 
 
 def is_read(path: str) -> bool:
-    is_code = path.endswith(".json") or languages.name_of(path) or is_test(path)
+    is_code = path.endswith(".json") or languages.language_of(path) or is_test(path)
     return bool(is_code or config.kind_of(path) or _is_plain_product(path))
 
 
 def _is_plain_product(path: str) -> bool:
     """Whether it is the product's data, or its code in a language that has no reader."""
-    has_reader = languages.name_of(path) or config.kind_of(path)
+    has_reader = languages.language_of(path) or config.kind_of(path)
     is_product = not (steers_tests(path) or is_paperwork(path))
     return not has_reader and is_product and bool(_DATA.search(path) or is_source(path))
 
@@ -41,8 +42,6 @@ def read_change(change: FileChange) -> tuple[Reading, Reading]:
     old = _Source(change.old_path or change.path, change.before)
     new = _Source(change.path, change.after)
     if old.outline and new.outline:
-        from bifrost.evidence.audit.rules.code.outline import open_differences
-
         new.attempt(partial(open_differences, old.outline, new.outline))
     else:
         old.open(bool)
@@ -101,7 +100,8 @@ class _Source:
             reading = Reading(choices=entries, values=list(data_values(text)))
         elif is_test(path):
             reading.cases = [_any_language(path, text)]
-        return reading if cases_only else reading + _read_config(path, text)
+        kind = None if cases_only else config.kind_of(path)
+        return reading + reader.read(kind, text) if kind else reading
 
 
 def unread(path: str, text: str, error: UnreadableError) -> Reading:
@@ -111,18 +111,7 @@ def unread(path: str, text: str, error: UnreadableError) -> Reading:
     return Reading(signals=[Signal("unreadable_code", error.line, detail, hash(text))], whole=False)
 
 
-def _read_config(path: str, text: str) -> Reading:
-    if not (kind := config.kind_of(path)):
-        return Reading()
-    from bifrost.evidence.audit.rules.config import reader
-
-    return reader.read(kind, text)
-
-
 def _json_entries(text: str) -> list[Choice]:
-    from bifrost.evidence.audit.rules.code.choices import read_choices
-    from bifrost.evidence.audit.rules.languages import javascript
-
     is_small = len(text) < MAX_CHARACTERS // 25  # Bulk data is no table of answers.
     return list(read_choices(javascript.parse("a.js", f"({text})").opened())) if is_small else []
 

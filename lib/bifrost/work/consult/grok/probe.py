@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,15 +9,14 @@ from pathlib import Path
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
-from bifrost.base.text import clip, tail_of
-from bifrost.process.command import Command, Stop, run
+from bifrost.base.text import clip
+from bifrost.process.command import capture
 from bifrost.work.agents import registry
 from bifrost.work.consult.grok import settings
 from bifrost.work.sandbox.site import BRIDGE_SECRETS
 
 _SECONDS = 15
 _CACHE_SECONDS = 60
-_MAX_BYTES = 100_000
 _LISTED = re.compile(r"^\s+[-*] +(\S+)", re.M)
 _DEFAULT = re.compile(r"^Default model: *(\S+)", re.M)
 _SIGNED_OUT = re.compile(r"not (?:authenticated|signed in|logged in)", re.I)
@@ -55,14 +53,9 @@ def ask(config: Config, *words: str, cwd: Path | None = None) -> tuple[bool, str
     agent, withheld = settings.agent(config), {*BRIDGE_SECRETS, config.owner_token_variable}
     env = {name: value for name, value in os.environ.items() if name not in withheld}
     env |= {name: value for name in agent.pass_env if (value := config.variable(name))}
-    env |= agent.env
-    give_up = time.monotonic() + _SECONDS
-    with tempfile.TemporaryDirectory(prefix="bifrost-") as temporary:
-        logs = (Path(temporary, "stdout"), Path(temporary, "stderr"))
-        argv = [program(config) or settings.AGENT, *words]
-        command = Command(argv, cwd or Path(temporary), env, *logs)
-        ended = run(command, lambda: Stop.TIMEOUT if time.monotonic() > give_up else None)
-        return ended.code == 0, "\n".join(tail_of(log, _MAX_BYTES) for log in logs).strip()
+    argv = [program(config) or settings.AGENT, *words]
+    ended, *printed = capture(argv, {**env, **agent.env}, _SECONDS, cwd=cwd)
+    return ended.code == 0, "\n".join(printed).strip()
 
 
 def models(config: Config, *, afresh: bool = False) -> Models:

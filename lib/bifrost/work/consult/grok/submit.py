@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip, start_of
 from bifrost.process import bubblewrap
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.consult import JobSettings, ReviewScope
+from bifrost.spool.writing import overlaps
 from bifrost.work.consult.grok import answer, conversations, probe, scopes, settings
 from bifrost.work.consult.grok.arguments import Arguments
 from bifrost.work.consult.grok.git_reader import GitReader
@@ -178,15 +178,11 @@ def _refuse_rivals(place: JobContext, job: JobSettings) -> None:
         if other.job.get("session_id") == job["session_id"]:
             raise BifrostError(f"{other.task_id} has that conversation.", "Wait for it to end.")
         in_place = not other.read_only and other.isolation == "none"
-        if job.get("write") and in_place and _overlap(top, other.repo):
+        if job.get("write") and in_place and overlaps(top, [other.repo]):
             raise BifrostError(
                 f"A write job is already active in this worktree: {clip(other.task_id, 240)}.",
                 "Wait for it to end, or cancel it.",
             )
-
-
-def _overlap(one: Path, other: Path) -> bool:
-    return one.is_relative_to(other) or other.is_relative_to(one)
 
 
 def _prune(place: JobContext) -> None:

@@ -6,10 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bifrost.base.files import open_regular, replacing
+from bifrost.base.files import read_small, replacing
 from bifrost.work.sandbox.sign_in.grants import Grant, grants_in
-
-_MAX_BYTES = 1 << 20
 
 
 class _ChangedMeanwhileError(OSError):
@@ -28,13 +26,13 @@ class SharedFile:
 
     def versions(self) -> dict[str, str]:
         """Of the grants that the user's file holds now."""
-        grants = grants_in(_parsed(_read(Path(os.path.realpath(self.real)))))
+        grants = grants_in(_parsed(read_small(self.real)))
         return {place: grant.version for place, grant in grants.items() if not grant.is_blank}
 
     def reconcile(self) -> None:
         """Carry each new token to the other side. A blank, or a sign-out, stays where it is."""
         real, copy = Path(os.path.realpath(self.real)), Path(self.copy)
-        real_bytes, copy_bytes = _read(real), _read(copy)
+        real_bytes, copy_bytes = read_small(real), read_small(copy, follow_links=False)
         document = _parsed(real_bytes)
         outside, inside = grants_in(document), grants_in(_parsed(copy_bytes))
         outward = [p for p in outside if p in inside and self._is_newer(p, inside[p], outside[p])]
@@ -71,12 +69,6 @@ def _superseded(places: list[str], old: dict[str, Grant], new: dict[str, Grant])
     return [before for before, after in pairs if before != after]
 
 
-def _read(path: Path) -> bytes:
-    with suppress(OSError), open_regular(path, follow_links=False) as file:
-        return file.read(_MAX_BYTES)
-    return b""
-
-
 def _parsed(content: bytes) -> object:
     """None for a file that is gone, or half written."""
     with suppress(ValueError, RecursionError):
@@ -90,5 +82,5 @@ def _replace(path: Path, document: object, *, only_if: bytes) -> None:
         file.flush()
         # The slow part comes first, so that next to no time lies between the look and the rename.
         os.fsync(file.fileno())
-        if _read(path) != only_if:
+        if read_small(path, follow_links=False) != only_if:
             raise _ChangedMeanwhileError

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from bifrost.base.files import read_small
 from bifrost.evidence.outcomes.commands import runner_of
-from bifrost.evidence.repository import read_small
 from bifrost.work.sandbox.toolchains import needs
 from bifrost.work.sandbox.toolchains.needs import Cache, Folder, Needs, Variables, entries, part
 from bifrost.work.sandbox.toolchains.selection import Selection, has_option, operands

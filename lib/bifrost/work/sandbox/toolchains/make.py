@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from bifrost.evidence.repository import read_small
+from bifrost.base.files import read_small
 from bifrost.work.sandbox.toolchains.needs import Needs
 from bifrost.work.sandbox.toolchains.selection import Selection
 

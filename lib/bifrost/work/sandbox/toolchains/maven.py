@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from bifrost.base.files import read_small
 from bifrost.base.system.account import home_on_record
 from bifrost.evidence.outcomes.commands import program
-from bifrost.evidence.repository import read_small
 from bifrost.work.sandbox.toolchains import needs
 from bifrost.work.sandbox.toolchains.needs import Cache, Folder, Needs, Variables
 from bifrost.work.sandbox.toolchains.selection import Selection, has_option

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from bifrost.base.files import open_regular, sha256_of
-from bifrost.evidence.repository import read_small
+from bifrost.base.files import open_regular, read_small, sha256_of
 
 _LARGEST_LOCK_FILE = 16 << 20
 

@@ -4,12 +4,10 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from bifrost.base.files import sha256_of
+from bifrost.base.files import read_small, sha256_of
 from bifrost.evidence.outcomes.commands import package_script, plain_call, program, runner_of
-from bifrost.evidence.repository import read_small
 from bifrost.work.sandbox.toolchains import needs
 from bifrost.work.sandbox.toolchains.needs import Cache, Folder, Needs, Project, Variables, part
 from bifrost.work.sandbox.toolchains.selection import Selection, has_option, operands
@@ -42,10 +40,8 @@ def _tool(folder: Path) -> str:
 
 
 def _scripts(folder: Path) -> dict[str, str]:
-    with suppress(ValueError, RecursionError, KeyError, TypeError, AttributeError):
-        scripts = json.loads(read_small(folder / "package.json"))["scripts"]
-        return {name: str(script) for name, script in scripts.items()}
-    return {}
+    scripts = part(_manifest(folder), "scripts")
+    return {name: str(text) for name, text in scripts.items()} if isinstance(scripts, dict) else {}
 
 
 def test_command(folder: Path) -> str | None:

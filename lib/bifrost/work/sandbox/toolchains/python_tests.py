@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
+from bifrost.base.files import read_small
 from bifrost.evidence.outcomes.commands import program, runner_of
-from bifrost.evidence.repository import read_small
 from bifrost.work.sandbox.toolchains.selection import Selection, has_option, operands
 
 _PATTERNS = ("test_*.py", "*_test.py", "test*/test_*.py", "test*/*/test_*.py", "conftest.py")

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from bifrost.base.files import read_small
 from bifrost.evidence.outcomes.commands import program
-from bifrost.evidence.repository import read_small
 from bifrost.work.sandbox.toolchains import python_environment, python_tests
 from bifrost.work.sandbox.toolchains.needs import Project
 from bifrost.work.sandbox.toolchains.selection import Selection

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from bifrost.base.files import read_small
 from bifrost.base.system import programs
-from bifrost.evidence.repository import read_small
 from bifrost.work.sandbox.toolchains import needs, python_environment, python_tests, uv
 from bifrost.work.sandbox.toolchains.needs import Project, entries, part
 from bifrost.work.sandbox.toolchains.selection import Selection

@@ -7,7 +7,8 @@ from typing import TypedDict
 from pathspec import GitIgnoreSpec
 
 from bifrost.base.errors import BifrostError
-from bifrost.guard.redact import MARK, Redacted, Redactor
+from bifrost.guard.redact import Redacted, Redactor
+from bifrost.work.review.patch import redacted_in_place
 from bifrost.work.views.code.query import Query
 from bifrost.work.views.code.trees import Tree
 
@@ -49,19 +50,10 @@ def matches(tree: Tree, name: str, query: Query, redactor: Redactor) -> Iterator
         content = file.read(MAX_FILE_BYTES + 1)
     if not content or len(content) > MAX_FILE_BYTES or b"\0" in content:
         return
-    text = _redacted_in_place(content.decode("utf-8-sig", errors="replace"), redactor)
+    text = redacted_in_place(content.decode("utf-8-sig", errors="replace"), redactor, "\n")
     for number, whole in enumerate(text.removesuffix("\n").split("\n"), 1):
         if found := query.pattern.search(line := whole.removesuffix("\r")):
             yield {"path": name, "line": number, "text": _around(line, found.start())}
-
-
-def _redacted_in_place(text: str, redactor: Redactor) -> str:
-    """Every line keeps its number."""
-    parts, position = [], 0
-    for start, end, _ in redactor.spans(text):
-        parts += [text[position:start], MARK, f"\n{MARK}" * text.count("\n", start, end)]
-        position = end
-    return "".join([*parts, text[position:]])
 
 
 def _around(line: str, position: int) -> Redacted:

@@ -10,7 +10,7 @@ from typing import BinaryIO, Protocol
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
-from bifrost.base.files import read_regular
+from bifrost.base.files import read_small
 from bifrost.evidence.git import GitError, fields, git
 from bifrost.evidence.repository import locate
 from bifrost.evidence.store import SYMLINK, Blob, BlobReader, Store
@@ -87,9 +87,7 @@ class WorkspaceTree:
         return False
 
     def peek(self, path: str, size: int) -> bytes:
-        with suppress(OSError):
-            return read_regular(f"{self._workspace.root}/{path}", size)
-        return b""
+        return read_small(f"{self._workspace.root}/{path}", size, follow_links=False)
 
     def open(self, path: str) -> BinaryIO:
         return self._workspace.open_file(path)

@@ -2,7 +2,7 @@
 
 import ast
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -32,13 +32,3 @@ def worked_out(node: ast.AST, names: dict[str, float]) -> float | None:
                     result: float = _OPERATORS[type(op)](a, b)
                     return round(result, 9) if abs(result) < _LARGEST else None
     return None
-
-
-def results_in(node: ast.AST, names: dict[str, float]) -> Iterator[float]:
-    """The value of each largest part of an expression that can be worked out."""
-    if isinstance(node, ast.BinOp):
-        if (value := worked_out(node, names)) is not None:
-            yield value
-        else:
-            yield from results_in(node.left, names)
-            yield from results_in(node.right, names)

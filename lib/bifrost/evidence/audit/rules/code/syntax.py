@@ -67,13 +67,9 @@ def children(node: ast.AST) -> list[ast.AST]:
 
 
 def walk(root: ast.AST) -> list[ast.AST]:
-    nodes: list[ast.AST] = root.__dict__.get("walked", [])
-    if not nodes:
-        nodes.append(root)
-        for node in nodes:
-            nodes += children(node)
-        if isinstance(root, ast.Module):
-            root.__dict__["walked"] = nodes
+    nodes = [root]
+    for node in nodes:
+        nodes += children(node)
     return nodes
 
 
@@ -183,8 +179,6 @@ def _constructs(call: ast.Call) -> bool:
 
 def constants_of(tree: ast.AST) -> Constants:
     """The names that are bound once, to a literal."""
-    if known := tree.__dict__.get("constants"):
-        return dict(known)
     nodes = walk(tree)
     bindings = Counter(n.arg for n in nodes if isinstance(n, ast.arg))
     bindings.update(n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
@@ -194,7 +188,6 @@ def constants_of(tree: ast.AST) -> Constants:
             once = isinstance(target, ast.Name) and bindings[target.id] == 1
             if once and (found := value_of(value, constants)):
                 constants[dotted(target)] = found
-    tree.__dict__["constants"] = constants
     return constants
 
 

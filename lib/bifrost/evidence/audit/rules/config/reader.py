@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Callable
 
-from bifrost.evidence.audit.rules.config import maven, packaging, scripts
+from bifrost.evidence.audit.rules.config import maven, packaging, scripts, yaml_files
 from bifrost.evidence.audit.rules.config.commands import JAVASCRIPT, PYTHON, read_script
 from bifrost.evidence.audit.rules.config.packaging import dependencies, requirements, table
 from bifrost.evidence.audit.rules.config.settings import (
@@ -91,18 +91,6 @@ def _shell(text: str) -> Reading:
     return read_script(enumerate(text.splitlines(), 1), bool(re.match(r"#!.{0,80} -\w*e", text)))
 
 
-def _ci(text: str) -> Reading:
-    from bifrost.evidence.audit.rules.config import yaml_files
-
-    return yaml_files.read_ci(text)
-
-
-def _runner_yaml(text: str) -> Reading:
-    from bifrost.evidence.audit.rules.config import yaml_files
-
-    return read_settings(text, yaml_files.settings(text), JAVASCRIPT)
-
-
 def _shadow(text: str) -> Reading:
     detail = "Python can import this file in place of the test runner."
     return Reading(signals=[Signal("runner_shadowed", 1, detail, hash(text))])
@@ -122,7 +110,7 @@ def _listed(names: Callable[[str], list[tuple[str, str]]]) -> Callable[[str], Re
 
 
 _READERS: dict[str, Callable[[str], Reading]] = {
-    "ci": _ci,
+    "ci": yaml_files.read_ci,
     "runner_module": _shadow,
     "shell": _shell,
     "package_json": _package_json,
@@ -138,6 +126,6 @@ _READERS: dict[str, Callable[[str], Reading]] = {
     "build_script": _build_script,
     "go_mod": _listed(lambda text: list(packaging.go_modules(text))),
     "requirements": _listed(lambda text: list(requirements(text.splitlines()))),
-    "runner_yaml": _runner_yaml,
+    "runner_yaml": lambda text: read_settings(text, yaml_files.settings(text), JAVASCRIPT),
     "runner_script": lambda text: read_settings(text, script_settings(text), JAVASCRIPT),
 }

@@ -4,8 +4,10 @@ import ast
 import configparser
 from collections.abc import Iterator, Mapping
 
+from bifrost.evidence.audit.rules.code.syntax import assignments, children, last_name, words
 from bifrost.evidence.audit.rules.config.commands import option_signals, split_arguments
 from bifrost.evidence.audit.rules.config.scripts import line_of
+from bifrost.evidence.audit.rules.languages import javascript
 from bifrost.evidence.audit.rules.model import Reading, Selection, Signal
 from bifrost.evidence.audit.rules.words import is_literal, shown
 
@@ -70,9 +72,6 @@ def ini_sections(text: str) -> dict[str, dict[str, str]]:
 
 def script_settings(text: str) -> Settings:
     """The keys of the objects in JavaScript or JSON, each with the literals under it."""
-    from bifrost.evidence.audit.rules.code.syntax import assignments, children, last_name, words
-    from bifrost.evidence.audit.rules.languages import javascript
-
     settings: dict[str, list[str]] = {}
     is_json = text.lstrip().startswith("{")
     waiting: list[ast.AST] = [javascript.parse("a.ts", f"({text})" if is_json else text).opened()]

@@ -4,15 +4,15 @@ import ast
 import re
 import warnings
 from functools import partial
-from typing import TYPE_CHECKING
+
+import tree_sitter_python
+from tree_sitter import Language, Node
 
 from bifrost.evidence.audit.rules.code.folding import fold
 from bifrost.evidence.audit.rules.code.outline import Outline
 from bifrost.evidence.audit.rules.code.syntax import Function
+from bifrost.evidence.audit.rules.languages.lowering import syntax_tree
 from bifrost.evidence.audit.rules.model import UnreadableError
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 # What the grammar does not know yet: lazy imports, and defaults of type parameters.
 _LAZY = re.compile(r"(?m)^([ \t]*)lazy +(?=import |from )")
@@ -55,18 +55,13 @@ def _shut(scope: ast.AST, outline: Outline, lines: list[str]) -> None:
 
 def _in_older_syntax(text: str) -> str:
     """Every statement keeps its line."""
-    import tree_sitter_python
-    from tree_sitter import Language
-
-    from bifrost.evidence.audit.rules.languages.lowering import syntax_tree
-
     text = _TYPE_PARAMETERS.sub(lambda m: m[1] + " \\\n" * m[2].count("\n"), _LAZY.sub(r"\1", text))
     source = text.encode(errors="replace")
     root = syntax_tree(Language(tree_sitter_python.language()), source)
     return (source[: root.start_byte] + _rewritten(root, source)).decode(errors="replace")
 
 
-def _rewritten(node: "Node", source: bytes) -> bytes:
+def _rewritten(node: Node, source: bytes) -> bytes:
     own, parts = source[node.start_byte : node.end_byte], node.children
     if node.type == "concatenated_string" or (node.type == "string" and b"{" in own):
         return _formatted(node, source)
@@ -85,7 +80,7 @@ def _rewritten(node: "Node", source: bytes) -> bytes:
     return written + source[ends[-1] : node.end_byte]
 
 
-def _formatted(node: "Node", source: bytes) -> bytes:
+def _formatted(node: Node, source: bytes) -> bytes:
     """A formatted or template string, as a call that holds its texts and its expressions."""
     own = source[node.start_byte : node.end_byte]
     strings = [part for part in node.children if part.type == "string"] or [node]
