@@ -1,7 +1,8 @@
 """Remove old tasks, with the snapshots and worktrees that only they need.
 
-It is safe while tasks run. A task that is removed can no longer be undone. A task that holds
-the only copy of work that was erased or undone is kept, and any other only copy that goes is named.
+It is safe while tasks run. A task that is removed can no longer be undone. A task is kept if it
+has the only copy of your work: what was erased or undone, or what you did in its worktree. Any
+other only copy that goes is named.
 
 example: bifrost prune --older-than 7d
 """
@@ -10,7 +11,7 @@ import argparse
 import re
 
 from bifrost.base.config import load_config
-from bifrost.base.text import counted, listed
+from bifrost.base.text import counted
 from bifrost.cli.terminal.console import Console
 from bifrost.spool.layout import Spool
 from bifrost.work.queue import prune
@@ -27,7 +28,7 @@ def _age(text: str) -> float:
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--older-than", type=_age, default="30d", metavar="AGE", help="default 30d")
     parser.add_argument("--unapplied", action="store_true", help="also drop unapplied worktrees")
-    parser.add_argument("--only-copies", action="store_true", help="also drop erased work")
+    parser.add_argument("--only-copies", action="store_true", help="also drop your own work")
     parser.add_argument("-n", "--dry-run", action="store_true", help="only say what would go")
 
 
@@ -40,9 +41,9 @@ def run(args: argparse.Namespace) -> int:
     for task_id, reason in selection.kept.items():
         console.line(f"kept {task_id}: {reason}")
     for task in selection.old:
-        if paths := selection.only_copies.get(task.id):
+        if copies := selection.only_copies.get(task.id):
             goes = f"{'would remove' if args.dry_run else 'removing'} {task.id}"
-            console.line(f"{goes}, with the only copy of an earlier version of {listed(paths, 50)}")
+            console.line(f"{goes}, with the only copy of {'; and of '.join(copies)}")
         elif args.dry_run:
             console.line(f"would remove {task.id}")
     removed = selection.old if args.dry_run else prune.remove(spool, selection.old, args.older_than)

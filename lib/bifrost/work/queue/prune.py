@@ -17,6 +17,7 @@ from bifrost.evidence.store import Store
 from bifrost.spool import locks, signals, stored, writing
 from bifrost.spool.intake import intake
 from bifrost.spool.layout import ENDED, Spool, Task
+from bifrost.work.queue import users_work
 from bifrost.work.task import status
 
 # What a dead process left in tmp/. A live one does not take a day over any of it.
@@ -30,7 +31,7 @@ class Selection:
     old: list[Task] = field(default_factory=list)
     # Old enough, but kept: by task id, with the reason.
     kept: dict[str, str] = field(default_factory=dict)
-    # By the id of an old task: the files of which a version goes with it for good.
+    # By the id of an old task: what goes with it for good.
     only_copies: dict[str, list[str]] = field(default_factory=dict)
 
 
@@ -76,11 +77,16 @@ def _written_within(task: Task, seconds: float) -> bool:
 def _weigh_only_copies(task: Task, selection: Selection, drop_all: bool) -> None:
     request = status.request_or_stand_in(task)
     copies = only_copies.held_by(task, request.repo, in_place=request.isolation == "none")
-    if not drop_all and (lost := sorted({copy.path for copy in copies if copy.is_lost_work})):
-        selection.kept[task.id] = f"it has the only copy of {listed(lost)}; --only-copies drops it"
+    lost = sorted({copy.path for copy in copies if copy.is_lost_work})
+    versions = [f"an earlier version of {listed(sorted({c.path for c in copies}), 50)}"]
+    own = users_work.of(task).items()
+    work = [f"your work in {folder}: {listed(names, 50)}" for folder, names in own]
+    if not drop_all and (lost or work):
+        what = "; and of ".join([listed(lost)] * bool(lost) + work)
+        selection.kept[task.id] = f"it has the only copy of {what}; --only-copies drops it"
     else:
         selection.old.append(task)
-        selection.only_copies[task.id] = sorted({copy.path for copy in copies})
+        selection.only_copies[task.id] = versions * bool(copies) + work
 
 
 def _needed_by_live_tasks(spool: Spool) -> set[str | None]:

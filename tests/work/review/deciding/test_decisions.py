@@ -36,7 +36,9 @@ def test_reject_frees_the_worktree_and_keeps_what_exists_nowhere_else(owner):
     assert [row["decision"] for row in rows] == [None, "rejected"]
     assert rows[0]["verdict"] == "pass"
 
-    owner.bifrost("prune", "--older-than", "0")
+    assert "words.py" in owner.bifrost("prune", "--older-than", "0")
+    assert (kept / "app/words.py").exists()
+    owner.bifrost("prune", "--older-than", "0", "--only-copies")
     assert [each.id for each in owner.world.tasks()] == [other.id]
     assert not kept.exists()
 

@@ -8,9 +8,10 @@ from bifrost.base.errors import BifrostError, Blocked
 from bifrost.base.text import listed
 from bifrost.evidence import placement
 from bifrost.evidence.folder import UNFIT, Edit, Folder
-from bifrost.evidence.git import GitError, fields
+from bifrost.evidence.git import GitError
+from bifrost.evidence.store import entries
 from bifrost.work.review import writer
-from bifrost.work.review.deciding import trees
+from bifrost.work.review.deciding import merging, trees
 from bifrost.work.review.deciding.users_repo import UsersRepo
 from bifrost.work.review.recorded import Recorded
 
@@ -42,24 +43,34 @@ def is_checked_out(repo: UsersRepo, branch: str) -> bool:
 
 def set_ref(repo: UsersRepo, branch: str, old: str | None, new: str, why: str) -> None:
     """Only if nobody else has moved or made it."""
-    repo.git("update-ref", "-m", f"bifrost: {why}", f"refs/heads/{branch}", new, old or "")
+    logged = ("--create-reflog", "-m", f"bifrost: {why}")
+    repo.run("update-ref", *logged, f"refs/heads/{branch}", new, old or "")
+
+
+def before_last_move(repo: UsersRepo, branch: str, why: str) -> str | None:
+    """Where the branch stood before its last move, if `set_ref` made that for this reason."""
+    last = repo.ask(
+        "log", "-g", "-1", "--no-show-signature", "--format=%gs", f"refs/heads/{branch}"
+    )
+    return repo.tip(f"{branch}@{{1}}") if last == f"bifrost: {why}" else None
 
 
 def set_index_and_ref(repo: UsersRepo, branch: str, old: str, new: str, why: str) -> None:
     """What the user has staged in other files stays staged."""
-    repo.git("read-tree", "-m", "-i", old, new)
+    repo.run("read-tree", "-m", "-i", old, new)
     try:
         set_ref(repo, branch, old, new, why)
     except GitError:
-        repo.git("read-tree", "-m", "-i", new, old)
+        repo.run("read-tree", "-m", "-i", new, old)
         raise
     with suppress(GitError):  # It only spares the user's next `git status` some reading.
-        repo.git("update-index", "-q", "--refresh", folder=repo.found.top, ok=(0, 1))
+        repo.in_folder(repo.found.top).ask("update-index", "-q", "--refresh")
 
 
-def fast_forward(repo: UsersRepo, recorded: Recorded, branch: str, old: str, new: str) -> None:
+def fast_forward(
+    repo: UsersRepo, recorded: Recorded, branch: str, old: str, new: str, why: str
+) -> None:
     """Files first and the ref last, so that after a kill the same command finishes the job."""
-    why = f"accept {recorded.task.id}"
     with writer.opened(recorded) as writing:
         if not is_checked_out(repo, branch) or repo.tip(branch) != old:
             raise GitError(f"{branch} has moved.")
@@ -82,11 +93,11 @@ def edits_for(
     """What a fast-forward writes. Like git, it refuses to write over uncommitted work."""
     prefix, folder = repo.found.prefix_of(recorded.request.repo), recorded.folder
     try:
-        repo.git("read-tree", "-m", "-i", "--dry-run", old, new)
+        repo.run("read-tree", "-m", "-i", "--dry-run", old, new)
     except GitError as error:
         remedy = "Commit or unstage what is staged there, and accept again."
         raise Blocked("local_changes", f"Nothing was changed. {error}", remedy) from None
-    sparse = {line[2:] for line in fields(repo.git("ls-files", "-z", "-t")) if line[0] == "S"}
+    sparse = {line[2:] for line in repo.fields("ls-files", "-z", "-t") if line[0] == "S"}
     paths = [
         path
         for path in trees.differing(repo, old, new)
@@ -94,7 +105,7 @@ def edits_for(
     ]
     if outside := [path for path in paths if not path.startswith(prefix)]:
         raise _in_the_way(outside)
-    wanted = Folder(trees.checked_out(repo, new, repo.entries(new).keys() & paths), folder.store)
+    wanted = Folder(trees.checked_out(repo, new, entries(repo, new).keys() & paths), folder.store)
     edits: list[Edit] = []
     contents: dict[str, bytes] = {}
     for path in paths:
@@ -102,31 +113,30 @@ def edits_for(
         if (now := folder.at(name)) != blob:
             edits.append(Edit(name, now, blob))
             contents |= {blob.id: content} if blob else {}
-    touched = _touched_by_the_user(repo, folder, prefix, old, edits)
+    unfit, edited = _as_edited(repo, folder, prefix, old, edits)
+    touched = unfit | {path.removeprefix(prefix) for path in trees.differing(repo, old, edited)}
     state = placement.of(recorded.task).state
     # With the task's change in the folder already, the rest of such a file stays uncommitted.
-    has_it = state == "in" or (recorded.in_place and state == "as_it_ended")
-    if touched and not has_it:
+    was_put_in = state == "in" or (recorded.in_place and state == "as_it_ended")
+    sides = map(repo.tree_of, (edited, old, new))
+    if touched and (not was_put_in or (edited != old and merging.lacks(repo, *sides))):
         raise _in_the_way(sorted(touched))
     return [edit for edit in edits if edit.path not in touched], contents
 
 
-def _touched_by_the_user(
+def _as_edited(
     repo: UsersRepo, folder: Folder, prefix: str, old: str, edits: Collection[Edit]
-) -> set[str]:
-    committed = repo.entries(old)
-    doubtful = [
-        edit for edit in edits if edit.old and edit.old != committed.get(prefix + edit.path)
-    ]
-    unfit = {edit.path for edit in doubtful if edit.old == UNFIT}
-    files = [
+) -> tuple[set[str], str]:
+    """Of the files to be written: those that cannot be read, and `old` with the user's versions."""
+    committed = entries(repo, old)
+    unfit = {edit.path for edit in edits if edit.old == UNFIT}
+    # Through `git add`, since line ends and filters may be all that differs.
+    files = (
         (prefix + edit.path, edit.old.mode, folder.read(edit.path)[1])
-        for edit in doubtful
-        if edit.old and edit.path not in unfit
-    ]
-    # Line ends and filters may be all that differs.
-    as_added = trees.with_files(repo, old, (), files) if files else old
-    return unfit | {path.removeprefix(prefix) for path in trees.differing(repo, old, as_added)}
+        for edit in edits
+        if edit.old and edit.old not in (UNFIT, committed.get(prefix + edit.path))
+    )
+    return unfit, trees.with_files(repo, old, (), files)
 
 
 def _in_the_way(paths: list[str]) -> Blocked:

@@ -1,7 +1,7 @@
 """Git in the user's repository, with their settings, running nothing that a task wrote.
 
-Hooks are off. Filters and the signing program start in a likeness of the user's folder that has
-none of the task's files.
+Hooks are off. Filters and the signing program start in a copy of the user's folder that has none
+of the task's files.
 """
 
 import os
@@ -17,28 +17,33 @@ from bifrost.base.files import remove_tree
 from bifrost.base.system.files import link
 from bifrost.base.text import listed
 from bifrost.evidence import git_settings
-from bifrost.evidence.git import GitError, fields, git
+from bifrost.evidence.git import Git, GitError, supported_version
 from bifrost.evidence.repository import Repository
-from bifrost.evidence.store import Blob
 from bifrost.evidence.walk import parents_of
 from bifrost.spool.layout import Spool
 
 _PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-_OWN_INDEX = {"core.splitIndex": "false", "core.sparseCheckout": "false", "index.sparse": "false"}
-_ELSEWHERE = 'cd "$BIFROST_LIKENESS" && export GIT_WORK_TREE="$PWD" && '
-_COUNT = "GIT_CONFIG_COUNT"
+_IN_THE_COPY = 'cd "$BIFROST_FILTER_DIR" && export GIT_WORK_TREE="$PWD" && '
 _LARGEST_SCRIPT = 1 << 20
 
 
-class UsersRepo:
+class UsersRepo(Git):
+    """Its work tree is an empty folder."""
+
     def __init__(
         self, found: Repository, scratch: Path, written: Collection[str], steered: list[str]
     ) -> None:
         """`written` are the task's paths, and `steered` the git settings that it changed here."""
+        supported_version()
         self.found, self._scratch = found, scratch
         self._written, self._steered = {path.rstrip("/") for path in written}, steered
-        self._settings = {setting.key: setting.value for setting in git_settings.of(found.top)}
-        self._nowhere = self.new_folder()
+        self._listed = git_settings.of(found.top)
+        self.settings = {setting.key: setting.value for setting in self._listed}
+        for key in ("core.excludesfile", "core.attributesfile"):
+            # A relative path starts at the user's folder, which is not where git will run.
+            if (path := self.settings.get(key)) and not path.startswith(("~", "%(")):
+                self.settings[key] = str(found.top / path)
+        super().__init__(folder := self.new_folder(), self.in_folder(folder).env)
 
     @classmethod
     @contextmanager
@@ -51,59 +56,27 @@ class UsersRepo:
         finally:
             remove_tree(scratch)
 
-    @property
-    def is_partial(self) -> bool:
-        return any(key.endswith((".promisor", ".partialclone")) for key in self._settings)
-
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._scratch))
 
-    def git(
-        self,
-        *args: str,
-        folder: Path | None = None,
-        index: Path | None = None,
-        filters: bool = False,
-        feed: bytes = b"",
-        ok: tuple[int, ...] = (0,),
-    ) -> bytes:
-        """`folder` is the work tree, by default an empty one. `index` stands in for the user's."""
-        folder = folder or self._nowhere
+    def in_folder(self, folder: Path, *, filters: bool = False) -> Git:
+        """With `folder` as the work tree."""
         env = {name: value for name, value in os.environ.items() if name not in _PLACES}
-        env = {"GIT_CONFIG_NOSYSTEM": "0", "GIT_ATTR_NOSYSTEM": "0", **env, "LC_ALL": "C"}
-        env |= {"GIT_DIR": str(self.found.git_dir), "GIT_WORK_TREE": str(folder)}
-        env |= {"GIT_INDEX_FILE": str(index)} if index else {}
-        env |= {"BIFROST_LIKENESS": str(self.likeness)} if filters else {}
-        settings = self._tamed(filters) | (_OWN_INDEX if index else {})
-        for number, (key, value) in enumerate(settings.items(), int(env.get(_COUNT) or 0)):
-            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-            env[_COUNT] = str(number + 1)
-        return git(*args, cwd=folder, env=env, feed=feed, ok=ok)
-
-    def ask(self, *args: str) -> str:
-        """A short answer, which is empty for no."""
-        return os.fsdecode(self.git(*args, ok=(0, 1))).strip()
-
-    def _tamed(self, filters: bool) -> dict[str, str]:
-        tamed = {"merge.renormalize": "false"}
-        for key, value in self._settings.items():
+        env |= {"LC_ALL": "C", "GIT_DIR": str(self.found.git_dir), "GIT_WORK_TREE": str(folder)}
+        env |= {"BIFROST_FILTER_DIR": str(self._copy_without_the_task)} if filters else {}
+        settings = {} if filters else git_settings.no_filters(self._listed)
+        for key, value in self.settings.items():
             section, name = key.partition(".")[0], key.rpartition(".")[2]
-            if section == "filter" and name in ("clean", "smudge", "process"):
-                tamed[key] = _ELSEWHERE + value if filters and value else ""
-            elif section == "filter" and name == "required" and not filters:
-                tamed[key] = "false"
-            elif (section, name) == ("merge", "driver"):
-                # One for a lock file would install what the task's manifest names.
-                tamed[key] = "git merge-file %A %O %B"
+            if filters and value and section == "filter" and name in ("clean", "smudge", "process"):
+                settings[key] = _IN_THE_COPY + value
             elif (section, name) == ("hook", "event"):
-                tamed[key] = ""
-        return tamed
+                settings[key] = ""
+            elif key in ("core.excludesfile", "core.attributesfile"):
+                settings[key] = value
+        return git_settings.as_user(folder).with_env(**env).with_settings(settings)
 
     def tip(self, branch: str) -> str | None:
         return self.commit_named(f"refs/heads/{branch}")
-
-    def commit_named(self, name: str) -> str | None:
-        return self.ask("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}") or None
 
     def tree_of(self, commit: str | None) -> str:
         if commit is None:
@@ -114,26 +87,22 @@ class UsersRepo:
         known = tip and commit and self.commit_named(commit)
         return bool(known) and self.ask("merge-base", str(tip), str(commit)) == commit
 
-    def entries(self, tree: str) -> dict[str, Blob]:
-        listing = (entry.split("\t", 1) for entry in fields(self.git("ls-tree", "-r", "-z", tree)))
-        return {path: Blob(facts.split()[0], facts.split()[2]) for facts, path in listing}
-
     def commit(self, tree: str, parent: str | None, message: str) -> str:
         """Under the user's name, and signed if their commits are."""
         try:
             for role in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"):
-                self.git("var", role)
+                self.run("var", role)
         except GitError:
             message = f"Git does not know who you are in {self.found.top}."
             remedy = "Set user.name and user.email with `git config`."
             raise Blocked("no_git_identity", message, remedy) from None
         signs = self.ask("config", "--type=bool", "commit.gpgsign") == "true"
         words = ["commit-tree", tree, *(["-p", parent] if parent else []), *["-S"] * signs]
-        folder = self.likeness if signs else None
-        return self.git(*words, folder=folder, feed=message.encode()).decode().strip()
+        git = self.in_folder(self._copy_without_the_task) if signs else self
+        return git.run(*words, feed=message.encode()).decode().strip()
 
     @cached_property
-    def likeness(self) -> Path:
+    def _copy_without_the_task(self) -> Path:
         if self._steered:
             raise Blocked(
                 "git_settings_changed",
@@ -141,20 +110,20 @@ class UsersRepo:
                 "choosing to filter or sign the commit.",
                 "Look at that, and commit by hand.",
             )
-        likeness = self.new_folder()
+        copy = self.new_folder()
         real = {"", *(parent for path in self._written for parent in parents_of(path))}
         for folder in sorted(real):
             with suppress(FileNotFoundError, NotADirectoryError):
                 entries = list(os.scandir(self.found.top / folder))
-                (likeness / folder).mkdir(exist_ok=True)
+                (copy / folder).mkdir(exist_ok=True)
                 for entry in entries:
                     name = folder + entry.name
                     if name not in self._written and f"{name}/" not in real:
-                        _stand_in(entry, likeness / name)
-        return likeness
+                        _copy_or_link(entry, copy / name)
+        return copy
 
 
-def _stand_in(entry: os.DirEntry[str], target: Path) -> None:
+def _copy_or_link(entry: os.DirEntry[str], target: Path) -> None:
     # A script is copied, since through a link it would import its real neighbours.
     if entry.is_file(follow_symlinks=False) and entry.stat().st_size <= _LARGEST_SCRIPT:
         with suppress(PermissionError):
