@@ -5,10 +5,11 @@ import io
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from copy import copy
+from dataclasses import dataclass, field, fields
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import platformdirs
 from dotenv.parser import parse_stream
@@ -18,6 +19,7 @@ from bifrost.base.commands import split_command, tidied
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError, InvalidFile
 
+T = TypeVar("T")
 FILE_NAMES = ("bifrost.config.json", "safe-bifrost.config.json", ".safe-bifrost.json")
 VARIABLES = ("BIFROST_CONFIG", "SAFE_BIFROST_CONFIG")
 MAX_CONFIG_BYTES = 1_000_000
@@ -42,17 +44,29 @@ class NoConfig(BifrostError):
     """No config was named, and none lies in the usual places."""
 
 
+def _key(name: str, default: T) -> T:
+    """A field that takes the value of one key as it stands."""
+    return field(default_factory=partial(copy, default), metadata={"key": name})
+
+
+def _given(kind: type["Agent | Config"], settings: Json) -> Json:
+    """The values that the settings give to those fields."""
+    keys = {each.name: each.metadata["key"] for each in fields(kind) if each.metadata}
+    given = {name: settings[key] for name, key in keys.items() if key in settings}
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in given.items()}
+
+
 @dataclass(frozen=True)
 class Agent:
     name: str
-    profile: str | None = None
-    command: str | None = None
-    args: tuple[str, ...] = ()
-    model: str | None = None
-    env: Mapping[str, str] = field(default_factory=dict)
-    pass_env: tuple[str, ...] = ()
-    state_paths: tuple[str, ...] = ()
-    max_parallel: int | None = None
+    profile: str | None = _key("profile", None)
+    command: str | None = _key("command", None)
+    args: tuple[str, ...] = _key("args", ())
+    model: str | None = _key("model", None)
+    env: Mapping[str, str] = _key("env", {})
+    pass_env: tuple[str, ...] = _key("passEnv", ())
+    state_paths: tuple[str, ...] = _key("statePaths", ())
+    max_parallel: int | None = _key("maxParallelTasks", None)
 
 
 @dataclass(frozen=True)
@@ -69,7 +83,7 @@ class RepoSettings:
     sandbox_env: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Config:
     path: Path
     workspace: Path
@@ -80,26 +94,26 @@ class Config:
     max_reply_bytes: int
     default_timeout: int
     max_timeout: int
-    run_task_tool: bool
-    decision_tools: bool
-    ignore_paths: tuple[str, ...]
-    sensitive_paths: tuple[str, ...]
-    http_port: int
+    run_task_tool: bool = _key("enableRunTaskTool", False)
+    decision_tools: bool = _key("enableDecisionTools", False)
+    ignore_paths: tuple[str, ...] = _key("ignorePaths", ())
+    sensitive_paths: tuple[str, ...] = _key("sensitivePaths", ())
+    http_port: int = _key("httpPort", DEFAULT_HTTP_PORT)
     owner_token_variable: str
-    max_parallel: int
-    launcher: tuple[str, ...]
-    start_watcher: bool
+    max_parallel: int = _key("maxParallelTasks", 4)
+    launcher: tuple[str, ...] = _key("launcher", ())
+    start_watcher: bool = _key("startWatcher", False)
     notify_command: tuple[str, ...]
-    sandbox: str
-    verify_network: bool
-    default_isolation: str
-    test_selection: bool
-    pause_on_limits: bool
-    find_proof: bool
-    held_back_tests: bool
+    sandbox: str = _key("sandbox", "off")
+    verify_network: bool = _key("verifyNetwork", True)
+    default_isolation: str = _key("defaultIsolation", "none")
+    test_selection: bool = _key("allowTestSelection", False)
+    pause_on_limits: bool = _key("pauseOnLimits", False)
+    find_proof: bool = _key("findProof", False)
+    held_back_tests: bool = _key("heldBackTests", False)
     # Agents, by name.
-    checker: str | None
-    reviewer: str | None
+    checker: str | None = _key("checker", None)
+    reviewer: str | None = _key("reviewer", None)
     any_repo: RepoSettings
     repos: Mapping[Path, RepoSettings]
     # What the file said, and for a running task, what the .env said when it began.
@@ -259,33 +273,17 @@ def interpret(settings: Json, path: Path) -> Config:
         workspace=workspace,
         spool_dir=spool_dir,
         old_plans_dir=_place(workspace, settings.get("plansDir", ".safe-bifrost/plans")),
-        agents={name: _agent(name, entry) for name, entry in agents.items()},
+        agents={name: Agent(name, **_given(Agent, entry)) for name, entry in agents.items()},
         test_commands=_commands(commands, "allowedTestCommands", path),
         max_reply_bytes=max(reply_bytes, MIN_REPLY_BYTES),
         default_timeout=default_timeout,
         max_timeout=max_timeout,
-        run_task_tool=settings.get("enableRunTaskTool", False),
-        decision_tools=settings.get("enableDecisionTools", False),
-        ignore_paths=tuple(settings.get("ignorePaths", ())),
-        sensitive_paths=tuple(settings.get("sensitivePaths", ())),
-        http_port=int(settings.get("httpPort", DEFAULT_HTTP_PORT)),
         owner_token_variable=settings.get("http", {}).get("ownerTokenEnv", TOKEN_VARIABLE),
-        max_parallel=settings.get("maxParallelTasks", 4),
-        launcher=tuple(settings.get("launcher", ())),
-        start_watcher=settings.get("startWatcher", False),
         notify_command=_argv(settings.get("notifyCommand", ()), "notifyCommand", path),
-        sandbox=settings.get("sandbox", "off"),
-        verify_network=settings.get("verifyNetwork", True),
-        default_isolation=settings.get("defaultIsolation", "none"),
-        test_selection=settings.get("allowTestSelection", False),
-        pause_on_limits=settings.get("pauseOnLimits", False),
-        find_proof=settings.get("findProof", False),
-        held_back_tests=settings.get("heldBackTests", False),
-        checker=settings.get("checker"),
-        reviewer=settings.get("reviewer"),
         any_repo=any_repo,
         repos=_repos(settings.get("repos", {}), any_repo, workspace, path),
         settings=settings,
+        **_given(Config, settings),
     )
 
 
@@ -334,20 +332,6 @@ def default_spool(workspace: Path) -> Path:
     label = re.sub(r"[^\w-]", "_", workspace.name)[:40]
     digest = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:10]
     return platformdirs.user_state_path("bifrost", appauthor=False) / f"{label}-{digest}"
-
-
-def _agent(name: str, entry: Json) -> Agent:
-    return Agent(
-        name=name,
-        profile=entry.get("profile"),
-        command=entry.get("command"),
-        args=tuple(entry.get("args", ())),
-        model=entry.get("model"),
-        env=entry.get("env", {}),
-        pass_env=tuple(entry.get("passEnv", ())),
-        state_paths=tuple(entry.get("statePaths", ())),
-        max_parallel=entry.get("maxParallelTasks"),
-    )
 
 
 def _commands(given: Iterable[str], key: str, path: Path) -> tuple[str, ...]:

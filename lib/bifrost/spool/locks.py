@@ -13,8 +13,7 @@ from bifrost.spool.layout import Spool, Task
 class Lock:
     """A held lock. A child that inherits `fd` keeps it held after we are gone."""
 
-    def __init__(self, path: Path, fd: int) -> None:
-        self.path = path
+    def __init__(self, fd: int) -> None:
         self.fd = fd
 
     def release(self) -> None:
@@ -32,9 +31,8 @@ def _path(spool: Spool, name: str) -> Path:
 
 
 def _take(spool: Spool, name: str, *, wait: bool) -> Lock | None:
-    path = _path(spool, name)
-    fd = system.take(path, wait=wait)
-    return None if fd is None else Lock(path, fd)
+    fd = system.take(_path(spool, name), wait=wait)
+    return None if fd is None else Lock(fd)
 
 
 def lock(spool: Spool, name: str) -> Lock:
@@ -54,7 +52,7 @@ def require_inherited(spool: Spool, name: str, fd: int) -> Lock:
     """Check that a descriptor, which a parent is said to have passed down, is this lock."""
     with suppress(OSError):
         if system.holds(fd, _path(spool, name)):
-            return Lock(_path(spool, name), fd)
+            return Lock(fd)
     raise BifrostError(f"Descriptor {fd} does not hold the lock of {name}.", "Leave out --lock-fd.")
 
 
