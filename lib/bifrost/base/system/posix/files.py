@@ -3,7 +3,8 @@
 import os
 import stat
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 assert sys.platform != "win32"
@@ -14,11 +15,21 @@ CLOCK_TICK_NS = 11_000_000
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 lstat = os.lstat
-scandir = os.scandir
 rename = os.replace
 is_link = os.path.islink
 read_link = os.readlink
 set_permissions = os.fchmod
+
+
+@contextmanager
+def scandir(folder: str | Path) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """By descriptor, so that `stat` works even on an entry whose whole path is over the limit."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with os.scandir(descriptor) as entries:
+            yield entries
+    finally:
+        os.close(descriptor)
 
 
 def is_in_use(error: BaseException) -> bool:
