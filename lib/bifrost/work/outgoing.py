@@ -6,6 +6,7 @@ Each medium has one exit, and the layer check lets nothing else import this modu
 import os
 import re
 from contextlib import suppress
+from dataclasses import is_dataclass
 from typing import TypeVar, cast
 
 from bifrost.base.config import Config
@@ -73,4 +74,17 @@ def _redacted(value: object, redactor: Redactor, categories: set[str] | None) ->
         return record
     if isinstance(value, list | tuple):
         return [_redacted(item, redactor, categories) for item in value]
-    return value
+    return _RedactedView(value, redactor) if is_dataclass(value) else value
+
+
+class _RedactedView:
+    """A dataclass whose attributes are redacted as they are read, so that none is loaded early."""
+
+    def __init__(self, source: object, redactor: Redactor) -> None:
+        self.__source, self.__redactor = source, redactor
+
+    def __getattr__(self, name: str) -> object:
+        if callable(value := getattr(self.__source, name)):
+            raise TypeError(f"{name} is a method, whose result would not be redacted.")
+        setattr(self, name, value := redacted(value, self.__redactor))
+        return value

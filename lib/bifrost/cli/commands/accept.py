@@ -82,8 +82,8 @@ def _shown_tests(
 
 
 def _all_ready(config: Config, console: Console, wish: Wish) -> int:
-    tasks = Tasks(Spool(config.spool_dir))
-    undecided = filter(readiness.awaits_a_decision, tasks.each(tasks.undecided()))
+    tasks = Tasks.of(config)
+    undecided = filter(readiness.awaits_a_decision, tasks.each(sorted(tasks.unmarked())))
     chosen = [task for task in undecided if not readiness.objections(task, Consent.IN_BULK)]
     if not chosen:
         console.line("No undecided task is ready. `bifrost review` goes through the others.")
@@ -96,7 +96,7 @@ def _all_ready(config: Config, console: Console, wish: Wish) -> int:
     landed: dict[str, bool] = {}
     # Each is loaded again in its turn, since those before it may have settled it.
     for task in tasks.each(each.id for each in chosen):
-        console.line(f"{short_id(task.id)}  {task.request.title}")
+        console.line(f"{short_id(task.id)}  {task.title}")
         refused = [short_id(below.id) for below in task.beneath if landed.get(below.id) is False]
         against = [f"It is stacked on {name}, which did not land." for name in refused]
         if task.decision:

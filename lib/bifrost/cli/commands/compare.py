@@ -11,9 +11,8 @@ from bifrost.base.config import load_config
 from bifrost.cli.script import add_task_id
 from bifrost.cli.terminal import waiting
 from bifrost.cli.terminal.console import Console
-from bifrost.spool.layout import STATES, Spool
 from bifrost.work import views
-from bifrost.work.task import status
+from bifrost.work.review.loaded import Tasks
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -23,12 +22,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     config = load_config(args.config)
-    spool = Spool(config.spool_dir)
-    asked = spool.read(views.full_id(config, args.id), status.as_stored)
-    # A task's id ends in its plan's, which saves reading all the others.
-    ending = asked["task_id"].split("_", 2)[-1]
-    alike = sorted({task.id for task in spool.tasks(*STATES) if task.id.endswith(ending)})
-    states = [spool.read(name, status.as_stored) for name in alike]
-    rivals = [s for s in states if s["resolved_repo_path"] == asked["resolved_repo_path"]]
-    names = [state["task_id"] for state in rivals]
+    tasks = Tasks.of(config)
+    task = tasks.get(views.full_id(config, args.id))
+    names = sorted(each.id for each in (task, *tasks.rivals(task)))
     return waiting.wait(config, Console(config), names, as_json=args.json, as_list=True)

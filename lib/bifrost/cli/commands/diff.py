@@ -16,12 +16,12 @@ from bifrost.cli.script import add_task_id
 from bifrost.cli.terminal import tools
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.screen import COLOURS, Piece, Screen
-from bifrost.evidence.audit import auditor, reasons
 from bifrost.guard.redact import Redacted
-from bifrost.spool.layout import Spool, Task
-from bifrost.spool.records.audit import Check, notes
+from bifrost.spool.layout import Task
+from bifrost.spool.records.audit import Check
 from bifrost.work import views
 from bifrost.work.review import differences, patch
+from bifrost.work.review.loaded import Tasks
 from bifrost.work.task.ids import short_id
 
 _SIGNS = {"added": "+", "removed": "-", "same": " ", "note": "\\", "hunk": ""}
@@ -37,25 +37,24 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     config = load_config(args.config)
     console = Console(config)
-    task = Spool(config.spool_dir).get(views.full_id(config, args.id))
+    task = Tasks.of(config).get(views.full_id(config, args.id))
     if not task.ended:
         raise BifrostError(
-            f"The task is still {task.state}, so it has no diff yet.",
+            f"The task is still {task.folder.state}, so it has no diff yet.",
             f"Follow it with `bifrost tail -f {short_id(task.id)}`.",
         )
     if args.json:
         console.json(tools.reply(config, "get_diff", task_id=task.id))
         return 0
-    screen, (text, _) = Screen(console), patch.read(task, console.redactor)
-    checks = auditor.current(task)["checks"]
-    found = [*reasons.of(task, checks), *notes(checks)]
+    screen, (text, _) = Screen(console), patch.read(task.folder, console.redactor)
+    found = [*task.reasons, *task.notes]
     if not text:
         console.say("The diff is empty. `bifrost show` tells what happened.", file=sys.stderr)
     elif screen.is_terminal or args.findings:
         files = patch.files(text, found, console.redactor)
         screen.lines(line for file in files for line in _annotated(file))
     else:
-        _bare(console, task, text)
+        _bare(console, task.folder, text)
     for broken in (reason for reason in found if reason["name"] == "seal"):
         console.say(broken["detail"], file=sys.stderr)
     return 0

@@ -10,10 +10,10 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
+from bifrost import herdr
 from bifrost.base.config import Config, load_config
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import counted
@@ -21,16 +21,16 @@ from bifrost.cli.terminal.arguments import count
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.screen import COLOURS, Piece, Screen, coloured
 from bifrost.evidence import decisions
+from bifrost.herdr.records import Pane, pane_list
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.common import TaskStatus
 from bifrost.work import views
 from bifrost.work.review import rows, words
+from bifrost.work.review.loaded import LoadedTask
 from bifrost.work.review.rows import Row
+from bifrost.work.run import recovery
 from bifrost.work.task.ids import short_id
-from bifrost.work.views.task_list import Listed
-
-if TYPE_CHECKING:
-    from bifrost.herdr.records import Pane
+from bifrost.work.views import task_list
 
 _HEADINGS = ("TASK", "STATUS", "VERDICT", "AGENT", "REPO", "WHEN", "TITLE", "WHY")
 _FILTERS = ("status", "verdict", "agent", "repo")
@@ -54,25 +54,30 @@ def run(args: argparse.Namespace) -> int:
     if args.herdr:
         return _panes(args)
     config = load_config(args.config)
-    _close_orphans(config)
-    console, matching = Console(config), _matching(config, args)
+    # A task whose runner died must not be listed as running.
+    for name in Spool(config.spool_dir).ids("running"):
+        recovery.recover_elsewhere(config, name)
+    is_filtered = any(getattr(args, name) for name in _FILTERS)
+    folds = args.limit and not (args.all or args.json or is_filtered)
+    console, matching = (
+        Console(config),
+        views.undecided(config) if folds else _matching(config, args),
+    )
     if args.json:
-        tasks = list(islice(matching, args.limit or None))
+        tasks = [*map(task_list.as_listed, islice(matching, args.limit or None))]
         more = next(matching, None) is not None
         position = {"offset": 0, "next_offset": len(tasks) if more else None, "truncated": more}
         console.json({"tasks": tasks, **position, "total": len(tasks)})
         return 0
-    folds = args.limit and not args.all and not any(getattr(args, name) for name in _FILTERS)
-    names = views.undecided(config) if folds else (task["task_id"] for task in matching)
     screen, folded = Screen(console), _folded(config) if folds else ""
     # A terminal's headings count the undecided tasks that do not fit, too.
     most = max(args.limit, _MOST_COUNTED) if folds and screen.is_terminal else args.limit or None
-    found = [row for name in islice(names, most) if (row := _row(config, name))]
+    found = [*map(Row, islice(matching, most))]
     rows.explain_waits(config, found)
     if not found:
         _say_why_empty(screen, args, folded)
     elif screen.is_terminal:
-        _by_standing(screen, found, args.limit, folded, more=next(names, None) is not None)
+        _by_standing(screen, found, args.limit, folded, more=next(matching, None) is not None)
     else:
         screen.table([_HEADINGS, *map(_cells, found)])
         if folded:  # A script that reads the table gets rows alone.
@@ -85,20 +90,7 @@ def _folded(config: Config) -> str:
     return f"{counted(decided, 'decided task')}: bifrost ls --all" if decided else ""
 
 
-def _close_orphans(config: Config) -> None:
-    """A task whose runner died must not be listed as running."""
-    for name in Spool(config.spool_dir).ids("running"):
-        # Imported late: with nothing running, none of it is needed.
-        from bifrost.work.run import recovery
-
-        recovery.recover_elsewhere(config, name)
-
-
 def _panes(args: argparse.Namespace) -> int:
-    # Imported late: a list of tasks needs none of it.
-    from bifrost import herdr
-    from bifrost.herdr.records import pane_list
-
     if any(getattr(args, name) for name in _FILTERS):
         raise BifrostError("Filters choose among tasks, not panes.", "Give --herdr alone.")
     # With no config, which Herdr does not need. What it gives is redacted already.
@@ -113,28 +105,22 @@ def _panes(args: argparse.Namespace) -> int:
     return 0
 
 
-def _pane_cells(pane: "Pane") -> list[Piece]:
+def _pane_cells(pane: Pane) -> list[Piece]:
     state = pane["agent_status"] or "unknown"
     rest = (text or "-" for text in (pane["agent"], pane["name"], pane["cwd"]))
     return [pane["pane_id"], coloured(state, words.PANE_STANDINGS.get(state, "waiting")), *rest]
 
 
-def _matching(config: Config, args: argparse.Namespace) -> Iterator[Listed]:
+def _matching(config: Config, args: argparse.Namespace) -> Iterator[LoadedTask]:
     bases = (".", config.workspace) if args.repo else ()
     repos = {os.path.realpath(os.path.join(base, os.path.expanduser(args.repo))) for base in bases}
     return (
         task
-        for task in views.tasks(config, args.status)
-        if args.agent in (None, task["agent"])
-        if not repos or task["resolved_repo_path"] in repos
-        if args.verdict in (None, task["verdict"])
+        for task in task_list.with_status(config, args.status)
+        if args.agent in (None, task.agent)
+        if not repos or task.status["resolved_repo_path"] in repos
+        if not args.verdict or args.verdict == task.verdict
     )
-
-
-def _row(config: Config, task_id: str) -> Row | None:
-    with suppress(BifrostError):  # Pruned meanwhile.
-        return Spool(config.spool_dir).read(task_id, rows.row)
-    return None
 
 
 def _say_why_empty(screen: Screen, args: argparse.Namespace, folded: str) -> None:
@@ -148,32 +134,36 @@ def _say_why_empty(screen: Screen, args: argparse.Namespace, folded: str) -> Non
 
 
 def _why(row: Row) -> str:
-    why = row["why"] + (f" (+{row['more']} more)" if row["more"] else "")
-    said = row["decided"] or " ".join(filter(None, [why, words.PROOFS.get(row["proof"])]))
+    task, more = row.task, f" (+{row.more} more)" if row.more else ""
+    proof = words.PROOFS[task.proof["kind"]] if task.proof else ""
+    if task.placement.is_unsettled and row.decided:
+        return f"{row.why} {row.decided}"
+    said = row.decided or f"{row.why}{more} {proof}".strip()
     # First, since a terminal cuts the line's end.
-    if row["where"] and rows.is_left_in_the_folder(row) and not row["partly_written"]:
-        return f"Its change is {row['where']['words']}. {said}"
+    if row.where and row.is_left_in_the_folder and not task.placement.is_unsettled:
+        return f"Its change is {row.where['words']}. {said}"
     return said
 
 
 def _cells(row: Row) -> list[Piece]:
-    facts = row["task_id"], row["status"], row["verdict"], row["agent"], row["repo_path"]
-    return [*(fact or "-" for fact in facts), rows.age(row), row["title"], _why(row)]
+    task = row.task
+    facts = task.id, task.status["status"], task.verdict, task.agent, task.repo_path
+    return [*(fact or "-" for fact in facts), words.age(task.at), task.title, _why(row)]
 
 
 def _by_standing(screen: Screen, found: list[Row], limit: int, folded: str, *, more: bool) -> None:
-    shown, fitting = [], {row["task_id"] for row in found[: limit or None]}
+    shown, fitting = [], {row.task.id for row in found[: limit or None]}
     for standing, heading in (words.STANDINGS | {"decided": "Decided"}).items():
-        group = [r for r in found if ("decided" if r["decision"] else r["standing"]) == standing]
+        group = [r for r in found if ("decided" if r.decided else r.standing) == standing]
         if group:
             style = f"bold {COLOURS.get(standing, 'dim')}"
             shown.append(screen.text((f"{heading} ({len(group)}{'+' * more})", style)))
-        in_sight = [row for row in group if row["task_id"] in fitting]
+        in_sight = [row for row in group if row.task.id in fitting]
         for row in in_sight:
-            name = short_id(row["task_id"])
-            facts = f"  {row['agent']} in {row['repo_path']}, {rows.age(row)}"
+            name = short_id(row.task.id)
+            facts = f"  {row.task.agent} in {row.task.repo_path}, {words.age(row.task.at)}"
             shown.append(
-                screen.text((f"  {name}  ", "dim"), (row["title"], "bold"), (facts, "dim"))
+                screen.text((f"  {name}  ", "dim"), (row.task.title, "bold"), (facts, "dim"))
             )
             shown.append(screen.text(" " * (len(name) + 4), _why(row)))
         if rest := len(group) - len(in_sight):

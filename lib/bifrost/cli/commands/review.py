@@ -10,6 +10,7 @@ example: bifrost review --into main
 import argparse
 import sys
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 
 from bifrost.base.config import Config, load_config
@@ -20,14 +21,12 @@ from bifrost.cli import main
 from bifrost.cli.terminal import card, deciding
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.screen import Piece, Screen
-from bifrost.evidence import decisions
 from bifrost.spool.layout import Spool
-from bifrost.spool.records.decision import Decision
-from bifrost.work import views
 from bifrost.work.queue import presence, submit
-from bifrost.work.review import dossier, readiness, rows
+from bifrost.work.review import readiness
 from bifrost.work.review.deciding import reject
 from bifrost.work.review.deciding.accept import Wish
+from bifrost.work.review.details import Details
 from bifrost.work.review.loaded import Tasks
 from bifrost.work.task.ids import short_id
 from bifrost.work.task.request import Request
@@ -46,8 +45,12 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     config = load_config(args.config)
-    console, spool = Console(config), Spool(config.spool_dir)
-    names = sorted(name for name in views.undecided(config) if _awaits(spool, name))
+    console, tasks = Console(config), Tasks.of(config)
+
+    def awaiting(names: Iterable[str]) -> list[str]:
+        return [task.id for task in tasks.each(names) if readiness.awaits_a_decision(task)]
+
+    names = awaiting(sorted(tasks.unmarked()))
     if not names:
         console.line("Nothing is left to decide.")
         return 0
@@ -60,15 +63,11 @@ def run(args: argparse.Namespace) -> int:
     try:
         with suppress(_Quit):
             for number, name in enumerate(names, 1):
-                if _awaits(spool, name):  # An earlier key may have settled it.
+                if awaiting([name]):  # An earlier key may have settled it.
                     review.decide(name, f"{number} of {len(names)}")
     finally:
-        review.sum_up(left=sum(_awaits(spool, name) for name in names))
+        review.sum_up(left=len(awaiting(names)))
     return 0
-
-
-def _awaits(spool: Spool, name: str) -> bool:
-    return any(Tasks(spool).views([name], readiness.awaits_a_decision))
 
 
 class _Review:
@@ -79,18 +78,18 @@ class _Review:
         self._done: list[tuple[str, list[str]]] = []
 
     def decide(self, name: str, position: str) -> None:
-        task = dossier.gather(self._config, name)
+        shown = Details.of(self._config, name)
         self._screen.rich.clear()
         last = self._done[-1][1] if self._done else []
         self._screen.lines([(line, "dim")] for line in last)
-        card.draw(self._screen, self._console, task, position, rows_taken=len(last))
+        card.draw(self._screen, self._console, shown, position, rows_taken=len(last))
         offer: dict[str, str] = {}
         onto = ""
         while (key := self._key(_KEYS | offer)) != "s":
             try:
                 if outcome := self._act(key, name, onto):
                     what, (first, *rest) = outcome
-                    self._done.append((what, [f"{task['title']}: {first}", *rest]))
+                    self._done.append((what, [f"{shown.task.title}: {first}", *rest]))
                     return
             except BifrostError as refusal:
                 self._console.say(f"\n{refusal}")
@@ -104,7 +103,9 @@ class _Review:
         config = self._config
         if key in ("a", "!"):
             wish = Wish("terminal", into=self._into, force=key == "!")
-            return "accepted", _told(deciding.try_accept(config, name, wish, self._console.line))
+            return "accepted", deciding.told(
+                deciding.try_accept(config, name, wish, self._console.line)
+            )
         if key == "r":
             return "rejected", self._reject(name)
         if key == "o":
@@ -124,8 +125,8 @@ class _Review:
             self._console.line("Its change is still in your folder.")
             if self._key({"u": "undo it", "s": "leave it"}) == "u":
                 self._run("undo", name, "--yes")
-                return ["Rejected.", rows.row(task)["why"]]
-        return _told(decision)
+                return ["Rejected.", Details.of(self._config, name).why]
+        return deciding.told(decision)
 
     def _queued(self, request: Request) -> tuple[str, list[str]]:
         advice = presence.summon(self._config)
@@ -152,7 +153,3 @@ class _Review:
         counts = [f"{count} {what}" for what, count in Counter(w for w, _ in self._done).items()]
         rest = f"{counted(left, 'task')} undecided" if left else "nothing left to decide"
         self._screen.line((", ".join([*counts, rest]).capitalize() + ".", "bold"))
-
-
-def _told(decision: Decision) -> list[str]:
-    return [decisions.sentence(decision), *decision.get("notes", ())]

@@ -8,18 +8,19 @@ import argparse
 from pathlib import Path
 
 from bifrost.base.config import Config
-from bifrost.base.text import counted, listed
+from bifrost.base.text import listed
 from bifrost.cli.script import add_task_id
 from bifrost.cli.terminal import tools
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
 from bifrost.cli.terminal.screen import COLOURS, Piece, Screen, coloured
-from bifrost.spool.layout import Spool
+from bifrost.spool import stored
 from bifrost.spool.records.audit import Check
-from bifrost.spool.records.verification import UnseenTests
+from bifrost.spool.records.verification import Triage, UnseenTests
 from bifrost.work import views
-from bifrost.work.review import dossier, words
-from bifrost.work.review.dossier import Dossier
+from bifrost.work.review import words
+from bifrost.work.review.details import Details
+from bifrost.work.review.loaded import LoadedTask
 from bifrost.work.run import recovery
 from bifrost.work.task import frozen
 
@@ -47,45 +48,45 @@ def run(args: argparse.Namespace) -> int:
 
 
 def present(config: Config, console: Console, name: str, *, all_checks: bool = False) -> None:
-    screen, task = Screen(console), dossier.gather(config, name)
-    _verdict(screen, task, task["checks"] if all_checks else [*task["reasons"], *task["notes"]])
-    _section(screen, _files_heading(task), _files(task))
-    _section(screen, "Tests", _runs(task))
-    _unseen(screen, console, "Held-back tests", task["held_back"])
-    _unseen(screen, console, "The checker's tests", task["checker"])
-    _failures(screen, console, task, Spool(config.spool_dir).get(name).path / "test.log")
-    _section(screen, "Tests to note", _tests_to_note(task))
-    _section(screen, "What the agent claimed", _claims(task))
-    _words_of_models(screen, console, task)
+    screen, shown = Screen(console), Details.of(config, name)
+    task = shown.task
+    _verdict(screen, shown, task.checks if all_checks else [*task.reasons, *task.notes])
+    _section(
+        screen, f"Files ({words.size(task.changes)})" if task.files else "Files", _files(shown)
+    )
+    _section(screen, "Tests", _runs(shown))
+    if verify := task.verify:
+        _unseen(screen, console, "Held-back tests", verify.get("held_back"))
+        _unseen(screen, console, "The checker's tests", verify.get("checker"))
+        _failures(screen, console, verify.get("triage"), task.folder.path / "test.log")
+    _section(screen, "Tests to note", _tests_to_note(shown))
+    _section(screen, "What the agent claimed", _claims(shown))
+    _words_of_models(screen, console, shown)
     _section(screen, "Run", _facts(task))
-    _section(screen, "Next", [[runnable(step), (effect, "dim")] for step, effect in task["next"]])
+    _section(
+        screen, "Next", [[runnable(step), (does, "dim")] for step, does in shown.next.values()]
+    )
 
 
-def _heading(task: Dossier) -> str:
-    if task["decision"] and task["is_sound"]:
-        return "Decided"
-    if task["request"]["kind"] == "check" and task["standing"] == "settled":
-        return "Nothing against it"
-    return words.STANDINGS[task["standing"]]
-
-
-def _verdict(screen: Screen, task: Dossier, checks: list[Check]) -> None:
-    heading = _heading(task)
-    verdict = f" (verdict: {task['verdict']})" if task["verdict"] else ""
-    style = f"bold {COLOURS[task['standing']]}"
-    screen.line((heading + verdict, style), ": ", (task["title"], "bold"))
-    if task["decided"]:
-        screen.line(f"  {task['decided']}")
-    screen.lines(["  ", why] for why in (task["caveats"] if task["ended"] else [task["why"]]))
+def _verdict(screen: Screen, shown: Details, checks: list[Check]) -> None:
+    task, heading = shown.task, words.STANDINGS[shown.standing]
+    if task.decision and task.is_sound:
+        heading = "Decided"
+    elif task.request.kind == "check" and shown.standing == "settled":
+        heading = "Nothing against it"
+    verdict = f" (verdict: {task.verdict})" if task.verdict else ""
+    screen.line((heading + verdict, f"bold {COLOURS[shown.standing]}"), ": ", (task.title, "bold"))
+    said = [shown.decided, *shown.caveats] if task.ended else [shown.why]
+    screen.lines(["  ", sentence] for sentence in said if sentence)
     if checks:
         screen.table([[_weight(check), check["detail"]] for check in checks], indent=2)
-    elif task["ended"]:
-        screen.line(f"  All {len(task['checks'])} checks passed, and the evidence is as sealed.")
-    if task["proof_detail"]:
-        screen.line("  ", (f"Proof ({task['proof']}): ", "bold"), task["proof_detail"])
-    if task["where"]:
-        screen.line(f"  Its change is {task['where']['words']}.")
-    if not task["is_sound"]:
+    elif task.ended:
+        screen.line(f"  All {len(task.checks)} checks passed, and the evidence is as sealed.")
+    if task.proof:
+        screen.line("  ", (f"Proof ({task.proof['kind']}): ", "bold"), task.proof["detail"])
+    if shown.where:
+        screen.line(f"  Its change is {shown.where['words']}.")
+    if not task.is_sound:
         screen.line(("  Nothing below can be trusted: the evidence was altered.", "bold red"))
         screen.shows_green = False
 
@@ -102,9 +103,9 @@ def _section(screen: Screen, heading: str, rows: Rows) -> None:
         screen.line((f"  and {len(rest):,} more", "dim"))
 
 
-def _words_of_models(screen: Screen, console: Console, task: Dossier) -> None:
-    said = [("Answer", task["message"])] if task["request"]["kind"] != "task" else []
-    for opinion in task["opinions"]:
+def _words_of_models(screen: Screen, console: Console, shown: Details) -> None:
+    said = [("Answer", shown.task.message)] if shown.task.request.is_job else []
+    for opinion in shown.opinions:
         heading = f"Opinion of {opinion['reviewer']} (it does not change the verdict)"
         said.append((heading, opinion["findings"] or opinion["error"] or opinion["status"]))
     for heading, text in said:
@@ -112,41 +113,32 @@ def _words_of_models(screen: Screen, console: Console, task: Dossier) -> None:
             screen.lines([[], [(heading, "bold")], *(["  ", line] for line in lines)])
 
 
-def _files_heading(task: Dossier) -> str:
-    if not task["files"]:
-        return "Files"
-    files = counted(len(task["files"]), "file")
-    return f"Files ({files}, +{task['additions']} -{task['deletions']})"
-
-
-def _files(task: Dossier) -> Rows:
-    rows: Rows = [
-        [change["change"], change["path"], (change["where"], "yellow")]
-        for change in task["other_changes"]
-    ]
-    changed: Rows = []
-    not_named = set(task["not_named"])
-    for file in task["files"]:
+def _files(shown: Details) -> Rows:
+    task, not_named = shown.task, set(shown.task.changes.get("not_named", ()))
+    rows: Rows = []
+    for file in task.files:
         size = f"+{file['additions']} -{file['deletions']}"
         doubt = (f"{size}, not named by the agent, so possibly yours", "yellow")
-        changed.append([file["status"], file["path"], doubt if file["path"] in not_named else size])
-    nothing = "No file changed." if task["diff_available"] else "No change was recorded."
-    return changed + rows or ([[nothing]] if task["ended"] else [])
+        rows.append([file["status"], file["path"], doubt if file["path"] in not_named else size])
+    rows += ([change, path, (where, "yellow")] for change, path, where in shown.other_changes)
+    nothing = "No file changed." if task.changes["diff_available"] else "No change was recorded."
+    return rows or ([[nothing]] if task.ended else [])
 
 
-def _runs(task: Dossier) -> Rows:
+def _runs(shown: Details) -> Rows:
     rows: Rows = []
-    for run in task["runs"]:
+    for run in shown.runs:
         before, after = run["before"], run["after"]
         was = f"before: {before['text']}" if before else ""
         rows.append([run["command"], coloured(after["text"], after["status"]), (was, "dim")])
-    if (original := task["original_tests"]) and original["status"] != "none":
+    original = shown.task.verify.get("original_tests") if shown.task.verify else None
+    if original and original["status"] != "none":
         rows.append(["the original tests", coloured(original["status"]), ""])
     return rows or [["No verify command was given."]]
 
 
-def _failures(screen: Screen, console: Console, task: Dossier, log: Path) -> None:
-    if not (triage := task["triage"]):
+def _failures(screen: Screen, console: Console, triage: Triage | None, log: Path) -> None:
+    if not triage:
         return
     screen.lines([[], [("Failures", "bold")]])
     for failure in triage["failures"][:_MOST_ROWS]:
@@ -178,43 +170,45 @@ def _unseen(screen: Screen, console: Console, heading: str, tests: UnseenTests |
         block(file["message"])
 
 
-def _tests_to_note(task: Dossier) -> Rows:
-    told = {failure["test"] for failure in task["triage"]["failures"]} if task["triage"] else set()
+def _tests_to_note(shown: Details) -> Rows:
+    triage = shown.task.verify.get("triage") if shown.task.verify else None
+    told = {failure["test"] for failure in triage["failures"]} if triage else set()
     return [
         [coloured(test["after"]), test["name"], (f"was {was}" if was else "", "dim")]
-        for test in task["test_changes"]
+        for test in shown.test_changes
         for was in [test["before"]]
         if was or test["name"] not in told
     ]
 
 
-def _claims(task: Dossier) -> Rows:
+def _claims(shown: Details) -> Rows:
     return [
         [
             # A true word does not make up for a failed task.
             (claim["verdict"], "")
-            if claim["verdict"] == "confirmed" and task["verdict"] == "fail"
+            if claim["verdict"] == "confirmed" and shown.task.verdict == "fail"
             else coloured(claim["verdict"]),
             words.claim(claim["kind"]),
             f'"{claim["text"]}" {claim["evidence"]}',
         ]
-        for claim in task["claims"]
+        for claim in shown.claims
     ]
 
 
-def _facts(task: Dossier) -> Rows:
-    usage, request = task["usage"], task["request"]
+def _facts(task: LoadedTask) -> Rows:
+    usage, request, attempts = task.usage, task.request, task.status.get("attempts", [])
+    runtime = task.folder.load_if_sound(stored.RUNTIME)
     tokens = [words.number(usage["input_tokens"]), words.number(usage["output_tokens"])]
-    place = " (in a worktree)" if request["isolation"] == "worktree" else ""
+    place = " (in a worktree)" if request.isolation == "worktree" else ""
     facts = {
-        "task": task["task_id"],
-        "status": task["status"],
-        "agent": task["agent"],
-        "repo": task["repo_path"] + place,
-        "retry of": request["retry_of"],
-        "attempts": bool(task["attempts"]) and str(len(task["attempts"]) + 1),
-        "sandbox": task["confinement"],
-        "time": task["seconds"] is not None and words.duration(task["seconds"]),
+        "task": task.id,
+        "status": task.status["status"],
+        "agent": task.agent,
+        "repo": task.repo_path + place,
+        "retry of": request.retry_of,
+        "attempts": bool(attempts) and str(len(attempts) + 1),
+        "sandbox": runtime and runtime["confinement"],
+        "time": task.seconds is not None and words.duration(task.seconds),
         "tokens": tokens != ["-", "-"] and f"{tokens[0]} in, {tokens[1]} out",
         "cost": "not reported" if usage["cost_usd"] is None else words.cost(usage["cost_usd"]),
     }

@@ -4,7 +4,7 @@ from bifrost.base.text import clip, counted
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.screen import COLOURS, Piece, Screen, coloured
 from bifrost.work.review import words
-from bifrost.work.review.dossier import Dossier
+from bifrost.work.review.details import Details
 from bifrost.work.task.ids import short_id
 
 Lines = list[list[Piece]]
@@ -12,48 +12,51 @@ Lines = list[list[Piece]]
 _FIXED_ROWS = 7
 
 
-def draw(screen: Screen, console: Console, task: Dossier, position: str, rows_taken: int) -> None:
-    standing = words.STANDINGS[task["standing"]]
-    where = "in a worktree" if task["request"]["isolation"] == "worktree" else "in your folder"
-    facts = f"{position}  {short_id(task['task_id'])}  {task['agent']} in {task['repo_path']}"
-    style = f"bold {COLOURS[task['standing']]}"
+def draw(screen: Screen, console: Console, shown: Details, position: str, rows_taken: int) -> None:
+    task, standing = shown.task, words.STANDINGS[shown.standing]
+    where = "in a worktree" if task.request.isolation == "worktree" else "in your folder"
+    facts = f"{position}  {short_id(task.id)}  {task.agent} in {task.repo_path}"
+    style = f"bold {COLOURS[shown.standing]}"
     lines: Lines = [
         [(f"{facts}, {where}", "dim")],
-        [(f"{standing} ({task['verdict']})", style), ": ", (task["title"], "bold")],
+        [(f"{standing} ({task.verdict})", style), ": ", (task.title, "bold")],
     ]
     # Reasons may wrap, since a reader acts on them. All else is cut at the screen's edge.
-    reasons: Lines = [["  ", coloured(c["result"]), " ", c["detail"]] for c in task["reasons"][:3]]
-    if more := task["reasons"][3:]:
+    reasons: Lines = [["  ", coloured(c["result"]), " ", c["detail"]] for c in task.reasons[:3]]
+    if more := task.reasons[3:]:
         reasons.append([(f"  and {counted(len(more), 'more reason')}", "dim")])
-    reasons += (["  ", clip(why, 240)] for why in task["caveats"][:2])
+    reasons += (["  ", clip(why, 240)] for why in shown.caveats[:2])
     screen.lines([*lines, *reasons])
     height, width = screen.rich.height, screen.rich.width
     room = height - _FIXED_ROWS - rows_taken
     room -= sum(len(screen.text(*line)) // width + 1 for line in reasons)
-    said: Lines = [["  ", (line, "italic")] for line in console.safe_lines(task["message"]) if line]
-    size = f"{counted(len(task['files']), 'file')}, +{task['additions']} -{task['deletions']}"
-    sections = {"Tests": _tests(task), size: _files(task), "The agent says": said}
+    said: Lines = [["  ", (line, "italic")] for line in console.safe_lines(task.message) if line]
+    sections = {
+        "Tests": _tests(shown),
+        words.size(task.changes): _files(shown),
+        "The agent says": said,
+    }
     sections = {heading: rows for heading, rows in sections.items() if rows}
     for number, (heading, rows) in enumerate(sections.items()):
         most = max(room // (len(sections) - number) - 2, 1)
         if len(rows) > most:
             rows = [*rows[: most - 1], [(f"  and {len(rows) - most + 1} more lines", "dim")]]
         section: Lines = [[], [(heading, "bold")], *rows]
-        shown = (screen.text(*line) for line in section)
-        screen.rich.print(*shown, sep="\n", no_wrap=True, overflow="ellipsis")
+        texts = (screen.text(*line) for line in section)
+        screen.rich.print(*texts, sep="\n", no_wrap=True, overflow="ellipsis")
         room -= len(rows) + 2
 
 
-def _tests(task: Dossier) -> Lines:
-    proof: Lines = [["  ", task["proof_detail"]]] if task["proof_detail"] else []
+def _tests(shown: Details) -> Lines:
+    proof: Lines = [["  ", shown.task.proof["detail"]]] if shown.task.proof else []
     return proof + [
         ["  ", coloured(run["after"]["text"], run["after"]["status"]), f"  {run['command']}"]
-        for run in task["runs"]
+        for run in shown.runs
     ]
 
 
-def _files(task: Dossier) -> Lines:
+def _files(shown: Details) -> Lines:
     return [
         [f"  {file['status']:8} {file['path']}  +{file['additions']} -{file['deletions']}"]
-        for file in task["files"]
+        for file in shown.task.files
     ]

@@ -50,6 +50,10 @@ def rejects(
     return decision
 
 
+def told(decision: Decision) -> list[str]:
+    return [decisions.sentence(decision), *decision.get("notes", ())]
+
+
 def _say(console: Console, decision: Decision, file: TextIO | None) -> None:
-    for line in (decisions.sentence(decision), *decision.get("notes", ())):
+    for line in told(decision):
         console.line(line, file)

@@ -3,7 +3,6 @@
 import sys
 
 from bifrost.base.config import Config
-from bifrost.base.text import counted
 from bifrost.cli.terminal import live
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
@@ -11,11 +10,10 @@ from bifrost.cli.terminal.screen import Piece, Screen, coloured
 from bifrost.spool.layout import Spool
 from bifrost.work import views
 from bifrost.work.queue import presence
-from bifrost.work.review import dossier, words
-from bifrost.work.review.dossier import Dossier
+from bifrost.work.review import verification, words
+from bifrost.work.review.loaded import LoadedTask, Tasks
 from bifrost.work.run import recovery
 from bifrost.work.run.verify import rivals
-from bifrost.work.task import status
 from bifrost.work.task.ids import short_id
 from bifrost.work.task.request import Request
 from bifrost.work.views.one_task import Scorecard
@@ -29,28 +27,26 @@ def wait(
 ) -> int:
     """The exit status is 0 if, for each plan, one of them is done and its audit did not fail."""
     _see_through(config, console, names)
+    tasks = [*map(Tasks.of(config).get, names)]
     cards = [views.scorecard(config, name) for name in names]
-    spool = Spool(config.spool_dir)
-    plan_of = {name: spool.read(name, status.as_stored)["plan_id"] for name in names}
-    asked = set(plan_of.values())
-    are_rivals = names[1:] and len(asked) == 1
+    are_rivals = bool(tasks[1:]) and all(map(tasks[0].is_rival_of, tasks[1:]))
     crossed = rivals.cross(config, names) if are_rivals and config.find_proof else {}
     if as_json:
         compared = [{**card, "rivals": crossed.get(card["task_id"], [])} for card in cards]
         console.json(compared if as_list or cards[1:] else views.summary(config, names[0]))
     else:
         screen = Screen(console)
-        compare = _compare_on_a_terminal if screen.is_terminal else _compare
-        compare(screen, [(card, dossier.gather(config, card["task_id"])) for card in cards])
+        _compare(screen, tasks, cards)
         screen.lines(
-            [f"{card['agent']}: {tests['detail']}"]
-            for card in cards
-            for tests in crossed.get(card["task_id"], ())
+            [f"{task.agent}: {tests['detail']}"]
+            for task in tasks
+            for tests in crossed.get(task.id, ())
         )
     if cards[1:] and not as_json:
         one = "Take one with `bifrost accept TASK`, or `bifrost apply TASK`."
-        console.line(runnable(one if len(asked) == 1 else "Go through them with `bifrost review`."))
-    return int({plan_of[card["task_id"]] for card in cards if is_good(card)} != asked)
+        console.line(runnable(one if are_rivals else "Go through them with `bifrost review`."))
+    answered = {task.question for task, card in zip(tasks, cards, strict=True) if is_good(card)}
+    return int(answered != {task.question for task in tasks})
 
 
 def is_good(card: Scorecard) -> bool:
@@ -83,42 +79,27 @@ def follow(config: Config, console: Console, names: list[str]) -> None:
         raise
 
 
-def _compare(screen: Screen, results: list[tuple[Scorecard, Dossier]]) -> None:
-    screen.table([_HEADINGS, *(_cells(card, task) for card, task in results)])
-    screen.lines(
-        [f"{label}: {check['detail']}"]
-        for label, (_, task) in zip(_labels(results), results, strict=True)
-        for check in task["reasons"][:_MOST_REASONS]
-    )
-
-
-def _compare_on_a_terminal(screen: Screen, results: list[tuple[Scorecard, Dossier]]) -> None:
-    """Made to fit 80 columns: the reasons tell the status, and an id's time stamp will do."""
-    table: list[list[Piece]] = [[(heading, "dim") for heading in _HEADINGS]]
-    reasons: list[list[Piece]] = []
-    for label, (card, task) in zip(_labels(results), results, strict=True):
-        table.append([*_cells(card, task)[:-1], short_id(card["task_id"])])
-        agent: list[Piece] = [label] if results[1:] else []
-        found = task["reasons"][:_MOST_REASONS]
-        reasons += ([*agent, coloured(check["result"]), check["detail"]] for check in found)
+def _compare(screen: Screen, tasks: list[LoadedTask], cards: list[Scorecard]) -> None:
+    table = [*map(_cells, tasks, cards)]
+    labels = words.labels([(task.agent, task.title) for task in tasks])
+    labelled = zip(labels, tasks, strict=True)
+    reasons = [(label, check) for label, task in labelled for check in task.reasons[:_MOST_REASONS]]
+    if not screen.is_terminal:
+        screen.table([_HEADINGS, *table])
+        screen.lines([f"{label}: {check['detail']}"] for label, check in reasons)
+        return
+    # Made to fit 80 columns: the reasons tell the status, and an id's time stamp will do.
+    table = [[*cells[:-1], short_id(str(cells[-1]))] for cells in table]
+    table.insert(0, [(heading, "dim") for heading in _HEADINGS])
     screen.line()
     screen.table([[agent, *rest] for agent, _status, *rest in table], wraps=False)
-    screen.table(reasons)
+    said: list[list[Piece]] = [[who, coloured(c["result"]), c["detail"]] for who, c in reasons]
+    screen.table(said if tasks[1:] else [cells[1:] for cells in said])
     screen.line((runnable("For the evidence: bifrost show TASK"), "dim"))
 
 
-def _labels(results: list[tuple[Scorecard, Dossier]]) -> list[str]:
-    return words.labels([(card["agent"], task["title"]) for card, task in results])
-
-
-def _cells(card: Scorecard, task: Dossier) -> list[Piece]:
-    return [
-        card["agent"],
-        card["status"],
-        coloured(card["verdict"]),
-        "; ".join(run["after"]["text"] for run in task["runs"]) or "none given",
-        f"{counted(card['files'], 'file')}, +{card['additions']} -{card['deletions']}",
-        words.duration(card["elapsed_ms"] / 1000),
-        words.cost(card["cost_usd"]),
-        card["task_id"],
-    ]
+def _cells(task: LoadedTask, card: Scorecard) -> list[Piece]:
+    tests = "; ".join(run["after"]["text"] for run in verification.runs(task)) or "none given"
+    outcome = card["status"], coloured(card["verdict"]), tests, words.size(task.changes)
+    spent = words.duration(card["elapsed_ms"] / 1000), words.cost(card["cost_usd"])
+    return [task.agent, *outcome, *spent, task.id]

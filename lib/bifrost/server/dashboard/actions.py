@@ -11,20 +11,19 @@ from starlette.responses import JSONResponse, Response
 from bifrost.base import clock
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import counted
-from bifrost.evidence import decisions, placement
-from bifrost.server.dashboard import families, inbox, render
+from bifrost.evidence import decisions
+from bifrost.server.dashboard import inbox, render
 from bifrost.server.dashboard.site import Visit
 from bifrost.spool import locks
-from bifrost.spool.layout import Task
 from bifrost.spool.records.decision import Choice
 from bifrost.work.queue import presence, submit
 from bifrost.work.review import drafts, patch, undo, words
 from bifrost.work.review.deciding import background
 from bifrost.work.review.deciding.background import Order, Progress
+from bifrost.work.review.loaded import LoadedTask
 from bifrost.work.review.recorded import Recorded
 from bifrost.work.review.writer import Written
 from bifrost.work.run import control
-from bifrost.work.task import status
 from bifrost.work.task.ids import short_id
 
 Form = dict[str, str]
@@ -37,14 +36,13 @@ _REPEAT_SECONDS = 10
 _MOST_NAMED = 20
 
 
-def state_of(task: Task) -> str:
-    return f"{decisions.choice(task)}-{placement.of(task).state}"
+def state_of(task: LoadedTask) -> str:
+    return f"{task.choice}-{task.placement.state}"
 
 
 def _require_as_seen(visit: Visit, form: Form) -> None:
-    if form.get("seen", now := state_of(visit.task)) != now:
-        decision = decisions.of(visit.task)
-        news = decisions.sentence(decision) if decision else placement.of(visit.task).sentence
+    if form.get("seen", now := state_of(task := visit.task)) != now:
+        news = decisions.sentence(task.decision) if task.decision else task.placement.sentence
         message = "Nothing was done, because this task has changed since the page showed it."
         raise BifrostError(message, news or "Look at it again.")
 
@@ -56,9 +54,9 @@ def is_over(progress: Progress) -> bool:
 def onward(visit: Visit) -> str:
     """The next task to decide, or the list. One that has left a part behind is not passed by."""
     name, at = visit.task_id, visit.at
-    if not decisions.of(visit.task) or placement.of(visit.task).is_unsettled:
+    if not visit.task.decision or visit.task.placement.is_unsettled:
         return at.task(name, after=short_id(name))
-    following = inbox.after(visit.index.refresh(), at, name)
+    following = inbox.after(visit.index, at, name)
     done = short_id(name)
     return at.task(following, after=done) if following else at.in_list(after=done)
 
@@ -68,22 +66,22 @@ def accept(visit: Visit, form: Form) -> Response:
     if branch and into:
         raise BifrostError("A new branch and an existing one were both named.", "Give one.")
     # Plain repeats do no harm, and the second of two tabs has nothing to be told.
-    if branch or into or decisions.choice(visit.task) != "accepted":
+    if branch or into or visit.task.choice != "accepted":
         _require_as_seen(visit, form)
     visit.site.said.pop(visit.task_id, None)
     return _decide(visit, "accepted", {"branch": branch, "into": into, "force": "force" in form})
 
 
 def reject(visit: Visit, form: Form) -> Response:
-    if decisions.choice(visit.task) == "rejected" and form.get("seen") != state_of(visit.task):
+    if visit.task.choice == "rejected" and form.get("seen") != state_of(visit.task):
         return visit.go(onward(visit))
     _require_as_seen(visit, form)
     visit.site.said.pop(visit.task_id, None)
     if "undo" in form:
         _write(visit, "Undoing", "Put back", undo.carry_out)
     response = _decide(visit, "rejected", {"reason": form.get("reason")})
-    if decisions.choice(visit.task) == "rejected":
-        drafts.forget(visit.task, {"reason": form.get("reason", "")})
+    if visit.task.choice == "rejected":
+        drafts.forget(visit.task.folder, {"reason": form.get("reason", "")})
     return response
 
 
@@ -120,7 +118,7 @@ def _write(visit: Visit, step: str, done: str, write: Callable[[Recorded], Writt
     finally:
         site.writing.pop(name, None)
     said = [f"{done} {counted(len(written.done), 'file')}.", *filter(None, [written.note])]
-    if not placement.of(visit.task).is_unsettled:  # Or the page names them anyway.
+    if not visit.task.placement.is_unsettled:  # Or the page names them anyway.
         said += [f"Left {e['path']}: {words.left(e)}." for e in written.left[:_MOST_NAMED]]
     said += [f"You saved a file twice meanwhile. One save is {it}." for it in written.rescued]
     site.said[name] = said
@@ -132,11 +130,11 @@ def cancel(visit: Visit, _form: Form) -> Response:
 
 
 def retry(visit: Visit, form: Form) -> Response:
-    config, task, redactor = visit.config, visit.task, visit.renderer.redactor
+    config, task, redactor = visit.config, visit.task.folder, visit.renderer.redactor
     feedback = drafts.as_feedback(
         form, lambda: patch.files(patch.read(task, redactor)[0], (), redactor)
     )
-    agent, onto = form.get("agent") or status.request_or_stand_in(task).agent, form.get("onto")
+    agent, onto = form.get("agent") or visit.task.request.agent, form.get("onto")
     with locks.lock(task.spool, "retrying"):
         again = _same_retry(visit, agent, feedback, onto)
         again = again or submit.retry_task(config, task.id, agent, feedback, onto=onto).task_id
@@ -146,25 +144,23 @@ def retry(visit: Visit, form: Form) -> Response:
 
 
 def _same_retry(visit: Visit, agent: str, feedback: str | None, onto: str | None) -> str | None:
-    entry = visit.index.refresh().entry(visit.task_id)
-    for other in families.same_plan(visit.index, entry) if entry else ():
-        if other.retry_of == visit.task_id:
-            asked = visit.index.spool.read(other.id, status.request_or_stand_in)
-            is_recent = not other.ended or clock.seconds_between(asked.created_at) < _REPEAT_SECONDS
-            # A plain retry may inherit feedback and a base.
-            is_same = feedback in (None, asked.feedback) and onto in (None, asked.base)
-            if is_recent and is_same and asked.agent == agent:
-                return other.id
+    for other in visit.index.tasks.rivals(visit.task):
+        asked = other.request
+        is_recent = not other.ended or clock.seconds_between(asked.created_at) < _REPEAT_SECONDS
+        # A plain retry may inherit feedback and a base.
+        is_same = feedback in (None, asked.feedback) and onto in (None, asked.base)
+        if asked.retry_of == visit.task_id and is_recent and is_same and asked.agent == agent:
+            return other.id
     return None
 
 
 def draft(visit: Visit) -> Response:
     """Not redacted: it is the reader's own typing, and a mark in it would be sent on."""
-    return JSONResponse(drafts.of(visit.task), headers=render.HEADERS)
+    return JSONResponse(drafts.of(visit.task.folder), headers=render.HEADERS)
 
 
 def keep_draft(visit: Visit, form: Form) -> Response:
-    drafts.keep(visit.task, form.get("key", ""), form.get("text", ""))
+    drafts.keep(visit.task.folder, form.get("key", ""), form.get("text", ""))
     return Response(status_code=204, headers=render.HEADERS)
 
 

@@ -34,7 +34,7 @@ def build(config: Config, token: str) -> ASGIApp:
     def first_page(visit: Visit) -> Response:
         for name in visit.index.spool.ids("running"):
             recovery.recover_elsewhere(visit.config, name)
-        facts = inbox.page(visit.config, visit.index.refresh(), visit.at)
+        facts = inbox.page(visit.config, visit.index, visit.at)
         more = {"herdr": panes.latest(visit.config), "result": pages.result(visit)}
         return visit.page("inbox.html", {**facts, **more})
 

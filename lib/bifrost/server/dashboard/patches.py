@@ -1,69 +1,48 @@
 """A task's diff for a page, and the parts of it that the page asks for later."""
 
-import threading
-from typing import TypedDict
+from collections import deque
+from functools import partial
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from bifrost.server.dashboard import diffs, render
-from bifrost.server.dashboard.diffs import Diff, FileDiff, LaidOutFile, Reason
-from bifrost.server.dashboard.index import fingerprint
+from bifrost.server.dashboard.diffs import Diff, FileDiff, Reason
 from bifrost.server.dashboard.site import Visit
-from bifrost.spool.layout import Task
-from bifrost.work.review import dossier, patch, sources
-from bifrost.work.review.dossier import Dossier
+from bifrost.work.review import patch, sources
+from bifrost.work.review.loaded import LoadedTask
 
-# The diffs of the last pages that were made. A page that is made again replaces its own.
-_RECENT: dict[object, Diff] = {}
-_MOST_RECENT = 8
-_remembering = threading.Lock()
+# The diffs of the last pages that were made, which ask for their colours a block at a time.
+_RECENT: deque[tuple[object, Diff]] = deque(maxlen=8)
 
 
-class ShownDiff(TypedDict):
-    files: list[LaidOutFile]
-    is_whole: bool
-    # The numbers of the reasons that it shows.
-    placed: set[int]
-
-
-def numbered(found: Dossier) -> list[Reason]:
+def numbered(task: LoadedTask) -> list[Reason]:
     """The findings, and then the notes."""
-    return [{**each, "number": n} for n, each in enumerate([*found["reasons"], *found["notes"]])]
+    return [{**each, "number": n} for n, each in enumerate([*task.reasons, *task.notes])]
 
 
-def shown(visit: Visit, found: Dossier, *, split: bool) -> ShownDiff:
-    diff, is_whole = _read(visit, found, split)
+def shown(visit: Visit, task: LoadedTask, *, split: bool) -> dict[str, object]:
+    diff, is_whole = _read(visit, task, split)
     files = diff.laid_out()
+    # The numbers of the reasons that it shows.
     placed = {number for file in files for number in file["flagged"]}
-    return {"files": files, "is_whole": is_whole, "placed": placed}
+    facts = {"is_whole": is_whole, "is_available": task.changes["diff_available"]}
+    return {"files": files, "placed": placed, **facts}
 
 
-def _read(visit: Visit, found: Dossier, split: bool) -> tuple[Diff, bool]:
-    task, redactor = visit.index.spool.get(found["task_id"]), visit.renderer.redactor
-    text, is_whole = patch.read(task, redactor, diffs.MOST_BYTES)
-    diff = Diff(
-        patch.files(text, numbered(found), redactor),
-        lambda path, side: sources.lines(task, path, side, redactor),
-        split=split,
-        only=visit.at.number("file"),
-    )
-    if task.ended:
-        with _remembering:
-            _RECENT[_key(visit, task, split)] = diff
-            for old in list(_RECENT)[:-_MOST_RECENT]:
-                del _RECENT[old]
+def _read(visit: Visit, task: LoadedTask, split: bool) -> tuple[Diff, bool]:
+    redactor, only = visit.renderer.redactor, visit.at.number("file")
+    text, is_whole = patch.read(task.folder, redactor, diffs.MOST_BYTES)
+    files = patch.files(text, numbered(task), redactor)
+    diff = Diff(files, partial(sources.lines, task, redactor=redactor), split=split, only=only)
+    _RECENT.appendleft(((task, split, only), diff))
     return diff, is_whole
 
 
-def _key(visit: Visit, task: Task, split: bool) -> object:
-    return task, fingerprint(task), split, visit.at.number("file")
-
-
 def _file(visit: Visit) -> FileDiff:
-    split, number = visit.at.is_split, visit.at.number("number")
-    diff = _RECENT.get(_key(visit, visit.task, split))
-    diff = diff or _read(visit, dossier.gather(visit.config, visit.task_id), split)[0]
+    task, split, number = visit.task, visit.at.is_split, visit.at.number("number")
+    known = (diff for key, diff in [*_RECENT] if key == (task, split, visit.at.number("file")))
+    diff = next(known, None) or _read(visit, task, split)[0]
     if number not in range(len(diff.files)):
         raise HTTPException(404, "The diff has no such file.")
     return diff.files[number or 0]

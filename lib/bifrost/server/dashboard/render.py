@@ -12,7 +12,7 @@ from bifrost.base.config import Config
 from bifrost.base.text import counted, listed, printable
 from bifrost.server.dashboard.address import Address
 from bifrost.work.outgoing import redacted, redactor_for
-from bifrost.work.review import patch, rows, words
+from bifrost.work.review import patch, words
 from bifrost.work.task.ids import short_id
 
 HEADERS = {
@@ -61,7 +61,6 @@ def templates() -> Environment:
         "counted": counted,
         "short_id": short_id,
         "listed": listed,
-        "is_left_in_the_folder": rows.is_left_in_the_folder,
         "without_place": patch.without_place,
         "prose": _prose,
         "breakable": _breakable,

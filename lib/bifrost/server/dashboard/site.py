@@ -15,8 +15,9 @@ from bifrost.base.errors import BifrostError
 from bifrost.server.dashboard import render
 from bifrost.server.dashboard.address import Address
 from bifrost.server.dashboard.index import Index
-from bifrost.spool.layout import Spool, Task
+from bifrost.spool.layout import Spool
 from bifrost.work import views
+from bifrost.work.review.loaded import LoadedTask
 
 
 class Site:
@@ -28,14 +29,14 @@ class Site:
         self.writing: dict[str, str] = {}
         self.said: dict[str, list[str]] = {}
         # A large spool is read while its owner is still reaching for the browser.
-        threading.Thread(target=lambda: self.index.refresh().undecided(), daemon=True).start()
+        threading.Thread(target=self.index.undecided, daemon=True).start()
 
     def visit(self, request: Request) -> "Visit":
         """The config is read for each request, as the tools do, so an edit needs no restart."""
         self.config = load_config(str(self.config.path))
         if self.config.spool_dir != self.index.spool.root:
             self.index = Index(Spool(self.config.spool_dir))
-        return Visit(self, request, self.config, self.index.refresh())
+        return Visit(self, request, self.config, self.index)
 
 
 @dataclass
@@ -54,20 +55,15 @@ class Visit:
         return render.Renderer(self.site.templates, self.config)
 
     @property
-    def task(self) -> Task:
-        return self.index.spool.get(self.task_id)
+    def task(self) -> LoadedTask:
+        return self.index.tasks.get(self.task_id)
 
     @cached_property
     def task_id(self) -> str:
         try:
-            return self.full_id(self.request.path_params["id"])
+            return views.full_id(self.config, self.request.path_params["id"])
         except BifrostError as error:
             raise HTTPException(404, f"{error.message} It may have been pruned.") from None
-
-    def full_id(self, given: str) -> str:
-        # Links hold a time stamp, which the index finds without listing the spool again.
-        named = self.index.named(start=f"task_{given}_")
-        return named[0] if len(named) == 1 else views.full_id(self.config, given)
 
     def is_known(self, version: str) -> bool:
         return self.request.headers.get("if-none-match") == version

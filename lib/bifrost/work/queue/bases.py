@@ -63,7 +63,7 @@ def _pinned(config: Config, request: Request, base: str) -> Request:
 def _branch(found: Repository, name: str) -> str | None:
     with suppress(GitError):
         asked = ("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", name)
-        full = found.ask(*asked).decode(errors="replace").strip()
+        full = found.git.ask(*asked)
         if full.startswith(("refs/heads/", "refs/remotes/")):
             return full.split("/", 2)[2]
     return None

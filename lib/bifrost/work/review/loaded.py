@@ -1,5 +1,6 @@
 """One task, loaded for the tools, the terminal and the page. Each fact is read on first use."""
 
+import heapq
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -8,6 +9,7 @@ from functools import cached_property
 from typing import TypeVar, cast
 
 from bifrost.base import clock
+from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.system.files import lstat, scandir
 from bifrost.evidence import decisions, placement, seal
@@ -17,7 +19,7 @@ from bifrost.evidence.placement import Placement
 from bifrost.spool import stored
 from bifrost.spool.layout import STATES, Document, Record, Spool, State, Task
 from bifrost.spool.records.audit import Audit, Check, notes
-from bifrost.spool.records.changes import Changes
+from bifrost.spool.records.changes import Changes, FileStats
 from bifrost.spool.records.common import Verdict
 from bifrost.spool.records.decision import Choice, Decision
 from bifrost.spool.records.run import Start, Usage
@@ -33,20 +35,21 @@ _MOST_KEPT = 2_000
 @dataclass(eq=False)
 class LoadedTask:
     folder: Task
-    _tasks: "Tasks"
+    _tasks: "Tasks" = field(repr=False)
     # Differs once anything that was read may be out of date.
     version: int | None
     # Read at once, since a task that has not ended may move.
-    status: Status
-    request: Request
+    status: Status = field(repr=False)
+    request: Request = field(repr=False)
 
-    @property
-    def id(self) -> str:
-        return self.folder.id
-
-    @property
-    def ended(self) -> bool:
-        return self.folder.ended
+    def __post_init__(self) -> None:
+        state, request = self.status, self.request
+        self.id, self.ended = self.folder.id, self.folder.ended
+        self.title, self.agent, self.repo_path = state["title"], state["agent"], state["repo_path"]
+        # When it ended, or else began, or else was queued.
+        self.at = state.get("finished_at") or state.get("started_at") or state["created_at"]
+        # What it answers: a plan, in a repo. Nothing else answers what a job was asked.
+        self.question = (not request.is_job and request.plan_id) or self.id, request.repo
 
     def evidence(self, document: Document[Record]) -> Record | None:
         # Until the task ends, a report may belong to an attempt that is about to be put aside.
@@ -82,6 +85,16 @@ class LoadedTask:
     @cached_property
     def changes(self) -> Changes:
         return self.evidence(stored.CHANGES) or no_changes()
+
+    @property
+    def files(self) -> list[FileStats]:
+        return self.changes["file_stats"]
+
+    @property
+    def is_unrecorded(self) -> bool:
+        """Whether it began its work, and ended before its changes could be recorded."""
+        began = self.ended and self.folder.has(stored.WORKSPACE_BEFORE.name)
+        return began and not self.changes["snapshots"]
 
     @cached_property
     def verify(self) -> Verification | None:
@@ -144,10 +157,8 @@ class LoadedTask:
 
     def is_rival_of(self, other: "LoadedTask") -> bool:
         """Rivals answer one plan in one repo, and neither is stacked on the other."""
-        ours, theirs = self.request, other.request
         return (
-            not (ours.is_job or theirs.is_job)
-            and (ours.plan_id or self.id, ours.repo) == (theirs.plan_id, theirs.repo)
+            self.question == other.question
             and self.id not in (task.id for task in (other, *other.beneath))
             and other.id not in (task.id for task in self.beneath)
         )
@@ -162,8 +173,16 @@ class Tasks:
     checks_seals: bool = True
     _kept: dict[str, LoadedTask] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, config: Config) -> "Tasks":
+        return cls(Spool(config.spool_dir))
+
     def get(self, task_id: str) -> LoadedTask:
         return self.spool.read(task_id, self._load)
+
+    def read(self, task_id: str, view: Callable[[LoadedTask], View]) -> View:
+        """A view of a task, made again if the task moves meanwhile."""
+        return self.spool.read(task_id, lambda folder: view(self._load(folder)))
 
     def find(self, task_id: str | None) -> LoadedTask | None:
         return next(self.each([task_id or ""]), None)
@@ -175,10 +194,10 @@ class Tasks:
         """A view of each task that has not been pruned meanwhile."""
         for task_id in task_ids:
             with suppress(BifrostError):
-                yield self.spool.read(task_id, lambda folder: view(self._load(folder)))
+                yield self.read(task_id, view)
 
     def _load(self, folder: Task) -> LoadedTask:
-        version, kept = _version(folder), self._kept.get(folder.id)
+        version, kept = _version(folder) if self.checks_seals else None, self._kept.get(folder.id)
         # The tasks beneath it matter only once they have been loaded.
         beneath = vars(kept).get("beneath", ()) if kept else ()
         if kept and kept.version == version and all(map(_is_current, beneath)):
@@ -187,7 +206,7 @@ class Tasks:
         task = LoadedTask(folder, self, version, state, request)
         if len(self._kept) >= _MOST_KEPT:
             self._kept = {}
-        if task.ended:
+        if version is not None:
             self._kept[task.id] = task
         return task
 
@@ -199,12 +218,12 @@ class Tasks:
                 found.update(n for n in os.listdir(self.spool.root / state) if "." not in n)
         return found
 
-    def undecided(self, checked_marks: int = 300) -> list[str]:
-        """Oldest first. A mark proves nothing, so the newest decisions are read all the same."""
-        every, marked = self.ids(), decisions.marked(self.spool)
-        suspects = (every - marked).union(sorted(marked)[-checked_marks:])
-        found = filter(None, map(self.spool.find, sorted(suspects)))
-        return [folder.id for folder in found if not decisions.of(folder)]
+    def unmarked(self, checked: int = 300) -> set[str]:
+        """The ids of the tasks that may be undecided, found without reading the older ones."""
+        marked = decisions.marked(self.spool)
+        # A mark proves nothing, so the newest are checked against the sealed decisions.
+        newest = filter(None, map(self.spool.find, heapq.nlargest(checked, marked)))
+        return (self.ids() - marked) | {task.id for task in newest if not decisions.of(task)}
 
     def rivals(self, task: LoadedTask) -> list[LoadedTask]:
         """Decided or not, oldest first. A task's other tries are among them."""

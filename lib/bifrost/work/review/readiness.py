@@ -31,12 +31,12 @@ class Obstacle:
     why: str
     # The same in short, to follow "It is stacked on that task, which".
     clause: str = "needs a look"
-    # It only repeats the audit's reasons.
+    # It only repeats the task's status or its audit's reasons.
     is_the_verdict: bool = False
 
 
 def obstacles(task: LoadedTask) -> list[Obstacle]:
-    """All that keeps an ended task from being ready, gravest first."""
+    """All that keeps a task from being ready, gravest first."""
     found = [*_in_its_work(task), *_in_its_history(task), *_in_its_stack(task)]
     return sorted(found, key=lambda each: each.is_the_verdict and each.standing == "look")
 
@@ -48,16 +48,13 @@ def objections(task: LoadedTask, consent: Consent) -> list[str]:
 
 def shown(task: LoadedTask) -> list[Obstacle]:
     """The obstacles that a reader is told of. Only its own, if it waits for no decision."""
-    if not task.ended:
-        return []
     own = [*_in_its_work(task)]
-    return own if task.decision or (own and own[0].standing == "settled") else obstacles(task)
+    is_due = task.ended and not task.decision and not (own and own[0].standing == "settled")
+    return obstacles(task) if is_due else own
 
 
 def standing(task: LoadedTask) -> str:
     """A key of `words.STANDINGS`."""
-    if not task.ended:
-        return "running" if task.folder.state == "running" else "waiting"
     return next((each.standing for each in shown(task)), "accept")
 
 
@@ -73,6 +70,9 @@ def _changed_files(task: LoadedTask) -> bool:
 
 
 def _in_its_work(task: LoadedTask) -> Iterator[Obstacle]:
+    if not task.ended:
+        stands = "running" if task.folder.state == "running" else "waiting"
+        yield Obstacle(stands, Consent.BY_FORCE, "It has not ended.", is_the_verdict=True)
     placed, named = task.placement, Consent.BY_A_CLIENT
     # Of altered evidence, not even that it was canceled, or changed nothing, can be believed.
     is_canceled = task.is_sound and task.status["status"] == "canceled"
@@ -116,7 +116,7 @@ def _in_its_history(task: LoadedTask) -> Iterator[Obstacle]:
     # An accept that fails midway takes its own files out, just before its refusal is recorded.
     is_undone = task.placement.state == "out" and not refusal
     if is_undone or decisions.was_accepted(task.folder):
-        why = "You took it back, so it lands only if you accept it by its id."
+        why = "You took it back, so `bifrost accept --ready` leaves it out."
         yield Obstacle("look", Consent.BY_A_PERSON, why, "you took back")
     if refusal:
         why = f"Accepting it was refused. {refusal['error']}"
@@ -130,9 +130,10 @@ def _in_its_stack(task: LoadedTask) -> Iterator[Obstacle]:
         if not _changed_files(below):  # It adds nothing, so there is nothing to look at.
             found = [each for each in found if each.needs > Consent.BY_A_CLIENT]
         if lasting := [each for each in found if each.needs > Consent.IN_BULK] or found:
-            name, first = f"{short_id(below.id)} ({clip(below.request.title, 60)})", lasting[0]
+            name, first = f"{short_id(below.id)} ({clip(below.title, 60)})", lasting[0]
             needs = Consent.IN_BULK if first.needs == Consent.IN_BULK else Consent.BY_FORCE
-            yield Obstacle("look", needs, f"It is stacked on {name}, which {first.clause}.")
+            advice = "" if below.decision else " Decide on that one first."
+            yield Obstacle("look", needs, f"It is stacked on {name}, which {first.clause}.{advice}")
     if gone := [task, *task.beneath][-1].stacked_on:
         why = f"It is stacked on {short_id(gone)}, which is gone."
         yield Obstacle("look", Consent.BY_FORCE, why)

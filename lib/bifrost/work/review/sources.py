@@ -3,28 +3,23 @@
 from contextlib import suppress
 from typing import Literal
 
-from bifrost.evidence import seal
 from bifrost.evidence.git import GitError
 from bifrost.evidence.store import Store
 from bifrost.guard.redact import Redactor
-from bifrost.spool import stored
-from bifrost.spool.layout import Task
 from bifrost.work.review import patch
+from bifrost.work.review.loaded import LoadedTask
 
 Side = Literal["before", "after"]
 MOST_BYTES = 2 << 20
 
 
-def lines(task: Task, path: str, side: Side, redactor: Redactor) -> list[str] | None:
+def lines(task: LoadedTask, path: str, side: Side, redactor: Redactor) -> list[str] | None:
     """Redacted, each at its number. None if the file is not kept, is too large, or is in doubt."""
-    changed = task.load_if_sound(stored.CHANGES)
-    if not changed or not (snapshots := changed["snapshots"]) or "\n" in path:
-        return None
     # Altered evidence could name any file of any snapshot.
-    if seal.problems(task):
+    if not (snapshots := task.changes["snapshots"]) or "\n" in path or not task.is_sound:
         return None
     content = None
-    store = Store(task.spool, snapshots["store"])
+    store = Store(task.folder.spool, snapshots["store"])
     with suppress(GitError, OSError, UnicodeError), store.reader() as blobs:
         content = blobs.find(f"{snapshots[side]}:{path}")
     if content is None or len(content) > MOST_BYTES:

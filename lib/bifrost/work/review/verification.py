@@ -3,15 +3,15 @@
 from itertools import zip_longest
 from typing import TypedDict
 
+from bifrost.spool import stored
 from bifrost.spool.records.verification import (
-    Baseline,
     CommandStatus,
     TestCounts,
     TestOutcomes,
     TestStatus,
-    Verification,
 )
-from bifrost.work.review import words
+from bifrost.work.review import output, words
+from bifrost.work.review.loaded import LoadedTask
 
 _WORST_FIRST = ("failed", "not run", "skipped", "passed")
 
@@ -26,7 +26,6 @@ class ShownRun(TypedDict):
     before: ShownOutcome | None
     after: ShownOutcome
     exit_code: int | None
-    seconds: float | None
     output: str
 
 
@@ -36,22 +35,23 @@ class TestChange(TypedDict):
     after: str
 
 
-def runs(
-    commands: list[str], verify: Verification | None, baseline: Baseline | None, ended: bool
-) -> list[ShownRun]:
+def runs(task: LoadedTask) -> list[ShownRun]:
+    baseline, records = (
+        task.evidence(stored.BASELINE),
+        task.verify["commands"] if task.verify else [],
+    )
     before = baseline["commands"] if baseline else []
     earlier = {run["command"]: _outcome(run["status"], run["outcomes"]) for run in before}
-    unrun = ShownOutcome(status="not run", text="not run" if ended else "to be run")
+    unrun = ShownOutcome(status="not run", text="not run" if task.ended else "to be run")
     return [
         {
             "command": command or record["command"],
             "before": earlier.get(command),
             "after": _outcome(record["status"], record.get("tests")) if record else unrun,
             "exit_code": record["exit_code"] if record else None,
-            "seconds": record["duration_ms"] / 1000 if record else None,
-            "output": record["stdout_tail"] + record["stderr_tail"] if record else "",
+            "output": output.plain(record["stdout_tail"] + record["stderr_tail"]) if record else "",
         }
-        for command, record in zip_longest(commands, verify["commands"] if verify else [])
+        for command, record in zip_longest(task.request.verify_commands, records)
     ]
 
 
@@ -62,9 +62,12 @@ def _outcome(result: CommandStatus, counts: TestCounts | None) -> ShownOutcome:
     return {"status": result, "text": text}
 
 
-def changes(before: TestOutcomes | None, after: TestOutcomes | None) -> list[TestChange]:
+def changes(task: LoadedTask) -> list[TestChange]:
     """The tests that do not pass now, or whose result the task changed."""
-    old, new = _by_name(before), _by_name(after)
+    old, new = (
+        _by_name(task.evidence(stored.BASELINE)),
+        _by_name(task.evidence(stored.TEST_OUTCOMES)),
+    )
     found: list[TestChange] = [
         {"name": name, "before": old.get(name), "after": new.get(name) or "not run"}
         for name in (new | old if new else ())

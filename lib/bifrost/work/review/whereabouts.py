@@ -3,11 +3,7 @@
 from typing import Literal, TypedDict
 
 from bifrost.evidence import placement
-from bifrost.spool import stored
-from bifrost.spool.layout import Task
-from bifrost.spool.records.changes import Changes
-from bifrost.spool.records.decision import Decision
-from bifrost.work.task import status
+from bifrost.work.review.loaded import LoadedTask
 
 
 class Where(TypedDict):
@@ -16,23 +12,22 @@ class Where(TypedDict):
     words: str
 
 
-def of(task: Task, changed: Changes | None, decision: Decision | None) -> Where | None:
+def of(task: LoadedTask) -> Where | None:
     """None if it changed nothing itself."""
-    if decision and (landing := decision.get("landing")):
+    if task.decision and (landing := task.decision.get("landing")):
         return {"place": "branch", "words": f"on the branch {landing['branch']}"}
-    placed, request = placement.of(task), status.request_or_stand_in(task)
+    placed, request = task.placement, task.request
     if request.kind == "check":
         return None
     if placed.is_unsettled:
         return {"place": "folder", "words": "partly in your folder"}
     if placed.state == "in":
         return {"place": "folder", "words": "in your folder"}
-    has_patch = bool(changed and changed["changed_files"])
     if placed.state == "as_it_ended" and request.isolation == "none" and not request.read_only:
-        if has_patch or (changed and placement.beyond_reach(changed)):
+        if task.files or placement.beyond_reach(task.changes):
             return {"place": "folder", "words": "in your folder"}
-        if not (changed and changed["snapshots"]) and task.has(stored.WORKSPACE_BEFORE.name):
+        if task.is_unrecorded:
             return {"place": "folder", "words": "unrecorded, and may be in your folder"}
-    if has_patch and task.spool.worktree(task.id).exists():
+    if task.files and task.folder.spool.worktree(task.id).exists():
         return {"place": "worktree", "words": "in a worktree"}
-    return {"place": "patch", "words": "only in its patch"} if has_patch else None
+    return {"place": "patch", "words": "only in its patch"} if task.files else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bifrost.base import clock
 from bifrost.base.text import clip, counted
 from bifrost.spool.records.changes import Changes
 from bifrost.spool.records.history import Left, WhyLeft
@@ -54,6 +55,9 @@ _LEFT: dict[WhyLeft, str] = {
     "not_stored": "Bifrost keeps no copy of it",
     "in_git": "Bifrost never writes in .git",
     "not_recorded": "{detail} stays, since its changes were not recorded",
+    "committed": "it is committed on {detail}",
+    "staged": "its change is still staged in git",
+    "landed": "{detail}",
 }
 
 
@@ -93,7 +97,8 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
-def age(seconds: float) -> str:
+def age(at: str) -> str:
+    seconds = clock.seconds_between(at)
     for unit, size in (("d", 86_400), ("h", 3600), ("min", 60)):
         if seconds >= size:
             return f"{seconds // size:.0f} {unit} ago"

@@ -4,6 +4,8 @@ from typing import TypedDict
 
 from bifrost.base import clock
 from bifrost.base.config import Config
+from bifrost.work.agents import registry
+from bifrost.work.queue import pauses, presence
 
 
 class Paused(TypedDict, total=False):
@@ -26,10 +28,6 @@ class AgentList(TypedDict):
 
 
 def agents(config: Config) -> AgentList:
-    # Imported late, so that `bifrost ls` starts without them.
-    from bifrost.work.agents import registry
-    from bifrost.work.queue import pauses, presence
-
     found: list[ShownAgent] = []
     paused: dict[str, Paused] = {
         name: {"paused": pause["reason"], "paused_until": pause["until"]}

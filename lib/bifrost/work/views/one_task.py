@@ -1,17 +1,15 @@
 """One task's status, summary and scorecard."""
 
 from collections import Counter
-from typing import Literal, TypedDict
+from typing import Final, Literal, TypedDict
 
 from bifrost.base import clock
 from bifrost.base.config import Config
 from bifrost.base.text import clip
-from bifrost.evidence import decisions, placement
-from bifrost.evidence.audit import auditor, reasons
-from bifrost.evidence.changes import no_changes
+from bifrost.evidence import placement
 from bifrost.spool import stored
-from bifrost.spool.layout import Spool, Task
-from bifrost.spool.records.audit import Audit, notes
+from bifrost.spool.layout import Spool
+from bifrost.spool.records.audit import Check
 from bifrost.spool.records.changes import ChangedFile, OutsideChange
 from bifrost.spool.records.common import Confinement, TaskStatus, Verdict
 from bifrost.spool.records.decision import Choice
@@ -23,15 +21,17 @@ from bifrost.spool.records.verification import (
     Failure,
     ProofKind,
     UnseenTests,
-    Verification,
     VerifyStatus,
 )
-from bifrost.work.task import spent, start, status
+from bifrost.work.queue import admission
+from bifrost.work.review.loaded import LoadedTask, Tasks
+from bifrost.work.task import status
 
 _ARTIFACTS = (
     *("result.md", "result.json", "diff.patch", "git.diff", "changed-files.json", "verify.json"),
     *("verify.log", "test.log", "progress.md", "rollback_scope_violation_plan.md"),
 )
+_UNSEEN: Final = ("held_back", "checker")
 _MOST_FINDINGS = 5
 _MOST_FAILURES = 10
 
@@ -128,29 +128,23 @@ def task_status(config: Config, task_id: str) -> ShownStatus:
 
 
 def summary(config: Config, task_id: str) -> Summary:
-    return Spool(config.spool_dir).read(task_id, lambda task: _summary(config, task))
+    return Tasks.of(config).read(task_id, lambda task: _summary(config, task))
 
 
 def _waiting(config: Config, state: Status) -> Waiting:
     if state["status"] != "pending":
         return {}
-    # Imported late, so that `bifrost ls` starts without it.
-    from bifrost.work.queue import admission
-
     return {"waiting_for": str(admission.waiting_for(config, state["task_id"]))}
 
 
-def _summary(config: Config, task: Task) -> Summary:
-    state = status.current(task)
-    result = task.load_if_sound(stored.RESULT) if task.ended else None
-    audit = auditor.current(task) if task.ended else None
+def _summary(config: Config, task: LoadedTask) -> Summary:
+    state, result, placed = task.status, task.evidence(stored.RESULT), task.placement
     triage = result["verify"].get("triage") if result else None
-    artifacts = {name: task.has(name) for name in _ARTIFACTS}
-    began = state.get("started_at") or state["created_at"]
-    end = state.get("finished_at") if task.ended else None
+    artifacts = {name: task.folder.has(name) for name in _ARTIFACTS}
     headline, records = (result["summary"], result["verify_commands"]) if result else ("", [])
     headline = headline or state["error"] or f"The task is {state['status']}."
-    placed = placement.of(task)
+    began = state.get("started_at") or state["created_at"]
+    end = state.get("finished_at") if task.ended else None
     return {
         "summary": f"{placed.sentence} {headline}" if placed.sentence else headline,
         **(Placed(in_folder=placed.state) if placed.sentence else Placed()),
@@ -164,10 +158,10 @@ def _summary(config: Config, task: Task) -> Summary:
         "last_heartbeat_at": state["last_heartbeat_at"],
         "current_command": state["current_command"],
         "terminal": task.ended,
-        "acceptance_status": _acceptance(state, audit),
-        "decision": decisions.choice(task),
+        "acceptance_status": _acceptance(task),
+        "decision": task.choice,
         "proof": result.get("proof") if result else None,
-        **_judgement(task, result, audit),
+        **_judgement(task, result),
         "changed_files": result["changed_files"] if result else [],
         "out_of_scope_changes": result["out_of_scope_changes"] if result else [],
         "workspace_dirty_before": task.ended and state.get("workspace_dirty_before", False),
@@ -191,39 +185,35 @@ def _summary(config: Config, task: Task) -> Summary:
     }
 
 
-def _acceptance(state: Status, audit: Audit | None) -> Acceptance:
-    if audit is None:
-        return "pending"
-    if state["status"] != "done":
-        return "failed"
-    sound = state.get("verify_status") == "passed" and audit["verdict"] != "fail"
+def _acceptance(task: LoadedTask) -> Acceptance:
+    if task.status["status"] != "done":
+        return "failed" if task.ended else "pending"
+    sound = task.status.get("verify_status") == "passed" and task.verdict != "fail"
     return "ready_for_review" if sound else "needs_review"
 
 
-def _judgement(task: Task, result: Result | None, audit: Audit | None) -> Judgement:
-    if audit is None:
+def _judgement(task: LoadedTask, result: Result | None) -> Judgement:
+    if task.verdict is None:
         return {}
-    findings = reasons.of(task, audit["checks"])[:_MOST_FINDINGS]
+    found: Judgement = {}
+    if result and "proof" in result["verify"]:
+        found["proof_detail"] = result["verify"]["proof"]["detail"]
+    for name in _UNSEEN:
+        if result and name in result["verify"]:
+            found[name] = result["verify"][name]
     return {
-        **(_beyond_the_agents_reach(result["verify"]) if result else {}),
-        "verdict": audit["verdict"],
-        "findings": [clip(check["detail"], 300) for check in findings],
-        "notes": [clip(check["detail"], 300) for check in notes(audit["checks"])[:_MOST_FINDINGS]],
+        **found,
+        "verdict": task.verdict,
+        "findings": _shortened(task.reasons),
+        "notes": _shortened(task.notes),
         "failure_reason": result["failure_reason"] if result else None,
         "confinement": result["confinement"] if result else None,
-        "base": start.of(task),
+        "base": task.start,
     }
 
 
-def _beyond_the_agents_reach(verify: Verification) -> Judgement:
-    found: Judgement = {}
-    if "proof" in verify:
-        found["proof_detail"] = verify["proof"]["detail"]
-    if "held_back" in verify:
-        found["held_back"] = verify["held_back"]
-    if "checker" in verify:
-        found["checker"] = verify["checker"]
-    return found
+def _shortened(checks: list[Check]) -> list[str]:
+    return [clip(check["detail"], 300) for check in checks[:_MOST_FINDINGS]]
 
 
 def _first_failures(failures: list[Failure]) -> list[Failure]:
@@ -246,12 +236,10 @@ def _test_summary(records: list[CommandRecord]) -> str:
 
 
 def scorecard(config: Config, task_id: str) -> Scorecard:
-    task, shown = Spool(config.spool_dir).get(task_id), summary(config, task_id)
-    changed = task.load_if_sound(stored.CHANGES) or no_changes()
+    task = Tasks.of(config).get(task_id)
+    shown = _summary(config, task)
     counts = [record["tests"] for record in shown["verify_commands"] if "tests" in record]
     passed, failed = sum(t["passed"] for t in counts), sum(t["failed"] for t in counts)
-    costs = (report["cost_usd"] for report in spent.by_each(task))
-    known = [cost for cost in costs if cost is not None]
     return {
         "task_id": shown["task_id"],
         "agent": shown["agent"],
@@ -259,9 +247,9 @@ def scorecard(config: Config, task_id: str) -> Scorecard:
         "verdict": shown["verdict"],
         "findings": shown["findings"],
         "tests": f"{passed} passed, {failed} failed" if counts else shown["verify_status"],
-        "files": len(changed["changed_files"]),
-        "additions": changed["additions"],
-        "deletions": changed["deletions"],
+        "files": len(task.files),
+        "additions": task.changes["additions"],
+        "deletions": task.changes["deletions"],
         "elapsed_ms": shown["elapsed_ms"],
-        "cost_usd": sum(known) if known else None,
+        "cost_usd": task.usage["cost_usd"],
     }

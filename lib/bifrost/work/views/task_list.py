@@ -1,26 +1,22 @@
 """Finding tasks: by a part of an id, or newest first."""
 
-import heapq
-import os
 import sys
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import cast
 
-from bifrost.base import documents
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip, listed
-from bifrost.evidence import decisions
-from bifrost.evidence.audit import auditor
-from bifrost.spool import stored
-from bifrost.spool.layout import STATES, Spool, State, Task, is_id
+from bifrost.spool.layout import STATES, Spool
 from bifrost.spool.records.common import Verdict
 from bifrost.spool.records.decision import Choice
 from bifrost.spool.records.status import StatusCore
 from bifrost.spool.records.verification import ProofKind
-from bifrost.work.task import proof, status
+from bifrost.work.review.loaded import LoadedTask, Tasks
+from bifrost.work.task import status
+from bifrost.work.task.ids import short_id
 
 # Older tasks are listed by id, so that a list never reads more than this many.
 _SORTED_BY_UPDATE = 300
@@ -34,79 +30,63 @@ class Listed(StatusCore):
 
 def full_id(config: Config, given: str) -> str:
     """The id that a person means by a whole one, a unique prefix, or `last`."""
-    spool = Spool(config.spool_dir)
-    if spool.find(given):
+    every = Tasks.of(config)
+    if every.spool.find(given):
         return given
-    names = [task.id for task in spool.tasks(*STATES)]
     if given == "last":
-        # Imported late: a list has no use for it.
-        from bifrost.work.consult.opinion.found import is_an_opinion
-
+        newest = every.each(sorted(every.ids(), reverse=True))
         # An opinion is shown with the task that it is about.
-        matches = [*islice((name for name in reversed(names) if not is_an_opinion(spool, name)), 1)]
+        matches = [*islice((task.id for task in newest if task.request.kind != "opinion"), 1)]
     else:
         starts = (given, f"task_{given}") if given else ()
-        matches = [name for name in names if name.startswith(starts)]
+        matches = sorted(name for name in every.ids() if name.startswith(starts))
+        matches = [name for name in matches if short_id(name) == given] or matches
     if len(matches) == 1:
         return matches[0]
     if matches:
         raise BifrostError(f"{given!r} could mean {listed(matches, 3)}.", "Give more of the id.")
-    raise BifrostError(f"Task not found: {clip(given, 240)!r}.", f"The tasks are in {spool.root}.")
+    where = f"The tasks are in {config.spool_dir}."
+    raise BifrostError(f"Task not found: {clip(given, 240)!r}.", where)
 
 
 def tasks(config: Config, wanted: str | None = None, skip: int = 0) -> Iterator[Listed]:
+    return map(as_listed, with_status(config, wanted, skip))
+
+
+def with_status(config: Config, wanted: str | None, skip: int = 0) -> Iterator[LoadedTask]:
     """The tasks with the `wanted` status, or all of them, last updated first."""
-    spool = Spool(config.spool_dir)
-    names = _newest_first(spool, _states_holding(wanted))
-    # The folder alone does not tell one kind of failure from another.
-    needs_reading = _states_holding(wanted) == ("failed",)
-    for name in names if needs_reading else islice(names, min(skip, sys.maxsize), None):
-        with suppress(BifrostError):  # Pruned meanwhile.
-            state = spool.read(name, _listed)
-            if wanted in (None, state["status"]) and (not needs_reading or (skip := skip - 1) < 0):
-                yield state
+    every, skip = Tasks.of(config), min(skip, sys.maxsize)
+    states = [state for state in STATES if wanted in (None, state)] or ["failed"]
+    names = _newest_first(every.spool, every.ids(states))
+    if states != ["failed"]:  # There alone the folder does not give the status.
+        names, skip = names[skip:], 0
+    found = (task for task in every.each(names) if wanted in (None, task.status["status"]))
+    return islice(found, skip, None)
 
 
-def undecided(config: Config) -> Iterator[str]:
-    """The ids of the tasks that nobody has accepted or rejected, last updated first."""
-    spool = Spool(config.spool_dir)
-    for name in _newest_first(spool, STATES, decisions.marked(spool)):
-        if (task := spool.find(name)) and not decisions.of(task):
-            yield name
+def undecided(config: Config) -> Iterator[LoadedTask]:
+    """The tasks that nobody has accepted or rejected, last updated first."""
+    every = Tasks.of(config)
+    found = every.each(_newest_first(every.spool, every.unmarked()))
+    return (task for task in found if not task.decision)
 
 
-def _listed(task: Task) -> Listed:
-    state, shown = status.current(task), proof.of(task)
+def as_listed(task: LoadedTask) -> Listed:
+    proof = task.verify.get("proof") if task.verify else None
     return {
-        **cast(StatusCore, {key: state.get(key) for key in StatusCore.__annotations__}),
-        "verdict": auditor.current(task)["verdict"] if task.ended else None,
-        "proof": shown["kind"] if shown else None,
-        "decision": decisions.choice(task),
+        **cast(StatusCore, {key: task.status.get(key) for key in StatusCore.__annotations__}),
+        "verdict": task.verdict,
+        "proof": proof["kind"] if proof else None,
+        "decision": task.choice,
     }
 
 
-def _states_holding(wanted: str | None) -> tuple[State, ...]:
-    if wanted is None:
-        return STATES
-    return (next((state for state in STATES if state == wanted), "failed"),)
+def _newest_first(spool: Spool, names: set[str]) -> list[str]:
+    def updated(name: str) -> tuple[str, str]:
+        with suppress(BifrostError):  # Pruned meanwhile.
+            return spool.read(name, status.as_stored)["updated_at"], name
+        return "", name
 
-
-def _newest_first(
-    spool: Spool, states: tuple[State, ...], old_to_skip: Set[str] = frozenset()
-) -> Iterator[str]:
-    names: list[str] = []
-    for state in states:
-        with suppress(FileNotFoundError):
-            # A dot marks what is no task: a dropped file, or one that was set aside.
-            names += [name for name in os.listdir(spool.root / state) if "." not in name]
-    running = spool.ids("running") if "running" in states else ()
-    recent = {*heapq.nlargest(_SORTED_BY_UPDATE, names), *running}
-    yield from sorted(filter(is_id, recent), key=lambda name: _updated(spool, name), reverse=True)
-    # Few callers read this far, so the rest is sorted only now.
-    yield from sorted(set(names) - recent - old_to_skip, reverse=True)
-
-
-def _updated(spool: Spool, name: str) -> tuple[str, str]:
-    with suppress(OSError, BifrostError, KeyError, TypeError):
-        return str(documents.parse(spool.get(name).path / stored.STATUS.name)["updated_at"]), name
-    return "", name
+    by_id = sorted(names, reverse=True)
+    recent = {*by_id[:_SORTED_BY_UPDATE], *names.intersection(spool.ids("running"))}
+    return sorted(recent, key=updated, reverse=True) + [n for n in by_id if n not in recent]
