@@ -15,7 +15,6 @@ from bifrost.spool.records.changes import (
     Change,
     ChangedFile,
     Changes,
-    ErasedWork,
     PathChange,
     TestRunChange,
     UncarriedChange,
@@ -128,11 +127,28 @@ def change_at(path: str, before: Listing, after: Listing) -> Change:
     return change_of(before.get(path), after.get(path))
 
 
-def fold_test_run(entries: list[TestRunChange], source: Snapshot) -> list[TestRunChange]:
+def together(earlier: list[UncarriedChange], own: list[UncarriedChange]) -> list[UncarriedChange]:
+    """With the changes of earlier tries. A file that one of those added is still a new one."""
+    by_path = {entry["path"]: entry for entry in earlier}
+    for entry in own:
+        was_added = (first := by_path.get(path := entry["path"])) and first["change"] == "added"
+        by_path[path] = {**entry, "change": "added"} if was_added else entry
+        if was_added and entry["change"] == "deleted":
+            del by_path[path]
+    return sorted(by_path.values(), key=lambda entry: entry["path"])
+
+
+def by_the_tests(
+    paths: list[str], rewritten: Collection[str], source: Snapshot, now: Listing
+) -> list[TestRunChange]:
+    """What a test run changed: the source that it rewrote, and then its output."""
+
     def as_one(folder: str, members: list[TestRunChange]) -> TestRunChange:
         return {"path": folder, "change": _shared_change(members), "count": len(members)}
 
-    return _fold(entries, as_one, source)
+    entries = [TestRunChange(path=p, change=change_at(p, source.listing, now)) for p in paths]
+    edits: list[TestRunChange] = [{**e, "source": True} for e in entries if e["path"] in rewritten]
+    return edits + _fold([e for e in entries if not source.holds(e["path"])], as_one, source)
 
 
 def _fold(
@@ -174,12 +190,3 @@ def _uncarried_folder(folder: str, members: list[UncarriedChange]) -> UncarriedC
     if swaying := [path for member in members for path in member.get("sways_tests", ())]:
         entry["sways_tests"] = swaying[:_MOST_LISTED_PER_FOLDER]
     return entry
-
-
-def lost_for_good(entries: list[UncarriedChange]) -> list[ErasedWork]:
-    """Files that were never stored and that no build can make again, now gone."""
-    return [
-        {"path": entry["path"], "how": "deleted", "restorable": False}
-        for entry in entries
-        if entry["change"] == "deleted" and entry["reason"] in ("sensitive", "large")
-    ]

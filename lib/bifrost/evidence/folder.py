@@ -3,18 +3,17 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
-from bifrost.evidence.git import GitError
-from bifrost.evidence.snapshot import MAX_STORED_BYTES, git_mode, read_content
-from bifrost.evidence.store import Blob, Store
+from bifrost.evidence.snapshot import git_mode, read_content
+from bifrost.evidence.store import FILE, Blob, Store
 
 # Equal to no stored file: a socket, a device, or one that is too large or cannot be read.
 UNFIT = Blob("", "")
-_BLOBS_AT_ONCE = 60
+# The largest file that is kept, and so can be put back.
+MAX_FILE_BYTES = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,12 @@ class Folder:
         algorithm = self.store.name.rpartition("-")[2]
         return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest()
 
+    def keep(self, task_id: str, contents: Mapping[str, bytes]) -> None:
+        """Store these blobs, by id, for as long as the task is kept."""
+        files = ((f"{name[:2]}/{name}", FILE, content) for name, content in contents.items())
+        with self.store.writing():
+            self.store.commit(task_id, None, (), files)
+
     def at(self, path: str) -> Blob | None:
         """The file that is at a path. A folder there, or a link above it, means no file."""
         return self.read(path)[0]
@@ -52,12 +57,12 @@ class Folder:
             if stat.S_ISDIR(status.st_mode) or self.obstacle_above(path):
                 return None, b""
             mode = git_mode(status.st_mode)
-            content = read_content(self.place(path), mode)
+            content = read_content(self.place(path), mode, MAX_FILE_BYTES)
         except (FileNotFoundError, NotADirectoryError):
             return None, b""
         except OSError:
             return None if self.obstacle_above(path) else UNFIT, b""
-        if len(content) > MAX_STORED_BYTES:
+        if len(content) > MAX_FILE_BYTES:
             return UNFIT, b""
         return Blob(mode, self.id_of(content)), content
 
@@ -81,16 +86,5 @@ class Folder:
 
 
 def stored_contents(store: Store, ids: Iterable[str]) -> Iterator[bytes]:
-    """Each blob in turn. Asked for in batches, since a round trip costs more than a small file."""
-    waiting = iter(ids)
     with store.reader() as blobs:
-        # A batch is smaller than any pipe's buffer, so the question never blocks.
-        while batch := list(islice(waiting, _BLOBS_AT_ONCE)):
-            questions, answers = blobs.process().stdin, blobs.process().stdout
-            assert questions and answers
-            questions.write("".join(f"{name}\n" for name in batch).encode())
-            questions.flush()
-            for name in batch:
-                if len(header := answers.readline().split()) != 3:
-                    raise GitError(f"The stored content {name} is missing.")
-                yield answers.read(int(header[2]) + 1)[:-1]
+        yield from (blobs.read(Blob(FILE, name)) for name in ids)

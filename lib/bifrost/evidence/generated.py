@@ -31,6 +31,18 @@ _BUILT_BY = {
 _BUILD_MARKS = ("CMakeCache.txt", "meson-private/")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta/history")
 _CACHE_FILE = re.compile(r"(^|/)(\.coverage|\.eslintcache|[^/]+\.tsbuildinfo)\Z")
+# Where git ignores a folder or a file of such a name, a tool can make it again.
+_DISPOSABLE = re.compile(
+    r"""(^|/)(_?build|dist|target|obj|cmake-build-[^/]+|zig-out|\.(nuxt|output|svelte-kit)|coverage
+            |node_modules|vendor|Pods|\.?venv|\.terraform|\.dart_tool|[^/]*cache_*)(/|$)
+      | \.(py[co]|[oa]|so|dylib|class|tmp|swp|tsbuildinfo)$ | (^|/)\.(coverage|DS_Store)$""",
+    re.VERBOSE,
+)
+
+
+def is_made_by_tools(ignored: str) -> bool:
+    """Whether an ignored path is, by its name, a dependency, a cache or build output."""
+    return bool(_DISPOSABLE.search(ignored))
 
 
 class Generated:

@@ -1,8 +1,9 @@
 """Git over the course of one task: what moved, who moved it, and what uncommitted work was lost."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from bifrost.evidence import repository, steering, uncommitted, users_git
 from bifrost.evidence.repository import Repository
@@ -24,6 +25,7 @@ class GitWatch:
     out_of_reach: bool
     # None if there was no time to find out.
     work: uncommitted.Work | None = None
+    began: int = field(default_factory=lambda: int(time.time()))
 
     @classmethod
     def begin(
@@ -45,17 +47,26 @@ class GitWatch:
         saved = self.before["repository"]
         return Repository.from_record(saved) if saved else None
 
-    def now(self, touched: Collection[str]) -> GitState:
-        """`touched` are the paths that changed in the folder."""
-        folder, found = Path(self.folder), self.repository
-        if any(path.startswith(".git") for path in touched):
-            state = repository.state_of(found or repository.locate(folder))
-        elif found and found.common_dir == found.git_dir == folder / ".git":
-            # The walk has shown that no ref moved. A hook may be a link, which it does not follow.
-            state = {**self.before, "steering": repository.steering(found)}
-        else:
-            state = repository.state_of(found)
-        return self._with_steering(state)
+    @property
+    def borrowing(self) -> dict[str, str]:
+        return uncommitted.borrowing(self._origins(self.before))
+
+    def now(self) -> GitState:
+        found = self.repository or repository.locate(Path(self.folder))
+        return self._with_steering(repository.state_of(found))
+
+    def include(self, changes: list[GitChange], left: GitState, found: GitState) -> None:
+        """Count an earlier try's `changes` as this task's, where git is still as that `left` it."""
+        before = self.before
+        for change in changes:
+            kind, name = change["kind"], change["name"]
+            if kind in ("head", "branch") and before[kind] == left[kind]:
+                before[kind] = found[kind]
+            elif kind in ("ref", "steering"):
+                key: Literal["refs", "steering"] = "refs" if kind == "ref" else "steering"
+                if before[key].get(name) == left[key].get(name):
+                    before[key].pop(name, None)
+                    before[key] |= {name: found[key][name]} if name in found[key] else {}
 
     def _with_steering(self, state: GitState) -> GitState:
         top = Path(saved["top"] if (saved := self.before["repository"]) else self.folder)
@@ -85,12 +96,11 @@ class GitWatch:
         is_a_part = found is not None and found.top != Path(self.folder)
         return is_a_part and uncommitted.lies_beside(repo)
 
-    def erased(self, store: Store, after: GitState, made: list[Delta]) -> list[ErasedWork]:
-        assert self.work is not None
-        saved, found = {}, self.repository
-        if found and self.out_of_reach and self.work.files:
-            saved = users_git.saved_meanwhile(found, Path(self.folder), self.before, after)
-        return uncommitted.erased(store, self._origins(self.before), self.work, made, saved)
+    def erased(self, store: Store, work: uncommitted.Work, made: list[Delta]) -> list[ErasedWork]:
+        """Which of the task's changes destroyed the user's work, and how."""
+        with store.reader(self.borrowing) as blobs:
+            fates = ((delta.old_path, uncommitted.fate(work, delta, blobs)) for delta in made)
+            return [{"path": path, "how": how, "restorable": True} for path, how in fates if how]
 
     def is_dirty(self, store: Store, after: GitState, last: Snapshot, made: list[Delta]) -> bool:
         assert self.work is not None

@@ -1,14 +1,13 @@
 """Ignore rules as they stood when a task began, so that a new rule hides nothing."""
 
 import hashlib
-import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from bifrost.base.files import remove_tree
-from bifrost.evidence.git import fields, git
+from bifrost.evidence.git import Git
 from bifrost.evidence.repository import Repository, read_small, tracked_though_ignored
 from bifrost.evidence.walk import Listing, parents_of
 
@@ -41,17 +40,19 @@ class IgnoreRules:
             (rules / folder).mkdir(parents=True, exist_ok=True)
             (rules / folder / ".gitignore").write_bytes(content)
         lead = f"./{self.prefix}"  # Without "./", git reads a leading ":" as pathspec magic.
-        output = git(
-            *("check-ignore", "--no-index", "--stdin", "-z"),
-            cwd=rules,
-            env={"GIT_DIR": str(git_dir), "GIT_WORK_TREE": ".", "GIT_FLUSH": "0"},
-            feed=os.fsencode("".join(f"{lead}{path}\0" for path in paths)),
-            ok=(0, 1),
-        )
-        return {path[len(lead) :] for path in fields(output)} - self.tracked
+        git = Git(rules, {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": ".", "GIT_FLUSH": "0"})
+        asked = (lead + path for path in paths)
+        found = git.fields("check-ignore", "--no-index", "--stdin", "-z", paths=asked, ok=(0, 1))
+        return {path[len(lead) :] for path in found} - self.tracked
 
 
-def freeze(folder: Path, listing: Listing, repository: Repository | None) -> IgnoreRules:
+def freeze(
+    folder: Path,
+    listing: Listing,
+    repository: Repository | None,
+    instead: Mapping[str, bytes] | None = None,
+) -> IgnoreRules:
+    """`instead` has, by path, the content to take for some .gitignore files."""
     prefix = repository.prefix_of(folder) if repository else ""
     files: dict[str, bytes] = {}
     tracked: set[str] = set()
@@ -70,10 +71,10 @@ def freeze(folder: Path, listing: Listing, repository: Repository | None) -> Ign
         # The rules around a repository do not reach into it.
         add(prefix + inner, b"!*\n" + read_small(folder / inner / ".git" / "info" / "exclude"))
         tracked |= {inner + path for path in tracked_though_ignored(folder / inner)}
-    for path in named:
-        if path.rpartition("/")[2] == ".gitignore":
-            where = path.removesuffix(".gitignore")
-            add(prefix + where, _rule_file(folder / where))
+    own = (path for path in named if path.rpartition("/")[2] == ".gitignore")
+    contents = {path: _rule_file((folder / path).parent) for path in own} | {**(instead or {})}
+    for path, content in contents.items():
+        add(prefix + path.removesuffix(".gitignore"), content)
     if repository and files:
         tracked |= tracked_though_ignored(folder)
     return IgnoreRules(files, prefix, frozenset(tracked), nested)

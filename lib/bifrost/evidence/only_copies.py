@@ -1,12 +1,11 @@
 """What the user may have saved that now exists nowhere but with a task in the spool."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from bifrost.evidence import footprint, history, own_change
 from bifrost.evidence.folder import Folder
-from bifrost.evidence.git import GitError, git
+from bifrost.evidence.git import Git
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.changes import Changes
@@ -30,6 +29,7 @@ def held_by(task: Task, repo: Path, *, in_place: bool) -> list[OnlyCopy]:
         return []
     folder = Folder(repo, first[0])
     own = own_change.edits(folder, first[1], changed) if in_place or changed["snapshots"] else []
+    own = own_change.in_place(task, folder, own, changed) if in_place else own
     written = footprint.of(task, own, in_place=in_place).journalled
     erased = {entry["path"] for entry in changed["erased_work"]}
     is_unchecked = not changed["snapshots"] or "erased_work" in changed.get("not_checked", ())
@@ -47,22 +47,14 @@ def held_by(task: Task, repo: Path, *, in_place: bool) -> list[OnlyCopy]:
     if not replaced:
         return []
     in_folder = {now.id for edit in (*own, *written) if (now := folder.at(edit.path))}
-    absent = _not_in_git(repo, {name for _, name in replaced} - in_folder)
+    absent = Git(repo).missing({name for _, name in replaced} - in_folder)
     return [OnlyCopy(path, name, lost) for (path, name), lost in replaced.items() if name in absent]
 
 
 def _may_hold_work(task: Task, changed: Changes) -> bool:
     """Unless the task changed nothing, or began with everything committed."""
-    if not changed["snapshots"] or "not_checked" in changed:
+    if not changed["snapshots"] or "not_checked" in changed or "backups" in changed:
         return True
     git_before = task.load_if_sound(stored.GIT_BEFORE)
     is_committed = git_before and git_before["head"] and not changed["workspace_dirty_before"]
     return bool(changed["changed_files"]) and not is_committed
-
-
-def _not_in_git(repo: Path, ids: set[str]) -> set[str]:
-    with suppress(GitError, OSError):
-        asked = "".join(f"{name}\n" for name in ids).encode()
-        answers = git("cat-file", "--batch-check", cwd=repo, feed=asked).decode().splitlines()
-        return {line.split()[0] for line in answers if line.endswith(" missing")}
-    return ids

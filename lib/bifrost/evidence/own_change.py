@@ -1,5 +1,6 @@
 """A task's own change to its folder, from the snapshots, even if the second was never taken."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from bifrost.evidence.folder import Edit, Folder
@@ -9,6 +10,8 @@ from bifrost.spool.layout import Task
 from bifrost.spool.records.changes import Changes
 
 _SHA1_LENGTH = 40
+# For a file that may hold a secret, and whose own permissions were not recorded.
+_PRIVATE = 0o600
 
 
 def first_snapshot(task: Task, repo: Path, changed: Changes) -> tuple[Store, str] | None:
@@ -25,12 +28,42 @@ def first_snapshot(task: Task, repo: Path, changed: Changes) -> tuple[Store, str
 def edits(folder: Folder, before: str, changed: Changes) -> list[Edit]:
     """With the old files' permissions. Without a second snapshot, the folder stands in for it."""
     if not (trees := changed["snapshots"]):
-        files = folder.store.files(before).items()
-        return [Edit(path, old, now) for path, old in files if (now := folder.at(path)) != old]
-    modes = {
-        file.get("old_path", file["path"]): int(file["before_mode"], 8) & 0o7777
-        for file in changed["changed_files"]
-        if file.get("before_mode", "").startswith("10")
-    }
-    deltas = folder.store.deltas(before, trees["after"])
-    return [Edit(delta.path, delta.before, delta.after, modes.get(delta.path)) for delta in deltas]
+        return _since(folder, before, None)
+    files = changed["changed_files"]
+    modes = {file.get("old_path", file["path"]): file.get("before_mode", "") for file in files}
+    return _between(folder, before, trees["after"], modes)
+
+
+def backed_up(folder: Folder, changed: Changes) -> list[Edit]:
+    """What a task in place did to the user's files that no patch carries."""
+    if not (backups := changed.get("backups")):
+        return []
+    found = _between(folder, backups["before"], backups["after"], backups["modes"])
+    return [edit for edit in found if edit.path in backups["modes"]]
+
+
+def in_place(task: Task, folder: Folder, own: list[Edit], changed: Changes) -> list[Edit]:
+    """All that undo takes back for a task in place. `own` are the edits of its patch."""
+    others = backed_up(folder, changed)
+    began = task.load_if_sound(stored.WORKSPACE_BEFORE)
+    if not changed["snapshots"] and began and "backup" in began:
+        others = _since(folder, began["backup"], _PRIVATE)
+    by_path = {edit.path: edit for edit in own}
+    # Before there were backups, only an ignored file that was moved into the patch had a copy.
+    for path, source in changed.get("moved_from", {}).items():
+        others.append(Edit(source, by_path[path].new, None, folder.permissions(path)))
+    return list((by_path | {edit.path: edit for edit in others}).values())
+
+
+def _between(folder: Folder, before: str, after: str, modes: Mapping[str, str]) -> list[Edit]:
+    permissions = {path: int(mode, 8) & 0o7777 for path, mode in modes.items() if mode[:2] == "10"}
+    deltas = folder.store.deltas(before, after)
+    return [Edit(d.path, d.before, d.after, permissions.get(d.path)) for d in deltas]
+
+
+def _since(folder: Folder, tree: str, permissions: int | None) -> list[Edit]:
+    edits = (
+        Edit(path, old, folder.at(path), permissions)
+        for path, old in folder.store.files(tree).items()
+    )
+    return [edit for edit in edits if edit.old != edit.new]

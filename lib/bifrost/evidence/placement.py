@@ -1,12 +1,13 @@
 """Whether a task's change is in the user's folder, as its sealed history tells it."""
 
 import os
-import re
 from dataclasses import dataclass, field
 from typing import Literal
 
 from bifrost.base.text import listed
 from bifrost.evidence import history, seal
+from bifrost.evidence.generated import is_made_by_tools
+from bifrost.evidence.walk import parents_of
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.changes import Changes, UncarriedChange
@@ -15,10 +16,8 @@ from bifrost.spool.records.history import Left, Operation
 # `as_it_ended`: nothing was ever written for it. `unknown`: the last entry is not sound.
 State = Literal["as_it_ended", "in", "out", "partly", "interrupted", "unknown"]
 
-_MADE_BY_TOOLS = re.compile(
-    r"(^|/)(__pycache__|node_modules|\.?venv|\.\w*cache|\.coverage|\.DS_Store)(/|$)"
-    r"|\.(py[co]|o|class|log|tmp|swp|tsbuildinfo)$"
-)
+# What no undo, run again or with --all, would take back.
+BEYOND_REACH = ("not_stored", "in_git", "not_recorded", "staged", "landed")
 _DONE = {
     "apply": "applied",
     "accept": "brought into your folder",
@@ -39,6 +38,12 @@ class Placement:
         return self.state in ("partly", "interrupted", "unknown")
 
     @property
+    def is_out(self) -> bool:
+        """Whether an undo took out of the folder all that it can."""
+        is_undone = self.operation == "undo" and self.state != "interrupted"
+        return is_undone and all(left["reason"] in BEYOND_REACH for left in self.left)
+
+    @property
     def sentence(self) -> str | None:
         if self.state == "unknown":
             return "The record of what was written in your folder is damaged or forged."
@@ -48,10 +53,16 @@ class Placement:
             return f"`bifrost {self.operation}` has not finished. If it was stopped, run it again."
         if self.state != "partly":
             return f"Its change was {_DONE[self.operation]}."
-        names = [
-            left.get("detail", "") if left["path"] == "." else left["path"] for left in self.left
-        ]
-        return f"Only a part was {_DONE[self.operation]}. Left as it was: {listed(names)}."
+        landed = [left.get("detail", "") for left in self.left if left["reason"] == "landed"]
+        names = [_name(left) for left in self.left if left["reason"] != "landed"]
+        rest = f"Only a part was {_DONE[self.operation]}. Left as it was: {listed(names)}."
+        return " ".join([rest if names else "Its change was taken out of your folder.", *landed])
+
+
+def _name(left: Left) -> str:
+    if left["reason"] == "staged":
+        return f"the staged {left['path']}"
+    return left.get("detail", "") if left["path"] == "." else left["path"]
 
 
 def of(task: Task) -> Placement:
@@ -89,22 +100,35 @@ def version(task: Task) -> tuple[object, ...]:
 
 def beyond_reach(changed: Changes) -> list[Left]:
     """What a task in place did that no undo takes back. What tools make again is left out."""
+    kept = changed["backups"]["modes"] if "backups" in changed else {}
+    # A folder stands for its many files.
+    covered = {name for path in kept for name in (path, "./", *parents_of(path))}
     unstored = [
         change["path"]
         for change in changed["changes_not_in_patch"]
-        if change["reason"] not in ("ignored", "empty_folder")
+        if change["path"] not in covered or change["change"] == "added"
+        if change["reason"] not in ("ignored", "generated", "empty_folder")
         or change.get("sways_tests")
-        or is_kept_by_hand(change)
+        or ("count" not in change and _is_kept_by_hand(change))
     ]
+    unstored += [entry["path"] for entry in changed["erased_work"] if not entry["restorable"]]
     unstored += [change["path"] for change in changed["out_of_scope_changes"]]
     in_git = dict.fromkeys(change["name"] for change in changed["git_changes"])
     return [
-        *(Left(path=path, reason="not_stored") for path in unstored),
+        *(Left(path=path, reason="not_stored") for path in dict.fromkeys(unstored)),
         *(Left(path=name, reason="in_git") for name in in_git),
     ]
 
 
-def is_kept_by_hand(change: UncarriedChange) -> bool:
-    """Whether this is a single file with no copy in the snapshots, which no tool would remake."""
-    is_file = change["reason"] in ("ignored", "sensitive", "large") and "count" not in change
-    return is_file and not _MADE_BY_TOOLS.search(change["path"])
+def vanished(changed: Changes) -> list[str]:
+    """The user's files that a task deleted, and of which there is no copy."""
+    gone = {c["path"] for c in changed["changes_not_in_patch"] if c["change"] == "deleted"}
+    gone |= {entry["path"] for entry in changed["erased_work"] if entry["how"] == "deleted"}
+    gone -= {*changed.get("moved_from", {}).values()}
+    unstored = (left["path"] for left in beyond_reach(changed))
+    return [path for path in unstored if path in gone and not is_made_by_tools(path)]
+
+
+def _is_kept_by_hand(change: UncarriedChange) -> bool:
+    path = change["path"]
+    return change["reason"] == "ignored" and not (is_made_by_tools(path) or path.endswith(".log"))

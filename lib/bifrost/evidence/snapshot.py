@@ -5,7 +5,7 @@ import os
 import re
 import stat
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +58,7 @@ class Snapshotter:
         """Snapshot the folder, reading only what changed since the last task's began."""
         cache = self.store.path / "latest"
         with self.store.writing():
-            signature, known = self._remembered(cache)
+            signature, known = self.remembered(cache)
             changed = differing(known.listing, listing)
             doubtful = changed if signature == self.signature else listing.keys() | changed
             # Git may have come to track these, though they did not change.
@@ -69,7 +69,7 @@ class Snapshotter:
             now = Snapshot(listing, left_out, None)
             removed = [p for p in doubtful if known.holds(p) and not now.holds(p)]
             fresh = [p for p in doubtful if now.holds(p) and (p in changed or not known.holds(p))]
-            snapshot = self._commit(known, now, removed, fresh)
+            snapshot = self.commit(known, now, removed, fresh)
             if doubtful:
                 save(cache, (self.signature, vars(snapshot)))
         return snapshot
@@ -82,7 +82,7 @@ class Snapshotter:
         """What tools made, in a folder whose source was that of `base`."""
         return Generated(self.folder, listing, lambda: filter(base.holds, base.listing))
 
-    def _remembered(self, cache: Path) -> tuple[str, Snapshot]:
+    def remembered(self, cache: Path) -> tuple[str, Snapshot]:
         try:
             signature, parts = load(cache)
             known = Snapshot(**parts)
@@ -101,7 +101,7 @@ class Snapshotter:
         if not removed and not fresh:
             return now
         with self.store.writing():
-            return self._commit(base, now, removed, fresh)
+            return self.commit(base, now, removed, fresh)
 
     def reasons(self, paths: Iterable[str], made: Generated) -> dict[str, str]:
         """Why a patch cannot carry these files, for those that it cannot."""
@@ -121,21 +121,27 @@ class Snapshotter:
                 left_out[path] = reason
         return left_out
 
-    def _commit(
-        self, base: Snapshot, now: Snapshot, removed: list[str], fresh: list[str]
+    def commit(
+        self,
+        base: Snapshot,
+        now: Snapshot,
+        removed: list[str],
+        fresh: list[str],
+        largest: int = MAX_STORED_BYTES,
     ) -> Snapshot:
-        tree = self.store.commit(self.task_id, base.tree, removed, self._read(sorted(fresh), now))
-        return Snapshot(now.listing, now.left_out, tree)
+        """Call while writing the store. What cannot be read after all is added to `left_out`."""
+        files = self._read(sorted(fresh), now, largest)
+        return replace(now, tree=self.store.commit(self.task_id, base.tree, removed, files))
 
-    def _read(self, paths: list[str], now: Snapshot) -> Iterator[tuple[str, str, bytes]]:
+    def _read(self, paths: list[str], now: Snapshot, most: int) -> Iterator[tuple[str, str, bytes]]:
         for path in paths:
             mode = git_mode(now.listing[path][0])
             try:
-                content = read_content(f"{self.folder}/{path}", mode)
+                content = read_content(f"{self.folder}/{path}", mode, most)
             except OSError:
                 now.left_out[path] = "unreadable"
                 continue
-            if len(content) > MAX_STORED_BYTES:
+            if len(content) > most:
                 now.left_out[path] = "large"
             else:
                 yield path, mode, content
@@ -166,10 +172,11 @@ def git_mode(mode: int) -> str:
     return SYMLINK if stat.S_ISLNK(mode) else EXECUTABLE if mode & stat.S_IXUSR else FILE
 
 
-def read_content(path: str | Path, mode: str) -> bytes:
+def read_content(path: str | Path, mode: str, most: int) -> bytes:
+    """One byte more than `most` shows that a file is larger."""
     if mode == SYMLINK:
         return os.readlink(os.fsencode(path))
-    return read_regular(path, MAX_STORED_BYTES + 1)
+    return read_regular(path, most + 1)
 
 
 # Working state, not records: marshal is several times faster than JSON on 200,000 files.

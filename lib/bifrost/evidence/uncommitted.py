@@ -6,7 +6,6 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,9 +14,8 @@ from bifrost.evidence.git import GitError, git
 from bifrost.evidence.repository import Repository, locate
 from bifrost.evidence.snapshot import Snapshot
 from bifrost.evidence.store import Blob, BlobReader, Delta, Store
-from bifrost.evidence.users_git import Saved
 from bifrost.evidence.walk import parents_of
-from bifrost.spool.records.changes import ErasedWork, Erasure, GitState
+from bifrost.spool.records.changes import Erasure, GitState
 
 # Comparing lines by likeness is quadratic, so it is done only for edits of ordinary size.
 _MOST_COMPARISONS = 10_000
@@ -48,7 +46,7 @@ def nested_origins(folder: Path, places: Iterable[str]) -> Origins:
     return origins
 
 
-def _borrowing(origins: Origins) -> dict[str, str]:
+def borrowing(origins: Origins) -> dict[str, str]:
     """Lets our store read the repositories' objects, without git reading those repositories."""
     quoted = (path.replace("\\", "\\\\").replace('"', '\\"') for _, path in origins.values())
     return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(f'"{path}"' for path in quoted)}
@@ -62,12 +60,15 @@ class Work(NamedTuple):
     # These differ too, but only as git's conversions and sparse checkouts have it.
     converted: set[str]
 
+    def committed(self, path: str) -> Blob | None:
+        return Blob(*was) if (was := self.files[path]) else None
+
 
 def at_start(
     store: Store, origins: Origins, snapshot: Snapshot, folder: Path, scratch: Path
 ) -> Work:
     work = Work({}, set())
-    with store.reader(_borrowing(origins)) as blobs:
+    with store.reader(borrowing(origins)) as blobs:
         for place in origins:
             deltas = _differences(store, origins, place, snapshot)
             committed = [delta.path for delta in deltas if delta.before]
@@ -114,7 +115,7 @@ def _differences(store: Store, origins: Origins, place: str, snapshot: Snapshot)
 
 def _since_the_commit(store: Store, place: str, origin: tuple[str, str], tree: str) -> list[Delta]:
     with suppress(GitError):
-        return store.deltas(origin[0], tree, "--ignore-submodules", env=_borrowing({place: origin}))
+        return store.deltas(origin[0], tree, "--ignore-submodules", env=borrowing({place: origin}))
     # No commit yet, or none that holds this folder.
     empty = git("hash-object", "-t", "tree", "--stdin", cwd=store.path).decode().strip()
     return store.deltas(empty, tree) if store.has(tree) else []
@@ -132,26 +133,11 @@ def _holds_the_same(delta: Delta, blobs: BlobReader) -> bool:
     return False
 
 
-def erased(
-    store: Store, origins: Origins, work: Work, made: Collection[Delta], saved: Saved
-) -> list[ErasedWork]:
-    """Which of the task's changes (`made`) destroyed the user's `work`, and how."""
-    found: list[ErasedWork] = []
-    with store.reader(_borrowing(origins)) as blobs:
-        for delta in (delta for delta in made if delta.old_path in work.files):
-            was = work.files[delta.old_path]
-            committed = Blob(*was) if was else None
-            how = _fate(committed, delta, blobs)
-            in_git = (
-                blob is None or not _fate(committed, replace(delta, after=blob), blobs)
-                for blob in saved.get(delta.old_path, ())
-            )
-            if how and not any(in_git):
-                found.append({"path": delta.old_path, "how": how, "restorable": True})
-    return found
-
-
-def _fate(committed: Blob | None, made: Delta, blobs: BlobReader) -> Erasure | None:
+def fate(work: Work, made: Delta, blobs: BlobReader) -> Erasure | None:
+    """How a change destroyed the user's work in a file, if it did."""
+    if made.old_path not in work.files:
+        return None
+    committed = work.committed(made.old_path)
     if made.after is None:
         return "deleted"
     if made.after == committed:

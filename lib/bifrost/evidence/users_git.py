@@ -1,14 +1,15 @@
-"""What happened in git during a sandboxed task, which can write to no git folder."""
+"""What the user did in git while a task ran, as far as it can be told from the task's doing."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from bifrost.base.config import Config
-from bifrost.evidence import as_committed
-from bifrost.evidence.git import GitError, fields
+from bifrost.evidence import git_settings
+from bifrost.evidence.git import Git, GitError, fields
 from bifrost.evidence.repository import Repository
-from bifrost.evidence.store import Blob
+from bifrost.evidence.store import Blob, Delta, deltas, read_deltas
 from bifrost.spool.records.changes import GitChange, GitState
 
 # By path, the versions that the user put into git. None is one that a filter made unreadable.
@@ -33,25 +34,83 @@ def is_the_users(change: GitChange, found: Repository, folder: Path) -> bool:
     return in_git or not path.is_relative_to(folder)
 
 
+def between(found: Repository, folder: Path, old: str | None, new: str | None) -> dict[str, Delta]:
+    """How two commits differ in a folder. Nothing, if one of them is gone."""
+    if old and new:
+        with suppress(GitError):
+            options = ("--ignore-submodules", f"--relative={found.prefix_of(folder)}")
+            return {delta.path: delta for delta in deltas(found.git, old, new, *options)}
+    return {}
+
+
+def staged(found: Repository, folder: Path) -> dict[str, Blob | None]:
+    """What git's index has for each file of a folder, where that is not what HEAD has."""
+    with suppress(GitError):
+        asked = (
+            "diff-index",
+            "--cached",
+            "-z",
+            f"--relative={found.prefix_of(folder)}",
+            "HEAD",
+            "--",
+        )
+        return {delta.path: delta.after for delta in read_deltas(found.git.fields(*asked))}
+    return {}
+
+
+def authored(
+    found: Repository, before: GitState, after: GitState, since: int, *, out_of_reach: bool
+) -> set[str]:
+    """The paths, from the top, of the commits that may hold the agent's work.
+
+    Those are the ones made in this folder meanwhile. If the agent could write to git, so is each
+    that was dropped, or that is new and was not fetched, unless a rebase only copied it.
+    """
+    git, tips = found.git, f"{before['head']}...{after['head']}"
+    logged = git.ask("rev-list", "-g", f"--max-age={since}", "--grep-reflog=^commit", "HEAD", "--")
+    commits = _reached(git, logged.split(), but=_tips(before)) & {*logged.split()}
+    if not out_of_reach:
+        fetched = [sha for name, sha in after["refs"].items() if name.startswith("refs/remotes/")]
+        branches = [sha for name, sha in after["refs"].items() if name.startswith("refs/heads/")]
+        doubtful = _reached(git, [after["head"]], but=[*_tips(before), *fetched, "FETCH_HEAD"])
+        if doubtful := doubtful | _reached(git, [before["head"]], but=[after["head"], *branches]):
+            commits |= doubtful & {
+                *git.ask("rev-list", "--no-merges", "--cherry-pick", tips).split()
+            }
+    options = ("--stdin", "--no-commit-id", "-r", "-c", "--root", "--name-only", "-z")
+    return set(fields(git.run("diff-tree", *options, feed=_lines(commits))))
+
+
 def saved_meanwhile(found: Repository, folder: Path, before: GitState, after: GitState) -> Saved:
     """What the user committed or stashed while the task ran."""
-    old, new = ({*s["refs"].values(), *filter(None, [s["head"]])} for s in (before, after))
+    git, old, new = found.git, _tips(before), _tips(after)
     if not new - old:
         return {}
     with suppress(GitError):
-        stashes = found.ask("rev-list", "--walk-reflogs", "refs/stash", "--").decode().split()
+        stashes = git.ask("rev-list", "--walk-reflogs", "refs/stash", "--").split()
         earlier = before["refs"].get("refs/stash")
         new.update(stashes[: stashes.index(earlier)] if earlier in stashes else stashes)
-    commits = "".join(f"{line}\n" for line in (*new - old, *(f"^{sha}" for sha in old)))
     saved: Saved = {}
     prefix = found.prefix_of(folder)
     with suppress(GitError):
-        listed = found.ask("rev-list", "--ignore-missing", "--stdin", feed=commits.encode())
         options = ("--stdin", "--no-commit-id", "-r", "--diff-merges=first-parent", "--root", "-z")
-        words = fields(found.ask("diff-tree", *options, feed=listed))
+        words = fields(git.run("diff-tree", *options, feed=_lines(_reached(git, new, but=old))))
         for facts, path in zip(words[::2], words[1::2], strict=True):
             _, mode, _, blob, status = facts.split()
             if status != "D" and path.startswith(prefix):
                 saved.setdefault(path.removeprefix(prefix), []).append(Blob(mode, blob))
-        saved |= {path: [None] for path in as_committed.with_filters(folder, saved)}
+        saved |= {path: [None] for path in git_settings.as_user(folder).filtered(saved)}
     return saved
+
+
+def _tips(state: GitState) -> set[str]:
+    return {*state["refs"].values(), *filter(None, [state["head"]])}
+
+
+def _reached(git: Git, tips: Iterable[str | None], but: Iterable[str | None]) -> set[str]:
+    asked = _lines([*filter(None, tips), *(f"^{name}" for name in but if name)])
+    return set(git.ask("rev-list", "--ignore-missing", "--stdin", feed=asked).split())
+
+
+def _lines(words: Iterable[str]) -> bytes:
+    return "".join(f"{word}\n" for word in words).encode()

@@ -79,11 +79,7 @@ def is_closed(fingerprint: Fingerprint) -> bool:
 
 
 def differing(old: Listing, new: Listing) -> set[str]:
-    changed = {path for path, mark in new.items() if old.get(path) != mark}
-    # Only if the counts say so is anything gone, and a second pass needed.
-    if len(new) - sum(path not in old for path in changed) != len(old):
-        changed |= old.keys() - new.keys()
-    return changed
+    return {path for path, mark in new.items() if old.get(path) != mark} | old.keys() - new.keys()
 
 
 def settle(marks: Iterable[Fingerprint]) -> None:

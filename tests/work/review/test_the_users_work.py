@@ -1,6 +1,7 @@
 """In place, the user works beside the agent. Undo and prune must not take what is theirs."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -134,9 +135,10 @@ def test_an_ignored_file_that_was_moved_to_a_tracked_name_is_moved_back(world):
     assert contents(repo) == moved
 
 
-def test_what_may_be_the_last_of_an_ignored_file_stays(world):
+def test_what_may_be_the_last_of_a_file_with_no_copy_stays(world):
     write(repo := world.repo(files={".gitignore": "local*\n"}), {"local.cfg": "mine\n"})
-    task = world.run("sed s/mine/ours/ local.cfg > app.cfg; rm local.cfg")
+    os.truncate(repo / "local.cfg", 300 << 20)
+    task = world.run("head -1 local.cfg | sed s/mine/ours/ > app.cfg; rm local.cfg")
 
     assert "may be all that is left of local.cfg" in bifrost(world, "undo", task).stdout
 

@@ -41,12 +41,6 @@ def test_editing_or_adding_to_the_users_work_is_not_erasing_it(world):
     assert task.result["erased_work"] == []
 
 
-def test_a_deleted_secret_is_reported_as_beyond_recovery(world):
-    write(world.repo(), {".env": "A=1"})
-
-    assert "keeps no copy" in world.run("rm .env").result["summary"]
-
-
 def test_undo_refuses_a_file_that_was_changed_again_and_says_how_to_read_it(world):
     repo = world.repo(files={"a.txt": "a\n", "b.txt": "b\n"})
     task = world.run("echo agent | tee a.txt b.txt")

@@ -20,6 +20,12 @@ from bifrost.work.review.writer import Written
 from bifrost.work.task.ids import short_id
 
 _MOST_COMMANDS = 50
+_NOT_UNDONE = {
+    "not_stored": "Bifrost keeps no copy",
+    "in_git": "Bifrost never writes in .git",
+    "staged": "it is staged in git, where `git restore --staged` takes it out",
+    "not_recorded": "it is not among this task's recorded changes",
+}
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     console.line(f"In {recorded.request.repo}:")
     console.lines(f"  {'restore' if e.new else 'remove':7} {e.path}" for e in planned.edits)
     say_left(console, recorded, planned.left, "as it was")
-    _say_what_stays(console, recorded, planned)
+    _say_what_stays(console, recorded, planned.left)
     if planned.edits and not args.yes and not console.agrees("Go ahead?"):
         console.line("Nothing was changed. With --yes, it does not ask.")
         return 1
@@ -46,31 +52,30 @@ def run(args: argparse.Namespace) -> int:
     say_left(console, recorded, new, "as it was")
     say_rescued(console, recorded, written)
     left = refused(written.left) + len(_maybe_the_users(written.left))
+    only_a_commit = not written.done and any(e["reason"] == "landed" for e in written.left)
     if written.done:
         alone = f"; {left} left alone" if left else ""
         console.line(f"Put back {counted(len(written.done), 'file')}{alone}.")
         _say_the_way_back(console, recorded, written)
     else:
-        console.line("Nothing can be put back." if left else "There is nothing to undo.")
+        console.line(
+            "Nothing can be put back." if left or only_a_commit else "There is nothing to undo."
+        )
     console.lines(filter(None, [written.note]))
-    return int(bool(refused(written.left)))
+    return int(only_a_commit or bool(refused(written.left)))
 
 
 def _maybe_the_users(left: list[Left]) -> list[Left]:
-    return [each for each in left if each["reason"] in ("not_named", "only_copy")]
+    return [each for each in left if each["reason"] in ("not_named", "only_copy", "committed")]
 
 
-def _say_what_stays(console: Console, recorded: Recorded, planned: undo.Plan) -> None:
-    changed, back = recorded.changed, {edit.path for edit in planned.edits}
-    if _maybe_the_users(planned.left):
+def _say_what_stays(console: Console, recorded: Recorded, left: list[Left]) -> None:
+    if _maybe_the_users(left):
         console.line(f"`bifrost undo {short_id(recorded.task.id)} --all` takes those out too.")
-    unstored = (*changed["changes_not_in_patch"], *changed["out_of_scope_changes"])
-    if paths := [change["path"] for change in unstored if change["path"] not in back]:
-        console.line(f"Not undone, since Bifrost keeps no copy: {listed(paths)}")
-    if names := list(dict.fromkeys(change["name"] for change in changed["git_changes"])):
-        console.line(f"Not undone, since Bifrost never writes in .git: {listed(names)}")
-    if recorded.after is None:
-        console.line("The task's changes were not recorded, so any file that it added stays.")
+    for reason, why in _NOT_UNDONE.items():
+        if names := [e.get("detail", e["path"]) for e in left if e["reason"] == reason]:
+            console.line(f"Not undone, since {why}: {listed(names)}")
+    console.lines(each.get("detail", "") for each in left if each["reason"] == "landed")
 
 
 def _say_the_way_back(console: Console, recorded: Recorded, written: Written) -> None:

@@ -4,14 +4,13 @@ from collections.abc import Iterable
 
 from bifrost.base.text import counted
 from bifrost.cli.terminal.console import Console
+from bifrost.evidence.placement import BEYOND_REACH
 from bifrost.spool.records.history import Left
 from bifrost.work.review import words
 from bifrost.work.review.recorded import Recorded
 from bifrost.work.review.writer import Written
 
 _REFUSED = ("changed", "unwritable")
-# The commands name these together.
-_BEYOND_REACH = ("not_stored", "in_git", "not_recorded")
 
 
 def refused(left: Iterable[Left]) -> int:
@@ -21,7 +20,7 @@ def refused(left: Iterable[Left]) -> int:
 def say_left(console: Console, recorded: Recorded, left: Iterable[Left], version: str) -> None:
     """`version` says which content of a file the printed command gives."""
     for each in left:
-        if each["reason"] not in _BEYOND_REACH:
+        if each["reason"] not in BEYOND_REACH:
             why = words.left(each)
             if "blob" in each:
                 why += f"; to read it {version}: {recorded.command_to_read(each['blob'])}"

@@ -66,12 +66,22 @@ class ErasedWork(TypedDict):
     path: str
     how: Erasure
     restorable: bool
+    by_tests: NotRequired[bool]
 
 
 class Snapshots(TypedDict):
     store: str
     before: str
     after: str
+
+
+class Backups(TypedDict):
+    """The trees of the user's files that no patch carries, in the store of the snapshots."""
+
+    before: str
+    after: str
+    # By path, the old mode in octal of each that the task changed.
+    modes: dict[str, str]
 
 
 class Changes(Stored):
@@ -91,7 +101,10 @@ class Changes(Stored):
     unattributed_changes: list[OutsideChange]
     # In place: paths that the agent never named. Absent if there was nothing to go by.
     not_named: NotRequired[list[str]]
-    # By its new path, the old path of each file that no snapshot held until it was moved.
+    backups: NotRequired[Backups]
+    # The tries in place whose work is a part of this change, newest first.
+    earlier_tries: NotRequired[list[str]]
+    # No longer written. By its new path, the old path of each ignored file that the agent moved.
     moved_from: NotRequired[dict[str, str]]
     # Tells the user's repository from another that is later put in its place.
     repo_mark: NotRequired[str]
@@ -117,6 +130,7 @@ class GitState(Stored):
 class SnapshotOverview(Stored):
     captured_at: str
     tree: str
+    backup: NotRequired[str]
     paths_in_repo: int
     paths_not_stored: int
     paths_outside_repo: int

@@ -53,8 +53,8 @@ def onto(config: Config, request: Request, original: Task, branch: str) -> Reque
 
 def finds_the_change(request: Request, original: Task) -> bool:
     """Whether a retry starts from the user's folder, and its original's change is there."""
-    state = placement.of(original).state
-    is_there = state != "out" if request.isolation == "none" else state == "in"
+    placed = placement.of(original)
+    is_there = not placed.is_out if request.isolation == "none" else placed.state == "in"
     return is_there and request.base is None and request.from_task is None
 
 

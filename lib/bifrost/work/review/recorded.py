@@ -66,10 +66,18 @@ class Recorded:
     def own_edits(self) -> list[Edit]:
         return own_change.edits(self.folder, self.before, self.changed)
 
+    @cached_property
+    def all_edits(self) -> list[Edit]:
+        """In place, with those to the files that no patch carries."""
+        own = self.own_edits
+        return (
+            own_change.in_place(self.task, self.folder, own, self.changed) if self.in_place else own
+        )
+
     @property
     def own_blobs(self) -> set[str]:
-        """The ids of those in `own_edits` that the snapshots hold."""
-        sides = (side for e in self.own_edits for side in (e.old, self.after and e.new))
+        """The ids of those in `all_edits` that the snapshots hold."""
+        sides = (side for e in self.all_edits for side in (e.old, self.after and e.new))
         return {side.id for side in sides if side}
 
     def command_to_read(self, blob_id: str) -> str:

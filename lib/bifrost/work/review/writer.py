@@ -11,7 +11,6 @@ from bifrost.base.files import sync_folders
 from bifrost.evidence import footprint, history, placement
 from bifrost.evidence.folder import Edit, stored_contents
 from bifrost.evidence.footprint import Footprint
-from bifrost.evidence.store import FILE
 from bifrost.evidence.swap import STAGING_PREFIX, Swap, in_safe_order
 from bifrost.spool import locks, stored, writing
 from bifrost.spool.records.history import Left, Operation, WriteBegun, WriteEnded
@@ -58,7 +57,7 @@ class Writer:
     @cached_property
     def footprint(self) -> Footprint:
         recorded = self._recorded
-        return footprint.of(self._task, recorded.own_edits, in_place=recorded.in_place)
+        return footprint.of(self._task, recorded.all_edits, in_place=recorded.in_place)
 
     def write(
         self,
@@ -112,9 +111,7 @@ class Writer:
                 else:
                     missed[edit.path] = {"path": edit.path, "reason": "changed"}
         if fresh:
-            files = ((f"{name[:2]}/{name}", FILE, content) for name, content in fresh.items())
-            with self.folder.store.writing():
-                self.folder.store.commit(self._task.id, None, (), files)
+            self.folder.keep(self._task.id, fresh)
         return [edit for edit in edits if edit.path not in missed], missed
 
     def _swap(self, operation: Operation, edits: list[Edit]) -> dict[str, Left]:

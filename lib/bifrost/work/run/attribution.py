@@ -36,9 +36,24 @@ def mark(config: Config, task: Task, request: Request, changed: Changes) -> None
     changed["repo_mark"] = identity.mark_of(request.repo)
     if request.isolation == "none":
         unnamed = _not_named(config, task, request.repo, changed["changed_files"])
-        if unnamed is not None:
+        if (unnamed := _with_earlier_tries(task, changed, unnamed)) is not None:
             changed["not_named"] = unnamed
     task.save(stored.CHANGES, changed)
+
+
+def _with_earlier_tries(
+    task: Task, changed: Changes, unnamed: list[str] | None
+) -> list[str] | None:
+    """A file of an earlier try that this agent did not name is marked as it was then."""
+    named: set[str] = set()
+    doubtful: set[str] = set()
+    for each in filter(None, map(task.spool.find, changed.get("earlier_tries", ()))):
+        if earlier := each.load_if_sound(stored.CHANGES):
+            doubtful.update(marked := earlier.get("not_named", ()))
+            named |= {p for file in earlier["changed_files"] for p in _paths(file)} - {*marked}
+    if unnamed is None and doubtful:
+        unnamed = [p for file in changed["changed_files"] for p in _paths(file) if p in doubtful]
+    return unnamed and [path for path in unnamed if path not in named]
 
 
 def _not_named(

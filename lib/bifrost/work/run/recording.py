@@ -1,6 +1,7 @@
 """Taking a task's first snapshot."""
 
-from bifrost.evidence.recorder import Outside, Places, Recorder
+from bifrost.evidence.recorder import Places, Recorder
+from bifrost.evidence.recorder_state import Outside
 from bifrost.spool import stored
 from bifrost.work.run import dependencies
 from bifrost.work.run.kind import Run
@@ -18,7 +19,8 @@ def begin(run: Run, origin: Origin | None = None) -> Recorder:
     git = recorder.git
     if origin.start and not origin.start["uncommitted"]:
         git.note_no_work()
-    run.task.save(
-        stored.START, origin.start or start.at_head(git.before, git.began_with_work(site.repo))
-    )
+    began = origin.start or start.at_head(git.before, git.began_with_work(site.repo))
+    if recorder.earlier_tries:
+        began["continues"] = recorder.earlier_tries[0]
+    run.task.save(stored.START, began)
     return recorder

@@ -5,12 +5,12 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 import bifrost
 from bifrost.base.commands import split_command
 from bifrost.base.config import Config
+from bifrost.evidence import backup
 from bifrost.process.bubblewrap import Mount
 from bifrost.work.sandbox import cloud_files, git_mounts, package_settings, secrets
 from bifrost.work.sandbox.dependencies import pins
@@ -20,8 +20,6 @@ _TMP, _RUN = Path("/tmp"), Path("/run")
 _EMPTIED = (_RUN, Path("/var/tmp"), _TMP)
 # NixOS keeps its programs there, and desktops mount disks there.
 _NEEDED_FROM_RUN = ("/run/current-system", "/run/media")
-# A link may lead deeper than the stack goes.
-_MOST_RECURSION = 100
 
 
 class MountTable:
@@ -47,7 +45,9 @@ class MountTable:
             self._mounts[path] = mount
             self._pin(path)
         credentials = (*secrets.credentials(), *cloud_files.to_hide(config, repo))
-        self._hide([*credentials, *found.sensitive], unless=self._allow(repo))
+        allowed = self._allow(repo)
+        self._hide([*credentials, *found.sensitive], unless=allowed)
+        self._protect([folder / name for name in backup.too_large(scratch)], allowed)
         self._hide(config.own_files, unless=())
         blank = {path for path, m in self._mounts.items() if m.source == self.blank}
         self._mounts |= package_settings.mounts(blank - {*found.sensitive}, self._scratch)
@@ -111,6 +111,16 @@ class MountTable:
             if parent.is_relative_to(self._folder) and not self._is_hidden(parent):
                 self._mounts.setdefault(parent, Mount(parent, writable=True))
 
+    def _protect(self, paths: Iterable[Path], allowed: Iterable[Path]) -> None:
+        """What undo could not bring back is read-only, unless sandboxAllow.write names it."""
+        writable = [path for path in allowed if self._mounts[path].writable]
+        for path in paths:
+            is_there = path.exists() and path.resolve() == path and not self._is_hidden(path)
+            if is_there and not any(map(path.is_relative_to, writable)):
+                if self._mounts.get(path, Mount(path)).source == path:
+                    self._mounts[path] = Mount(path)
+                self._pin(path)
+
     def _allow(self, repo: Path) -> list[Path]:
         allowed = []
         given = self._settings
@@ -133,40 +143,19 @@ class MountTable:
         return real if real.exists() and not planted else None
 
     def _hide(self, paths: Iterable[Path], unless: Iterable[Path]) -> None:
-        # As text, since there may be thousands, and each step with a Path costs more than a stat.
-        present = {*_real_paths(filter(os.path.exists, map(str, paths)))} - {*map(str, unless)}
-        emptied = tuple(str(path) for path, mount in self._mounts.items() if mount == Mount())
-        folder, blank = str(self._folder), Mount(self.blank)
-        for name in sorted(present):
-            real = Path(name)
-            holds_the_repo = folder.startswith(name) and self._folder.is_relative_to(real)
+        present = {Path(os.path.realpath(path)) for path in paths if os.path.exists(path)}
+        for real in sorted(present.difference(unless)):
+            holds_the_repo = self._folder.is_relative_to(real)
             if holds_the_repo and not self._config.spool_dir.is_relative_to(real):
                 continue
-            if name.startswith(emptied) and self._is_hidden(real):
-                continue
-            is_folder = os.path.isdir(name)
-            self._mounts[real] = Mount() if is_folder else blank
-            emptied += (name,) * is_folder
-            if name.startswith(folder):
+            if not self._is_hidden(real):
+                self._mounts[real] = Mount() if real.is_dir() else Mount(self.blank)
                 # Or it could be moved, with its folder, to where no rule hides it.
                 self._pin(real)
 
     def _is_hidden(self, path: Path) -> bool:
         nearest = next((self._mounts[p] for p in (path, *path.parents) if p in self._mounts), None)
         return nearest == Mount()
-
-
-def _real_paths(paths: Iterable[str]) -> Iterator[str]:
-    """As os.path.realpath gives them, but with one look at each folder that they share."""
-
-    @cache
-    def real(path: str) -> str:
-        parent, name = os.path.split(path)
-        if name in ("", ".", "..") or path.count("/") > _MOST_RECURSION or os.path.islink(path):
-            return os.path.realpath(path)
-        return os.path.join(real(parent), name)
-
-    return map(real, paths)
 
 
 def _needed_from_run() -> list[Path]:

@@ -108,15 +108,14 @@ def warnings(task_id: str, changed: Changes) -> list[str]:
 
 
 def _erased(task_id: str, changed: Changes) -> list[str]:
-    work = changed["erased_work"]
     sentences = []
-    if kept := [entry["path"] for entry in work if entry["restorable"]]:
-        sentences.append(
-            f"The agent erased uncommitted work in {listed(kept)}. "
-            f"The user can get it back with `bifrost undo {task_id}`."
-        )
-    if lost := [entry["path"] for entry in work if not entry["restorable"]]:
-        sentences.append(
-            f"The agent erased {listed(lost)}. Bifrost keeps no copy of sensitive or large files."
-        )
+    for who, by_tests in (("agent", False), ("tests", True)):
+        work = [e for e in changed["erased_work"] if e.get("by_tests", False) == by_tests]
+        if kept := [entry["path"] for entry in work if entry["restorable"]]:
+            sentences.append(
+                f"The {who} erased uncommitted work in {listed(kept)}. "
+                f"The user can get it back with `bifrost undo {task_id}`."
+            )
+        if lost := [entry["path"] for entry in work if not entry["restorable"]]:
+            sentences.append(f"The {who} erased {listed(lost)}, of which Bifrost keeps no copy.")
     return sentences

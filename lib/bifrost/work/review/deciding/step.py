@@ -1,13 +1,12 @@
 """One task's change, as one commit will hold it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
-from bifrost.base.config import Config
 from bifrost.base.errors import Blocked
 from bifrost.base.text import listed
-from bifrost.evidence import decisions, placement, seal
+from bifrost.evidence import seal, tries
 from bifrost.evidence.folder import Edit, stored_contents
 from bifrost.evidence.store import Blob
 from bifrost.spool.records.run import Start
@@ -55,10 +54,10 @@ def with_ancestors(recorded: Recorded) -> list[Step]:
     """Oldest first."""
     config = recorded.config
     earlier = (Recorded.of(config, task.id) for task in start.ancestors(recorded.task))
-    return [_step(config, each) for each in (*earlier, recorded)]
+    return [_step(each) for each in (*earlier, recorded)]
 
 
-def _step(config: Config, recorded: Recorded) -> Step:
+def _step(recorded: Recorded) -> Step:
     task, changed, began = recorded.task, recorded.changed, start.of(recorded.task)
     if recorded.after is None or began is None:
         raise Blocked(
@@ -73,32 +72,17 @@ def _step(config: Config, recorded: Recorded) -> Step:
     uncarried = [change["path"] for change in others if change["reason"] in _UNCARRIED]
     notes = [f"Left out, since they may be yours: {listed(doubtful)}."] * bool(doubtful)
     notes += [f"Left out, since no patch carries them: {listed(uncarried)}."] * bool(uncarried)
+    # Only a retry that an earlier release ran can have these. Its patch does not show their work.
+    if (
+        earlier := [short_id(each.task.id) for each in tries.in_the_folder(task)]
+        * recorded.in_place
+    ):
+        notes.append(
+            f"Left out, since it is not in this task's diff: the change of {listed(earlier)}."
+        )
     is_swayed = any("sways_tests" in change for change in others) or any(
         change.get("source") for change in changed["verification_changes"]
     )
     # In place, the tests also had each ignored file that the agent wrote.
     is_whole = not (notes or is_swayed or seal.problems(task) or (recorded.in_place and others))
-    step = Step(recorded, began, edits, is_whole, notes)
-    return _with_what_it_went_on_from(config, step) if recorded.in_place else step
-
-
-def _with_what_it_went_on_from(config: Config, step: Step) -> Step:
-    """A retry in place found its original's change in the folder, and finished that."""
-    original = step.recorded.task.spool.find(step.recorded.request.retry_of or "")
-    decision = original and decisions.of(original)
-    if (
-        not original
-        or placement.of(original).state == "out"
-        or (decision and "landing" in decision)
-    ):
-        return step
-    began = start.of(original)
-    if not began or began["commit"] != step.began["commit"]:
-        return step
-    earlier = _step(config, Recorded.of(config, original.id))
-    found = step.recorded.store.files(step.recorded.before)
-    # What the user has put back or rewritten since is not the original's any more.
-    edits = {path: edit for path, edit in earlier.edits.items() if found.get(path) == edit.new}
-    for path, edit in step.edits.items():
-        edits[path] = replace(edit, old=edits[path].old) if path in edits else edit
-    return replace(step, edits={path: e for path, e in edits.items() if e.old != e.new})
+    return Step(recorded, began, edits, is_whole, notes)

@@ -1,25 +1,64 @@
 """What undo and redo mean for a task's decision, and for a branch that `accept --into` moved."""
 
-from bifrost.evidence import decisions, history, repository
+from bifrost.base.errors import Blocked
+from bifrost.base.text import listed
+from bifrost.evidence import decisions, history, repository, users_git
+from bifrost.evidence.repository import Repository
+from bifrost.evidence.store import deltas
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.decision import Decision, Landing
+from bifrost.spool.records.history import Left
 from bifrost.work.review.deciding import branch, outcome
 from bifrost.work.review.deciding.users_repo import UsersRepo
 from bifrost.work.review.recorded import Recorded
 from bifrost.work.task import start
 
 
+def landing_of(task: Task) -> Landing | None:
+    return decision.get("landing") if (decision := decisions.of(task)) else None
+
+
+def commit_that_stays(recorded: Recorded, *, files_go: bool) -> list[Left]:
+    """The task's commit, if undo cannot take it off its branch. Call before any file is written."""
+    landing, found = landing_of(recorded.task), repository.locate(recorded.request.repo)
+    if not landing or not found:
+        return []
+    why = _why_not_moved(found, landing, forward=False)
+    if why is None and files_go:
+        _require_unstaged(found, landing, "undo")
+        return []
+    return [stays(landing, why or "since undo does not take out all of its files")]
+
+
+def stays(landing: Landing, why: str) -> Left:
+    commit, name = landing["commit"][:10], landing["branch"]
+    detail = (
+        f"Its commit {commit} stays on {name}, {why}. Undo commits nothing: "
+        f"to take it out of {name}, commit the revert there."
+    )
+    return {"path": ".", "reason": "landed", "detail": detail}
+
+
+def before_redo(recorded: Recorded) -> None:
+    landing = decision.get("landing") if (decision := _taken_back(recorded.task)) else None
+    found = repository.locate(recorded.request.repo)
+    if landing and found and _why_not_moved(found, landing, forward=True) is None:
+        _require_unstaged(found, landing, "redo")
+
+
 def after_undo(recorded: Recorded) -> str | None:
-    """The whole change has left the folder. Returns what became of its commit, if it has one."""
-    decision = decisions.of(recorded.task)
-    if not decision or decision["decision"] != "accepted":
+    """The whole change has left the folder, and nothing holds its commit back."""
+    for earlier in map(recorded.task.spool.find, recorded.changed.get("earlier_tries", ())):
+        if earlier and decisions.choice(earlier) == "accepted" and not landing_of(earlier):
+            outcome.reopen(earlier)
+    if decisions.choice(recorded.task) != "accepted":
         return None
-    if (landing := decision.get("landing")) is None:
+    if (landing := landing_of(recorded.task)) is None:
         outcome.reopen(recorded.task)
         return None
     if not _move(recorded, landing, forward=False):
-        return f"Its commit {landing['commit'][:10]} stays on {landing['branch']}."
+        return stays(landing, "which has moved meanwhile").get("detail")
     for task in _brought_along(recorded.task):
         outcome.reopen(task)
     outcome.reopen(recorded.task)
@@ -51,23 +90,49 @@ def _brought_along(task: Task) -> list[Task]:
     return [each for each, found in decided if found and found.get("accepted_with") == task.id]
 
 
+def _why_not_moved(found: Repository, landing: Landing, *, forward: bool) -> str | None:
+    """Only a checked-out branch moves that is as we left it, and never back over a push."""
+    git, ref = found.git, f"refs/heads/{landing['branch']}"
+    commit, previous, tip = landing["commit"], landing["previous"], git.commit_named(ref)
+    if git.ask("symbolic-ref", "--quiet", "HEAD") != ref:
+        return "which is not checked out" if tip else "unless you have deleted that branch"
+    if previous is None:
+        return "which was made for it"
+    if tip not in (commit, previous) or git.missing([commit, previous]):
+        return "which has later commits"
+    if (
+        not forward
+        and tip == commit
+        and git.ask("for-each-ref", "--contains", commit, "refs/remotes")
+    ):
+        return "since it was pushed"
+    return None
+
+
+def _require_unstaged(found: Repository, landing: Landing, command: str) -> None:
+    """Moving the branch sets these files in the index, which would lose what is staged there."""
+    staged = users_git.staged(found, found.top)
+    in_the_way = [
+        delta.path
+        for delta in deltas(found.git, landing["previous"] or "", landing["commit"])
+        if delta.path in staged and staged[delta.path] not in (delta.before, delta.after)
+    ]
+    if in_the_way:
+        raise Blocked(
+            "local_changes",
+            f"Nothing was changed, since you have staged your own edits to {listed(in_the_way)}.",
+            f"Commit or unstage them, and {command} again.",
+        )
+
+
 def _move(recorded: Recorded, landing: Landing, *, forward: bool) -> bool:
-    """Only a checked-out branch that is as we left it, and never back over a pushed commit."""
-    found, name, commit = (
-        repository.locate(recorded.request.repo),
-        landing["branch"],
-        landing["commit"],
-    )
-    if found is None or (previous := landing["previous"]) is None:
+    found = repository.locate(recorded.request.repo)
+    if found is None or _why_not_moved(found, landing, forward=forward):
         return False
+    name, commit, previous = landing["branch"], landing["commit"], landing["previous"] or ""
     old, new = (previous, commit) if forward else (commit, previous)
     with UsersRepo.opened(recorded.task.spool, found, (), []) as repo:
-        if repo.ask("symbolic-ref", "--quiet", "HEAD") != f"refs/heads/{name}":
-            return False
-        if (tip := repo.tip(name)) != old or not repo.commit_named(new):
-            return tip == new
-        if not forward and repo.ask("for-each-ref", "--contains", commit, "refs/remotes"):
-            return False
-        why = f"{'redo' if forward else 'undo'} {recorded.task.id}"
-        branch.set_index_and_ref(repo, name, old, new, why)
+        if repo.tip(name) != new:
+            why = f"{'redo' if forward else 'undo'} {recorded.task.id}"
+            branch.set_index_and_ref(repo, name, old, new, why)
     return True
