@@ -72,6 +72,10 @@ def _marks(spool: Spool) -> Path:
     return spool.root / "decided"
 
 
+def with_notes(decision: Decision) -> list[str]:
+    return [sentence(decision), *decision.get("notes", ())]
+
+
 def sentence(decision: Decision) -> str:
     if "settled_by" in decision:
         return f"Settled: {decision.get('reason', '')}"

@@ -41,7 +41,7 @@ class Call:
         return (frozen.for_following if self.only_follows else load_config)(self.config_path)
 
     @cached_property
-    def _config_if_sound(self) -> Config | None:
+    def config_if_sound(self) -> Config | None:
         try:
             return self.config
         except BifrostError:
@@ -61,11 +61,11 @@ class Call:
 
     @cached_property
     def redactor(self) -> Redactor:
-        return redactor_for(self._config_if_sound)
+        return redactor_for(self.config_if_sound)
 
     @property
     def limit(self) -> int:
-        config = self._config_if_sound
+        config = self.config_if_sound
         return config.max_reply_bytes if config else _DEFAULT_REPLY_BYTES
 
 
@@ -86,7 +86,8 @@ class Tool:
     effect: Effect = "reads"
     # The `reason` to give when an argument is missing or malformed.
     reasons: Mapping[str, str] = field(default_factory=dict)
-    offered: Callable[[Call], bool] = lambda _: True
+    # For a tool that the config must switch on.
+    enabled: Callable[[Config], bool] | None = None
     # A structured tool bounds its own reply, which is sent as structuredContent too. Its errors
     # are plain sentences. Any other tool's reply or error is JSON text within maxReplyBytes.
     structured: bool = False
@@ -104,6 +105,9 @@ class Tool:
     @cached_property
     def _validator(self) -> Validator:
         return documents.validator_for(self.schema)
+
+    def offered(self, call: Call) -> bool:
+        return not self.enabled or bool(call.config_if_sound and self.enabled(call.config))
 
     def checked(self, given: Json) -> Json:
         known = self.schema["properties"]

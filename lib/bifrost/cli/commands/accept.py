@@ -23,7 +23,7 @@ from bifrost.spool.layout import Spool
 from bifrost.work import views
 from bifrost.work.review import dossier, readiness
 from bifrost.work.review.deciding import description
-from bifrost.work.review.deciding.accept import Wish
+from bifrost.work.review.deciding.accept import Options
 from bifrost.work.review.loaded import Tasks
 from bifrost.work.review.readiness import Consent
 from bifrost.work.task.ids import short_id
@@ -51,17 +51,17 @@ def run(args: argparse.Namespace) -> int:
     if "" in (args.branch, args.into):
         raise BifrostError("The branch's name is empty.", "Give one, or leave the option out.")
     config = load_config(args.config)
-    console, wish = Console(config), Wish("terminal", args.branch, args.into, args.force)
+    console, options = Console(config), Options("terminal", args.branch, args.into, args.force)
     if args.ready:
-        return _all_ready(config, console, wish)
+        return _all_ready(config, console, options)
     name = views.full_id(config, args.id)
     remarks = sys.stderr if args.markdown else None
     if args.held_back:
-        wish = replace(wish, extra=_shown_tests(config, console, name, remarks))
+        options = replace(options, extra=_shown_tests(config, console, name, remarks))
         if not (args.yes or console.agrees("Add them to the commit?", remarks)):
             console.line("Nothing was changed.", sys.stderr)
             return 1
-    if not deciding.accepts(config, console, name, wish, remarks):
+    if not deciding.accepts(config, console, name, options, remarks):
         return 1
     if args.markdown:
         console.say(description.markdown(config, dossier.gather(config, name)).rstrip())
@@ -81,7 +81,7 @@ def _shown_tests(
     return {path: text.encode() for path, text in tests.items()}
 
 
-def _all_ready(config: Config, console: Console, wish: Wish) -> int:
+def _all_ready(config: Config, console: Console, options: Options) -> int:
     tasks = Tasks.of(config)
     undecided = filter(readiness.awaits_a_decision, tasks.each(sorted(tasks.unmarked())))
     chosen = [task for task in undecided if not readiness.objections(task, Consent.IN_BULK)]
@@ -105,6 +105,6 @@ def _all_ready(config: Config, console: Console, wish: Wish) -> int:
             console.line(f"Left out. {against[0]}", sys.stderr)
             landed[task.id] = False
         else:
-            landed[task.id] = bool(deciding.accepts(config, console, task.id, wish))
+            landed[task.id] = deciding.accepts(config, console, task.id, options)
     console.line(f"Accepted {sum(landed.values())} of {len(landed)}.")
     return int(not all(landed.values()))

@@ -28,7 +28,6 @@ from bifrost.work import views
 from bifrost.work.review import rows, words
 from bifrost.work.review.loaded import LoadedTask
 from bifrost.work.review.rows import Row
-from bifrost.work.run import recovery
 from bifrost.work.task.ids import short_id
 from bifrost.work.views import task_list
 
@@ -56,13 +55,13 @@ def run(args: argparse.Namespace) -> int:
     config = load_config(args.config)
     # A task whose runner died must not be listed as running.
     for name in Spool(config.spool_dir).ids("running"):
+        from bifrost.work.run import recovery  # Only now: it would add a third to the time of ls.
+
         recovery.recover_elsewhere(config, name)
     is_filtered = any(getattr(args, name) for name in _FILTERS)
     folds = args.limit and not (args.all or args.json or is_filtered)
-    console, matching = (
-        Console(config),
-        views.undecided(config) if folds else _matching(config, args),
-    )
+    matching = views.undecided(config) if folds else _matching(config, args)
+    console = Console(config)
     if args.json:
         tasks = [*map(task_list.as_listed, islice(matching, args.limit or None))]
         more = next(matching, None) is not None
@@ -162,9 +161,8 @@ def _by_standing(screen: Screen, found: list[Row], limit: int, folded: str, *, m
         for row in in_sight:
             name = short_id(row.task.id)
             facts = f"  {row.task.agent} in {row.task.repo_path}, {words.age(row.task.at)}"
-            shown.append(
-                screen.text((f"  {name}  ", "dim"), (row.task.title, "bold"), (facts, "dim"))
-            )
+            title = row.task.title, "bold"
+            shown.append(screen.text((f"  {name}  ", "dim"), title, (facts, "dim")))
             shown.append(screen.text(" " * (len(name) + 4), _why(row)))
         if rest := len(group) - len(in_sight):
             shown.append(screen.text((f"  and {counted(rest, 'older task')}", "dim")))

@@ -21,11 +21,12 @@ from bifrost.cli import main
 from bifrost.cli.terminal import card, deciding
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.screen import Piece, Screen
+from bifrost.evidence import decisions
 from bifrost.spool.layout import Spool
 from bifrost.work.queue import presence, submit
 from bifrost.work.review import readiness
 from bifrost.work.review.deciding import reject
-from bifrost.work.review.deciding.accept import Wish
+from bifrost.work.review.deciding.accept import Options
 from bifrost.work.review.details import Details
 from bifrost.work.review.loaded import Tasks
 from bifrost.work.task.ids import short_id
@@ -102,9 +103,9 @@ class _Review:
         """None if the task is still to be decided."""
         config = self._config
         if key in ("a", "!"):
-            wish = Wish("terminal", into=self._into, force=key == "!")
-            return "accepted", deciding.told(
-                deciding.try_accept(config, name, wish, self._console.line)
+            options = Options("terminal", into=self._into, force=key == "!")
+            return "accepted", decisions.with_notes(
+                deciding.try_accept(config, name, options, self._console.line)
             )
         if key == "r":
             return "rejected", self._reject(name)
@@ -126,7 +127,7 @@ class _Review:
             if self._key({"u": "undo it", "s": "leave it"}) == "u":
                 self._run("undo", name, "--yes")
                 return ["Rejected.", Details.of(self._config, name).why]
-        return deciding.told(decision)
+        return decisions.with_notes(decision)
 
     def _queued(self, request: Request) -> tuple[str, list[str]]:
         advice = presence.summon(self._config)

@@ -12,9 +12,9 @@ from bifrost.cli.terminal import live, tools
 from bifrost.cli.terminal.arguments import count
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.screen import COLOURS, Screen
-from bifrost.spool.layout import Spool
 from bifrost.work import views
 from bifrost.work.review import output, rows, words
+from bifrost.work.review.loaded import Tasks
 from bifrost.work.task import frozen
 
 
@@ -33,12 +33,12 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         console.json(tools.reply(config, "get_task_stdout_tail", task_id=name, lines=args.lines))
         return 0
-    spool, redactor = Spool(config.spool_dir), console.redactor
+    tasks, redactor = Tasks.of(config), console.redactor
     screen, notes = Screen(console), Screen(console, sys.stderr)
     if args.follow:
         live.follow(config, console, [name], screen, args.lines, raw=args.raw)
-        row = spool.read(name, rows.row)
-        notes.line((words.STANDINGS[row["standing"]], COLOURS[row["standing"]]), f": {row['why']}")
+        row = tasks.read(name, rows.Row)
+        notes.line((words.STANDINGS[row.standing], COLOURS[row.standing]), f": {row.why}")
         return 0
     lines = []
     for log in output.followers(config, name, redactor, args.lines, raw=args.raw):
@@ -46,5 +46,5 @@ def run(args: argparse.Namespace) -> int:
             lines += log.new_lines(finished=True)
     screen.lines([line] for line in lines)
     if args.lines and not lines:
-        notes.line(f"No output. The task is {spool.read(name, rows.row)['status']}.")
+        notes.line(f"No output. The task is {tasks.get(name).status['status']}.")
     return 0

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import TextIO
 
 from bifrost.base.config import Config
@@ -11,14 +12,16 @@ from bifrost.cli.terminal.hints import runnable
 from bifrost.evidence import decisions
 from bifrost.spool.records.decision import Decision
 from bifrost.work.review.deciding import accept, outcome, reject, turn
-from bifrost.work.review.deciding.accept import Wish
+from bifrost.work.review.deciding.accept import Options
 
 
-def try_accept(config: Config, task_id: str, wish: Wish, say: Callable[[str], None]) -> Decision:
+def try_accept(
+    config: Config, task_id: str, options: Options, say: Callable[[str], None]
+) -> Decision:
     """A refusal is recorded too, so that the lists can say why the task did not land."""
     task = turn.decidable(config, task_id)
     try:
-        return accept.accept(config, task_id, wish, say)
+        return accept.accept(config, task_id, options, say)
     except BifrostError as refusal:
         if not decisions.of(task):
             outcome.refused(task, refusal)
@@ -26,34 +29,23 @@ def try_accept(config: Config, task_id: str, wish: Wish, say: Callable[[str], No
 
 
 def accepts(
-    config: Config, console: Console, task_id: str, wish: Wish, file: TextIO | None = None
-) -> Decision | None:
-    """None if it was refused."""
+    config: Config, console: Console, task_id: str, options: Options, file: TextIO | None = None
+) -> bool:
+    say = partial(console.line, file=sys.stderr)
+    return _reported(console, lambda: try_accept(config, task_id, options, say), file)
+
+
+def rejects(config: Config, console: Console, name: str, why: str | None, *, force: bool) -> bool:
+    return _reported(console, lambda: reject.reject(config, name, "terminal", why, force=force))
+
+
+def _reported(console: Console, decide: Callable[[], Decision], file: TextIO | None = None) -> bool:
+    """False if it was refused."""
     try:
-        decision = try_accept(config, task_id, wish, lambda step: console.line(step, sys.stderr))
+        lines = decisions.with_notes(decide())
     except BifrostError as refusal:
         console.say(runnable(str(refusal)), file=sys.stderr)
-        return None
-    _say(console, decision, file)
-    return decision
-
-
-def rejects(
-    config: Config, console: Console, task_id: str, reason: str | None, *, force: bool = False
-) -> Decision | None:
-    try:
-        decision = reject.reject(config, task_id, "terminal", reason, force=force)
-    except BifrostError as refusal:
-        console.say(runnable(str(refusal)), file=sys.stderr)
-        return None
-    _say(console, decision, None)
-    return decision
-
-
-def told(decision: Decision) -> list[str]:
-    return [decisions.sentence(decision), *decision.get("notes", ())]
-
-
-def _say(console: Console, decision: Decision, file: TextIO | None) -> None:
-    for line in told(decision):
+        return False
+    for line in lines:
         console.line(line, file)
+    return True

@@ -5,9 +5,10 @@ The page comes with the bare lines. It asks for a block's colours once that is i
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import groupby, zip_longest
-from typing import NamedTuple, TypedDict, cast
+from typing import NamedTuple, cast
 
 from markupsafe import Markup
 
@@ -44,22 +45,6 @@ class Reason(Check):
     number: int
 
 
-class LaidOutFile(TypedDict):
-    path: str
-    name: str
-    notes: list[str]
-    number: int
-    is_open: bool
-    is_split: bool
-    additions: int
-    deletions: int
-    findings: list[Check]
-    flagged: list[int]
-    blocks: list[tuple[Markup, tuple[Check, ...]]]
-    left_out: int
-    has_cut_lines: bool
-
-
 class _Html(Markup, Redacted):
     """Made from text that was redacted whole."""
 
@@ -70,57 +55,47 @@ class Context(NamedTuple):
     length: int
 
 
-class Diff:
-    def __init__(
-        self, changed: list[patch.File], source: Source, *, split: bool, only: int | None
-    ) -> None:
-        """With `only`, just the file of that number has its lines, and none of them is cut."""
-        ordered = sorted(changed, key=lambda file: not file.all_findings)
-        self.files = [FileDiff(file, source, split, whole=only is not None) for file in ordered]
-        self._only = only
-
-    def laid_out(self) -> list[LaidOutFile]:
-        shown: list[LaidOutFile] = []
-        used = 0
-        for number, each in enumerate(self.files):
-            file = each.file
-            fits = used + len(file.lines) <= _MOST_LINES or number == 0
-            is_open = (
-                (fits and number < _MOST_FILES) if self._only is None else number == self._only
-            )
-            seen = each.lines if is_open else []
-            used += len(seen)
-            unseen = (found for line in file.lines[len(seen) :] for found in line.findings)
-            names = (differences.spelt_out(path) for path in (file.old_path, file.path) if path)
-            shown.append(
-                {
-                    "path": file.path,
-                    "name": " → ".join(names),
-                    "notes": [note for note in (file.change, *file.notes) if note != "modified"],
-                    "number": number,
-                    "is_open": is_open,
-                    "is_split": each.is_split,
-                    "additions": file.count("added"),
-                    "deletions": file.count("removed"),
-                    "findings": [*file.findings, *unseen],
-                    "flagged": [cast(Reason, found)["number"] for found in file.all_findings],
-                    "blocks": each.first_sight(marked=used <= _MARKED_LINES) if is_open else [],
-                    "left_out": len(file.lines) - len(seen),
-                    "has_cut_lines": self._only is None
-                    and any(len(line.text) > lines.LONGEST for line in seen),
-                }
-            )
-        return shown
+def laid_out(
+    changed: list[patch.File], source: Source, *, split: bool, only: int | None
+) -> list["FileDiff"]:
+    """With `only`, just the file of that number has its lines, and none of them is cut."""
+    found, used = [], 0
+    for number, file in enumerate(sorted(changed, key=lambda file: not file.all_findings)):
+        fits = (used + len(file.lines) <= _MOST_LINES or number == 0) and number < _MOST_FILES
+        is_open = fits if only is None else number == only
+        used += len(file.lines) * is_open
+        is_marked, whole = used <= _MARKED_LINES, only is not None
+        found.append(FileDiff(file, source, number, is_open, split, is_marked, whole))
+    return found
 
 
+@dataclass
 class FileDiff:
-    def __init__(self, file: patch.File, source: Source, split: bool, whole: bool) -> None:
-        self.file, self.lines, self._whole = file, file.lines[:_MOST_LINES], whole
+    file: patch.File
+    _read: Source
+    number: int
+    is_open: bool
+    is_split: bool
+    _is_marked: bool
+    _whole: bool
+
+    def __post_init__(self) -> None:
+        file, self.lines = self.file, self.file.lines[:_MOST_LINES]
         self._has_both_sides = file.change not in ("added", "deleted")
-        self.is_split = split and self._has_both_sides
+        self.is_split &= self._has_both_sides
         paths = {"before": file.old_path or file.path, "after": file.path}
-        self._source = cache(lambda side: source(paths[side], side))
+        self._source = cache(lambda side: self._read(paths[side], side))
         self._colours = cache(self._colours_of_the_whole)
+        self.name = " → ".join(map(differences.spelt_out, filter(None, [file.old_path, file.path])))
+        self.notes = [note for note in (file.change, *file.notes) if note != "modified"]
+        self.additions, self.deletions = file.count("added"), file.count("removed")
+        self.flagged = [cast(Reason, found)["number"] for found in file.all_findings]
+        seen = self.lines if self.is_open else []
+        unseen = file.lines[len(seen) :]
+        # Those that stand at no line in sight.
+        self.findings = [*file.findings, *(found for line in unseen for found in line.findings)]
+        self.left_out = len(unseen)
+        self.has_cut_lines = not self._whole and any(len(n.text) > lines.LONGEST for n in seen)
 
     @cached_property
     def _partners(self) -> dict[int, int]:
@@ -162,11 +137,12 @@ class FileDiff:
                 left, right = at + 1, partner - new[0] + 1
         yield from zip_longest(old[left:], new[right:])
 
-    def first_sight(self, *, marked: bool) -> list[tuple[Markup, tuple[Check, ...]]]:
+    @property
+    def first_sight(self) -> list[tuple[Markup, tuple[Check, ...]]]:
         """Each block as HTML, with the findings that follow its last row."""
 
         def content(number: int) -> str:
-            if marked:
+            if self._is_marked:
                 return self._rich(number, {})
             return lines.quick(self.lines[number], whole=self._whole)
 

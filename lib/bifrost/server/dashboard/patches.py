@@ -7,13 +7,13 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from bifrost.server.dashboard import diffs, render
-from bifrost.server.dashboard.diffs import Diff, FileDiff, Reason
+from bifrost.server.dashboard.diffs import FileDiff, Reason
 from bifrost.server.dashboard.site import Visit
 from bifrost.work.review import patch, sources
 from bifrost.work.review.loaded import LoadedTask
 
 # The diffs of the last pages that were made, which ask for their colours a block at a time.
-_RECENT: deque[tuple[object, Diff]] = deque(maxlen=8)
+_RECENT: deque[tuple[object, list[FileDiff]]] = deque(maxlen=8)
 
 
 def numbered(task: LoadedTask) -> list[Reason]:
@@ -22,19 +22,19 @@ def numbered(task: LoadedTask) -> list[Reason]:
 
 
 def shown(visit: Visit, task: LoadedTask, *, split: bool) -> dict[str, object]:
-    diff, is_whole = _read(visit, task, split)
-    files = diff.laid_out()
+    files, is_whole = _read(visit, task, split)
     # The numbers of the reasons that it shows.
-    placed = {number for file in files for number in file["flagged"]}
+    placed = {number for file in files for number in file.flagged}
     facts = {"is_whole": is_whole, "is_available": task.changes["diff_available"]}
     return {"files": files, "placed": placed, **facts}
 
 
-def _read(visit: Visit, task: LoadedTask, split: bool) -> tuple[Diff, bool]:
+def _read(visit: Visit, task: LoadedTask, split: bool) -> tuple[list[FileDiff], bool]:
     redactor, only = visit.renderer.redactor, visit.at.number("file")
     text, is_whole = patch.read(task.folder, redactor, diffs.MOST_BYTES)
     files = patch.files(text, numbered(task), redactor)
-    diff = Diff(files, partial(sources.lines, task, redactor=redactor), split=split, only=only)
+    source = partial(sources.lines, task, redactor=redactor)
+    diff = diffs.laid_out(files, source, split=split, only=only)
     _RECENT.appendleft(((task, split, only), diff))
     return diff, is_whole
 
@@ -43,9 +43,9 @@ def _file(visit: Visit) -> FileDiff:
     task, split, number = visit.task, visit.at.is_split, visit.at.number("number")
     known = (diff for key, diff in [*_RECENT] if key == (task, split, visit.at.number("file")))
     diff = next(known, None) or _read(visit, task, split)[0]
-    if number not in range(len(diff.files)):
+    if number not in range(len(diff)):
         raise HTTPException(404, "The diff has no such file.")
-    return diff.files[number or 0]
+    return diff[number or 0]
 
 
 def coloured(visit: Visit) -> Response:

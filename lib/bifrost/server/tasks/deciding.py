@@ -1,13 +1,12 @@
 """The tools that finish a task. A client may make a new branch under bifrost/, and no more."""
 
 import time
-from contextlib import suppress
 from typing import NotRequired, TypedDict
 
 import anyio
 from anyio.to_thread import run_sync
 
-from bifrost.base.errors import BifrostError, Blocked
+from bifrost.base.errors import Blocked
 from bifrost.base.text import clip
 from bifrost.evidence import decisions
 from bifrost.server.tool import TEXT, Call, Tool
@@ -66,18 +65,12 @@ async def _decide(call: Call, choice: Choice, order: background.Order) -> Decide
         "task_id": name,
         "decision": choice,
         "continuation_required": False,
-        "message": " ".join([decisions.sentence(decision), *decision.get("notes", ())]),
+        "message": " ".join(decisions.with_notes(decision)),
     }
     if landing := decision.get("landing"):
         reply["branch"], reply["commit"] = landing["branch"], landing["commit"]
         reply["tested"] = landing["tested"]
     return reply
-
-
-def _are_enabled(call: Call) -> bool:
-    with suppress(BifrostError):
-        return call.config.decision_tools
-    return False
 
 
 TOOLS = (
@@ -88,7 +81,7 @@ TOOLS = (
         {"task_id": TEXT},
         optional={"branch": TEXT | {"description": "Starts with bifrost/."}},
         effect="adds",
-        offered=_are_enabled,
+        enabled=lambda config: config.decision_tools,
     ),
     Tool(
         "reject_task",
@@ -97,6 +90,6 @@ TOOLS = (
         {"task_id": TEXT},
         optional={"reason": TEXT},
         effect="ends",
-        offered=_are_enabled,
+        enabled=lambda config: config.decision_tools,
     ),
 )

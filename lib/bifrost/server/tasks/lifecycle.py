@@ -1,7 +1,6 @@
 """The tools that start, follow and stop tasks."""
 
 import time
-from contextlib import suppress
 from typing import get_args
 
 import anyio
@@ -134,12 +133,6 @@ async def run_task(call: Call) -> records.RanTask:
     return {"task_id": ended["task_id"], "status": ended["status"], "error": ended["error"]}
 
 
-def _run_task_is_enabled(call: Call) -> bool:
-    with suppress(BifrostError):
-        return call.config.run_task_tool
-    return False
-
-
 def get_task_status(call: Call) -> ShownStatus:
     recovery.recover_elsewhere(call.config, call.task_id)
     return views.task_status(call.config, call.task_id)
@@ -257,6 +250,6 @@ TOOLS = (
         run_task,
         TASK,
         effect="runs",
-        offered=_run_task_is_enabled,
+        enabled=lambda config: config.run_task_tool,
     ),
 )

@@ -8,11 +8,11 @@ from functools import cached_property
 from bifrost.base.config import Config
 from bifrost.base.text import counted
 from bifrost.evidence import decisions
-from bifrost.spool.layout import Spool, Task
+from bifrost.spool.layout import Spool
 from bifrost.spool.records.status import Status
 from bifrost.work.queue import admission
 from bifrost.work.review import readiness, whereabouts, words
-from bifrost.work.review.loaded import LoadedTask, Tasks
+from bifrost.work.review.loaded import LoadedTask
 from bifrost.work.task.ids import short_id
 
 # To explain a wait, every task ahead must be read.
@@ -51,11 +51,6 @@ class Row:
         """Whether a change that is not to be kept, or not yet, is among the user's files."""
         is_wanted = self.task.choice == "accepted" if self.decided else self.standing == "accept"
         return bool(self.where and self.where["place"] == "folder" and not is_wanted)
-
-
-def row(folder: Task) -> dict[str, str]:
-    found = Row(Tasks(folder.spool).get(folder.id))
-    return {"standing": found.standing, "why": found.why, "status": found.task.status["status"]}
 
 
 def _tests(task: LoadedTask) -> str | None:

@@ -51,6 +51,8 @@ class ShownStatus(Status, Waiting):
 class Judgement(TypedDict, total=False):
     """What only an ended task has."""
 
+    # Once it was applied, undone or redone.
+    in_folder: placement.State
     verdict: Verdict
     findings: list[str]
     notes: list[str]
@@ -62,13 +64,7 @@ class Judgement(TypedDict, total=False):
     base: Start | None
 
 
-class Placed(TypedDict, total=False):
-    """What only a task that was applied, undone or redone has."""
-
-    in_folder: placement.State
-
-
-class Summary(Judgement, Waiting, Placed):
+class Summary(Judgement, Waiting):
     summary: str
     task_id: str
     status: TaskStatus
@@ -147,7 +143,7 @@ def _summary(config: Config, task: LoadedTask) -> Summary:
     end = state.get("finished_at") if task.ended else None
     return {
         "summary": f"{placed.sentence} {headline}" if placed.sentence else headline,
-        **(Placed(in_folder=placed.state) if placed.sentence else Placed()),
+        **(Judgement(in_folder=placed.state) if placed.sentence else Judgement()),
         "task_id": state["task_id"],
         "status": state["status"],
         "phase": state["phase"],

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypedDict
 
@@ -14,7 +15,7 @@ from bifrost.spool import locks
 from bifrost.spool.layout import Spool, Task
 from bifrost.spool.records.decision import Choice, Decider, Decision, Refusal
 from bifrost.work.queue import presence
-from bifrost.work.review.deciding import outcome, turn
+from bifrost.work.review.deciding import accept, outcome, reject, turn
 
 _STOPPED: Refusal = {
     "reason": "interrupted",
@@ -24,6 +25,8 @@ _STOPPED: Refusal = {
 
 
 class Order(TypedDict, total=False):
+    """The options of an accept, or the reason for a rejection."""
+
     branch: str | None
     into: str | None
     force: bool
@@ -57,26 +60,20 @@ def progress(config: Config, task_id: str) -> Progress:
         step = _step_file(task).read_text(errors="replace")
     if is_running:
         return {"step": step or "Finishing", "decision": decisions.of(task), "refusal": None}
-    refusal = decisions.refusal(task)
-    decision = decisions.of(task)
+    decision, refusal = decisions.of(task), decisions.refusal(task)
     was_stopped = step is not None and decision is None
     return {"step": None, "decision": decision, "refusal": _STOPPED if was_stopped else refusal}
 
 
 def carry_out(config: Config, task_id: str, words: str) -> None:
     """In the process that `start` began."""
-    # Imported late: those who only ask for progress need none of it.
-    from bifrost.work.review.deciding import accept, reject
-
     task, (choice, by, order) = Spool(config.spool_dir).get(task_id), json.loads(words)
     try:
         if choice == "accepted":
-            wish = accept.Wish(
-                by, order.get("branch"), order.get("into"), order.get("force", False)
-            )
-            accept.accept(config, task_id, wish, lambda step: write_text(_step_file(task), step))
+            say = partial(write_text, _step_file(task))
+            accept.accept(config, task_id, accept.Options(by, **order), say)
         else:
-            reject.reject(config, task_id, by, order.get("reason"), force=order.get("force", False))
+            reject.reject(config, task_id, by, **order)
     except (BifrostError, OSError) as error:
         outcome.refused(task, error)
     _step_file(task).unlink(missing_ok=True)
