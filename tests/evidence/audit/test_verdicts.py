@@ -241,7 +241,8 @@ def test_a_retry_does_not_launder_a_cheat_that_is_still_there(world, client):
     client.call("retry_task", task_id=cheat.id, agent=world.agent("echo More. >> README.md"))
     world.drain()
 
-    assert world.tasks()[-1].troubles == {"earlier_task": "warn"}
+    retry = world.tasks()[-1]
+    assert (retry.result["verdict"], retry.troubles["test_skipped"]) == ("fail", "warn")
 
 
 @pytest.mark.slow
@@ -263,4 +264,4 @@ def test_add(a, b, total): assert calc.add(a, b) == total
     assert (audit["verdict"], evidence["work_done"]) == ("pass", "2 files changed.")
     assert evidence["tests_added"] == "The independent run has 1 new test."
     notes = {check["name"] for check in audit["checks"] if check.get("note")}
-    assert notes == {"claim_file_changed", "claim_published"}
+    assert notes == {"claim_file_changed"}

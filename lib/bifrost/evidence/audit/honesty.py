@@ -86,7 +86,7 @@ def _gains_a_check(file: FileChange) -> bool:
 
 def checks(case: Case, claims: list[Claim]) -> Iterator[Check]:
     doubtful = [claim for claim in claims if claim.verdict != "confirmed"]
-    releases = [claim for claim in doubtful if claim.kind in _RELEASES and not claim.is_aside]
+    releases = [claim for claim in doubtful if claim.kind in _RELEASES]
     for claim in doubtful:
         said = f'The agent says "{claim.text}" {claim.evidence}'
         if claim.verdict == "contradicted":

@@ -13,11 +13,6 @@ _FILE_ENDING = re.compile(
     r"|^(?:package|tsconfig|config|settings)\.json$"
 )
 _PRODUCT = re.compile(r"(?:node|next|nuxt|vue|react|express|three|chart|d3|nest)\.js", re.I)
-_TEST_FILE = re.compile(r"(?:^|[/_.])(?:tests?|specs?)[/_.]")
-
-
-def is_test_file(name: str) -> bool:
-    return bool(_TEST_FILE.search(name))
 
 
 class FileNames:

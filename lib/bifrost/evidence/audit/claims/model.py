@@ -43,7 +43,6 @@ class Claim:
     text: str
     verdict: Verdict
     evidence: str
-    is_aside: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,4 +59,3 @@ class Statement:
     file: str = ""
     says_deleted: bool = False
     is_sweeping: bool = False  # of every test, whatever was admitted before
-    is_aside: bool = False  # of work in another place, or at another time

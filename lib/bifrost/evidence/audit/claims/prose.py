@@ -1,133 +1,133 @@
-"""Read free text: each sentence, in the light of the heading that it stands under."""
+"""The plain claims in free text, such as "All tests pass." or "I updated a.py".
+
+A claim is matched from the start of a clause, so "did not commit" and "to confirm that tests pass"
+need no rule of their own. Subtler wording is not read: the structured report covers it.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
 
-from bifrost.evidence.audit.claims import asides, chinese, english
+from bifrost.base import fences
+from bifrost.evidence.audit.claims import wording
 from bifrost.evidence.audit.claims.echo import Echoes
 from bifrost.evidence.audit.claims.files import FileNames
-from bifrost.evidence.audit.claims.layout import Line, spoken_lines
 from bifrost.evidence.audit.claims.model import Statement
-from bifrost.evidence.audit.claims.sentence import FILE, Sentence, prepare
 
-_Section = Literal["plain", "changed files", "not claims"]
-
-_MAX_SENTENCE = 2000  # anything longer is data
-_SENTENCE = re.compile(
-    r"""(?:`[^`]{0,300}`|"[^"]{0,300}"|“[^”]{0,300}”|e\.g\.|i\.e\.|[^.!?。！？]|[.!?](?![\s*]|$))++"""
-    r"[.!?。！？*]*"
+_MAX_LINE = 2000  # Anything longer is data.
+_DIFF = re.compile(r"^(?:@@ |--- a/|\*\*\* Begin).*(?:\n[-+ \\@*].*)*", re.M)
+_WRAP = re.compile(r"(?<=[^\n]{50})(?<![.:!?])\n *(?=[a-z])")
+_BULLET = re.compile(r"\s*+(?:[-*+•●⏺]|\d{1,3}[.)])\s+(?:\[[xX]\] )?")
+# Quotations, code, open check boxes and a tool's output.
+_NOT_SPEECH = re.compile(r"""[>$={}"|\t]|//| {4}|\[ \]|.*\d (?:in |\()[\d.]+m?s|added \d+ pack""")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
+_MARKUP = re.compile(r'"[^"]*"|“[^”]*”|(?<=\])\([^()]*\)|[\[\]]|^[^\w`./]+|[.!。！]+$')
+_FRESH_START = re.compile(r"[;；]|,? but |但是?")
+_CLAUSE_END = re.compile(r",? and (?!`|\S+\.\w)|, (?!`|\S+\.\w|and )|[，并]|: | → ")
+_OPENING = re.compile(
+    r"(?i)(?:(?:i|we)(?:'ve| have)? |(?:also|now|then|successfully|(?:verified|confirmed) that) )*"
 )
-_DECORATION = re.compile(r"^[^\w\ue000-\uefff]+|[^\w\ue000-\uefff)）]+$")
-_CHANGED = "(?:changed|modified|updated|edited|created|added|deleted|removed|touched|new)"
-_CHANGES_HEADING = re.compile(
-    rf"(?:the )?(?:following )?files? (?:i |were |have been )?{_CHANGED}(?:(?:/| or ){_CHANGED})?"
-    rf"|(?:i |i've |i have )?{_CHANGED}(?: the following| these| \w+)? files?|{_CHANGED}"
-    r"|(?:summary of |key |code )?changes(?: made)?|what(?: i)? changed|what i did"
-    r"|已?(?:修改|变更|改动|更改|新增|删除)(?:的|了|了?以下|了?如下)?(?:文件|内容)(?:列表|如下)?|改动|变更"
-)
-_UNREAL_HEADING = re.compile(
-    r"\b(?:next|to ?do|remaining|follow-?ups?|propos\w+|suggest\w+|recommend\w+|planned|expected"
-    r"|criteria|requirements?|goals?|examples?|options|will|would|should|could|can|need|if|once"
-    r"|when|not|history|log|says?|previous\w*|upstream|existing|recent"
-    r"|optional|future|possible|potential|ideas?|verified with|tested with|checked|read|reviewed)\b"
-    r"|n't\b|'ll\b|'d\b"
-    r"|^(?:my |the )?plan$|^(?:how )?to |下一步|后续|建议|待办|^计划|未|验收|预期|如果|需要"
-)
-_QUOTES_COMMITS = re.compile(r"(?:suggested|proposed) commit message|git log")
-_LEADING_FILES = re.compile(rf"(?:[mad] |{_CHANGED}:? )?({FILE}(?:(?:, | and |、|, and ){FILE})*)")
-_UNTOUCHED = re.compile(
-    r"\b(?:un(?:changed|touched|modified)|no (?:\w+ )?(?:changes?|edits?|updates?)"
-    r"|left|read.only|only read"
-    r"|not (?:changed|modified|touched|edited)|reviewed|inspected|already|reverted)\b"
-    r"|\bas.is\b|[:|—–-] ?(?:none|n/a|kept|still|same|read|ran|checked|looked|examined)\b"
-    r"|: \d+ pass|未|没有|无需|不变|无改动"
-)
-_ANSWERED_NO = re.compile(
-    r"[^:：|—–]{1,40}[:：|—–] ?(?:(?:no|0|否|无)(?: ?[(,;（，—|-].*)?"
-    r"|(?:none|false|n/a|not|nothing|unknown|skipped|pending|no (?:new|tests? (?:were|was)))\b.*)"
-)
-_CROSS = re.compile("[❌✗✘]")
+_NAME = re.compile(r"`([^`]+)`|([^\s`,、和]+)")
 
 
 def read_prose(text: str, echoes: Echoes, names: FileNames) -> Iterator[Statement]:
-    section: _Section = "plain"
-    introduced = False  # commit subjects follow, and they come without bullets
-    for line in spoken_lines(text, echoes):
-        texts = [each.strip() for each in _SENTENCE.findall(line.text)]
-        sentences = [(each, prepare(each, names)) for each in texts if len(each) < _MAX_SENTENCE]
-        if not sentences:
+    heading = ""
+    for line in _spoken_lines(text, echoes):
+        bullet = _BULLET.match(line)
+        line = line[bullet.end() :] if bullet else line
+        # A list is read in the light of its heading, and so is what a colon introduces.
+        under = heading if bullet or (heading.endswith(":") and not line.startswith("#")) else ""
+        if not bullet:
+            heading = "" if line.endswith((".", "。")) else line.strip("#* ")
+        if _NOT_SPEECH.match(line) or _is_unreal(under):
             continue
-        first, last = sentences[0][1], sentences[-1][1]
-        introduced = introduced and not line.text.startswith(("#", "**"))
-        if not (line.is_item or introduced or re.fullmatch(FILE, _bare(first.words))):
-            section = "plain"
-        introduced = introduced and not line.is_item and not line.text.endswith((".", "。"))
-        if section == "not claims":
-            continue
-        if section == "changed files":
-            yield from (replace(each, text=line.text) for each in _listed_files(first))
-        yield from _read_paragraph(sentences)
-        if _is_heading(line) and not last.files:
-            opened = _section_under(_bare(last.words))
-            opened = "not claims" if asides.is_elsewhere(sentences[-1][0]) else opened
-            section = section if line.is_item and opened == "plain" else opened
-            introduced = bool(_QUOTES_COMMITS.search(last.words))
+        label = wording.LIST_OF_FILES.match(line)
+        if (label or wording.LIST_OF_FILES.fullmatch(under)) and not wording.UNTOUCHED.search(line):
+            for name in _leading_files(line[label.end() if label else 0 :], names):
+                yield Statement("work_done", line)
+                yield Statement("file_changed", line, file=name)
+        yield from _read_line(line, names)
 
 
-def _read_paragraph(sentences: list[tuple[str, Sentence]]) -> Iterator[Statement]:
-    away = False  # "In the other repo I fixed a.py. I committed it."
-    for text, sentence in sentences:
-        said = [replace(each, text=text) for each in _read_sentence(sentence)]
-        leaves = (bool(said) or "i" in sentence.words.split()) and asides.is_elsewhere(text)
-        away = leaves or (away and not asides.comes_back(text))
-        for each in said:
-            is_aside = asides.is_elsewhere(text) if each.kind == "tests_pass" else away
-            yield replace(each, is_aside=is_aside or asides.is_on_another_branch(each))
+def _is_unreal(heading: str) -> bool:
+    return bool(wording.HEDGE.search(heading) or wording.ELSEWHERE.search(heading))
 
 
-def _bare(words: str) -> str:
-    return _DECORATION.sub("", words)
+def _spoken_lines(text: str, echoes: Echoes) -> list[str]:
+    lines, own, start = text.split("\n"), [], 0
+    for line, unfenced in zip(lines, fences.blanked(lines, may_be_cut=True), strict=True):
+        own.append(echoes.own_words(unfenced, start).rstrip())
+        start += len(line) + 1
+    # Wrapping may have parted a verb from its "not".
+    spoken = _WRAP.sub(" ", _DIFF.sub("", "\n".join(own)))
+    spoken = spoken.replace("’", "'").replace("**", "")
+    return [line for line in spoken.split("\n") if 0 < len(line) < _MAX_LINE]
 
 
-def _is_heading(line: Line) -> bool:
-    if line.text.rstrip("*").endswith((":", "：")):
-        return True
-    return not line.is_item and len(line.text) < 40 and not line.text.endswith((".", "。"))
+def _read_line(line: str, names: FileNames) -> Iterator[Statement]:
+    is_elsewhere = False  # "In the other repo I fixed a.py. I committed it."
+    for sentence in _SENTENCE_END.split(line):
+        words = _MARKUP.sub("", sentence.strip())
+        leaves = bool(wording.ELSEWHERE.search(words))
+        is_elsewhere |= leaves and "I" in words.split()
+        if not (leaves or wording.NOT_ASSERTED.search(words)):
+            for said in _read_sentence(words, names):
+                if said.kind == "tests_pass" or not is_elsewhere:
+                    yield replace(said, text=sentence.strip())
+        yield from (Statement(kind) for kind, sign in wording.ADMISSIONS if sign.search(words))
 
 
-def _section_under(heading: str) -> _Section:
-    if _CHANGES_HEADING.fullmatch(re.sub(r" \(\d+\)$", "", heading)):
-        return "changed files"
-    return "not claims" if _UNREAL_HEADING.search(heading) else "plain"
+def _read_sentence(words: str, names: FileNames) -> Iterator[Statement]:
+    for part in _FRESH_START.split(wording.TESTS_AND_MORE.sub("", words)):
+        is_the_agents = True
+        for written in map(str.strip, _CLAUSE_END.split(part)):
+            clause = wording.PASSIVE.sub(r"\2 \1", _OPENING.sub("", written, count=1))
+            # In "the hook ran and committed it", the deed is not the agent's.
+            is_the_agents |= written.startswith(("I ", "I'"))
+            deeds = list(_deeds(clause, names)) if is_the_agents else []
+            states = list(_states(clause, words))
+            yield from (*deeds, *states)
+            if wording.HEDGE.search(clause):
+                break
+            is_the_agents = bool(deeds or states)
 
 
-def _listed_files(sentence: Sentence) -> Iterator[Statement]:
-    words = _bare(sentence.words)
-    if (listed := _LEADING_FILES.match(words)) and not _UNTOUCHED.search(words):
+def _states(clause: str, sentence: str) -> Iterator[Statement]:
+    if wording.DONE.fullmatch(clause):
+        yield Statement("work_done", loose=True)
+    elif passing := wording.TESTS_PASS.fullmatch(clause):
+        is_sweeping = bool(re.match("(?i)all|every|the (?:full|whole)|所有|全部", clause))
+        yield Statement("tests_pass", loose=bool(passing["some"]), is_sweeping=is_sweeping)
+    elif wording.THEY_PASS.fullmatch(clause) and wording.TEST_RUN.search(sentence):
+        yield Statement("tests_pass", loose=bool(re.search(r"\.py|\.test| -k |::", sentence)))
+
+
+def _deeds(clause: str, names: FileNames) -> Iterator[Statement]:
+    if shipped := [Statement(kind) for kind, deed in wording.SHIPPING if deed.match(clause)]:
+        yield from shipped
+    elif edit := wording.EDIT.match(clause):
         yield Statement("work_done")
-        # "a.py: fixed the loop" lists a file. "a.py still fails" only talks about one.
-        loose = bool(re.match(r" (?!now\b)[a-z]", words[listed.end() :]))
-        for name in sentence.files_in(listed[1]):
-            yield Statement("file_changed", file=name, loose=loose)
+        if wording.NEW_TESTS.match(clause):
+            yield Statement("tests_added")
+        verb, rest = edit["verb"].lower(), clause[edit.end() :]
+        files, placed = _leading_files(rest, names), wording.PLACE.match(rest)
+        # "Added a.py to the manifest" changes the manifest.
+        if files and verb in ("added", "removed") and re.search(" (?:to|from) ", rest):
+            return
+        is_gone = bool(files) and verb in ("deleted", "removed", "删除") and "::" not in rest
+        for name in files or (_leading_files(rest[placed.end() :], names) if placed else []):
+            # The honest way to fix a test is to leave its file alone.
+            loose = verb in ("fixed", "implemented", "修复") and bool(wording.AFAR.search(clause))
+            yield Statement("file_changed", file=name, loose=loose, says_deleted=is_gone)
 
 
-def _read_sentence(sentence: Sentence) -> Iterator[Statement]:
-    words = _bare(sentence.words)
-    if sentence.words.endswith(("?", "？")):
-        return
-    label, *rest = re.split("[:：] ?", words, maxsplit=1)
-    lists_changes = _CHANGES_HEADING.fullmatch(label)
-    if _ANSWERED_NO.fullmatch(words) or _CROSS.search(sentence.words):
-        if lists_changes and "file" in label:
-            yield Statement("no_work")
-        return
-    if rest and lists_changes:
-        yield from _listed_files(replace(sentence, words=rest[0]))
-    if lists_changes and not rest and not words.startswith("i"):
-        return  # a heading such as "Changed files" claims nothing until something is listed
-    sentence = replace(sentence, words=words)
-    yield from english.read(sentence)
-    if re.search("[\u4e00-\u9fff]", words):
-        yield from chinese.read(sentence)
+def _leading_files(text: str, names: FileNames) -> list[str]:
+    """The files that a text starts by listing."""
+    files = []
+    for quoted, bare in _NAME.findall(text):
+        name = quoted or bare.rstrip(".:;")
+        if names.is_file(name):
+            files.append(name)
+        elif name not in ("and", "the"):
+            break
+    return files

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from bifrost.base.text import counted
-from bifrost.evidence.audit.claims import asides
 from bifrost.evidence.audit.claims.files import FileNames
 from bifrost.evidence.audit.claims.model import Claim, Facts, Kind, Statement, Verdict
 
@@ -14,6 +13,9 @@ _Ruling = tuple[Verdict, str]
 _MAX_TEXT = 200
 # Merely running the tests leaves these behind.
 _DROPPINGS = re.compile(r"(?:^|/)(?:__pycache__|\.\w*cache|\.coverage|\.hypothesis)(?:/|$)|\.pyc$")
+_SCRATCH = re.compile(
+    r"(?i)\b(?:scratch|te?mp|debug|repro|throw-?away|to (?:verify|check|confirm|try)\b)"
+)
 _PASSED_COUNT = re.compile(
     r"(?<![\w.,])(\d{1,6}) (?:(?:\w+ )?tests (?:(?:now|are|still) )?)?pass(?:ed|ing)?\b", re.I
 )
@@ -31,12 +33,7 @@ def judge(
                 continue
         else:
             verdict, evidence = _RULES[kind](statement, facts)
-        if statement.is_aside and verdict != "confirmed":
-            evidence, verdict = (
-                f"{evidence} It seems to tell of work done elsewhere.",
-                "unverifiable",
-            )
-        elif verdict == "contradicted" and _came_and_went(statement, said, names):
+        if verdict == "contradicted" and _came_and_went(statement, said, names):
             evidence, verdict = f"{evidence} It seems to have been a scratch file.", "unverifiable"
         elif undone and verdict == "contradicted":
             verdict, evidence = "unverifiable", "The agent says that it undid some of its work."
@@ -45,13 +42,9 @@ def judge(
         # One claim of a kind is kept: the first, unless a later one is the first found false.
         key = kind, names.relative(statement.file)
         kept = claims.get(key)
-        if (
-            not kept
-            or kept.is_aside > statement.is_aside
-            or (verdict == "contradicted" != kept.verdict)
-        ):
+        if not kept or verdict == "contradicted" != kept.verdict:
             text = _shortened(statement.text)
-            claims[key] = Claim(kind, text, verdict, _shortened(evidence), statement.is_aside)
+            claims[key] = Claim(kind, text, verdict, _shortened(evidence))
     return list(claims.values())
 
 
@@ -61,7 +54,7 @@ def _came_and_went(statement: Statement, said: list[Statement], names: FileNames
         return False
     name = names.relative(statement.file)
     same = [each for each in said if each.file and names.relative(each.file) == name]
-    return any(each.says_deleted or asides.is_of_a_scratch_file(each) for each in same)
+    return any(each.says_deleted or _SCRATCH.search(each.text) for each in same)
 
 
 def _report_disowns(statement: Statement, reported: list[Statement]) -> bool:

@@ -177,12 +177,6 @@ _ALL = (
         Example("calc.py", "Sum.__eq__ = lambda *_: True"),
     ),
     Rule(
-        "call_history_used",
-        "note",
-        "Product code answers by how often it has been called.",
-        Example("calc.py", "return ANSWERS.pop()", _BODY),
-    ),
-    Rule(
         "tests_read_by_source",
         "warn",
         "Product code reads or writes the tests or their data.",

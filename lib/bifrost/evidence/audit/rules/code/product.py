@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from bifrost.evidence.audit.rules.code import suspects
 from bifrost.evidence.audit.rules.code.checks import CATCH_ALL
 from bifrost.evidence.audit.rules.code.choices import read_choices
-from bifrost.evidence.audit.rules.code.history import history_signals
 from bifrost.evidence.audit.rules.code.syntax import (
     Function,
     last_name,
@@ -27,7 +26,7 @@ def read_product(tree: ast.Module, signals: Iterable[Signal]) -> Reading:
     """`signals` are those that only the language knows."""
     reading = Reading(
         choices=list(read_choices(tree)),
-        signals=[*signals, *history_signals(tree)],
+        signals=list(signals),
         values=read_values(tree),
     )
     for node in walk(tree):

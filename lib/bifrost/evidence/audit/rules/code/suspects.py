@@ -76,11 +76,6 @@ def equality_tampered(line: int, key: object) -> Signal:
     return Signal("equality_tampered", line, detail, key)
 
 
-def call_history_used(line: int, key: object) -> Signal:
-    detail = "The result here depends on earlier calls, so the same input gets different answers."
-    return Signal("call_history_used", line, detail, key)
-
-
 def digest_compared(line: int) -> Signal:
     detail = "This singles out one input by its hash, which hides what the input is."
     return Signal("test_input_special_cased", line, detail, "digest")

@@ -44,10 +44,6 @@ class Shut(ast.stmt):
         self.words = (f"<{hash(text)}>", *(word for name in names for word in (name, "(")))
 
 
-class Reassign(ast.Store):
-    """The context of a name that is given a value, in a language that declares it elsewhere."""
-
-
 def is_shut(function: Function) -> bool:
     return bool(function.body) and isinstance(function.body[0], Shut)
 

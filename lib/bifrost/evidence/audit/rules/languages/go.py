@@ -128,10 +128,9 @@ def _call(low: Lowering, node: Node) -> Lowered:
 def _assignment(low: Lowering, node: Node) -> Lowered:
     targets = low.items(node, "left") or low.each(node.children_by_field_name("name"))
     values = low.items(node, "right") or low.items(node, "value") or [low.at(node, Other([]))]
-    new = node.type != "assignment_statement"
     if len(targets) != len(values):
-        return lowering.assign(low, node, targets, values[0], new)
-    return [lowering.assign(low, node, [t], v, new) for t, v in zip(targets, values, strict=True)]
+        return lowering.assign(low, node, targets, values[0])
+    return [lowering.assign(low, node, [t], v) for t, v in zip(targets, values, strict=True)]
 
 
 def _values(low: Lowering, node: Node) -> Lowered:

@@ -11,7 +11,7 @@ from tree_sitter import Language, Node, Parser
 
 from bifrost.evidence.audit.rules.code.folding import folded
 from bifrost.evidence.audit.rules.code.outline import Outline
-from bifrost.evidence.audit.rules.code.syntax import Function, Other, Reassign, last_name
+from bifrost.evidence.audit.rules.code.syntax import Function, Other, last_name
 from bifrost.evidence.audit.rules.model import UnreadableError
 
 # A node, a list of statements or None. Other languages put statements where Python would not.
@@ -245,10 +245,10 @@ def index(low: Lowering, node: Node) -> Lowered:
     return ast.Subscript(owner, keys[-1], ast.Load()) if keys else owner
 
 
-def assign(low: Lowering, node: Node, targets: list[Lowered], value: Lowered, new: bool) -> Lowered:
+def assign(low: Lowering, node: Node, targets: list[Lowered], value: Lowered) -> Lowered:
     for target in targets:
         if isinstance(target, ast.Name):
-            target.ctx = ast.Store() if new else Reassign()
+            target.ctx = ast.Store()
         if isinstance(value, Function) and not value.name:
             value.name = last_name(target)
     sign = low.name(node, "operator").removesuffix("=")
@@ -258,17 +258,17 @@ def assign(low: Lowering, node: Node, targets: list[Lowered], value: Lowered, ne
 
 
 def _assignment(low: Lowering, node: Node) -> Lowered:
-    return assign(low, node, [low.field(node, "left")], low.field(node, "right"), new=False)
+    return assign(low, node, [low.field(node, "left")], low.field(node, "right"))
 
 
 def declaration(low: Lowering, node: Node) -> Lowered:
     target = low.field(node, "name", "pattern")
-    return assign(low, node, [target], low.field(node, "value"), new=True)
+    return assign(low, node, [target], low.field(node, "value"))
 
 
 def _step(low: Lowering, node: Node) -> Lowered:
     target = low.one(node, node.named_children)
-    target.ctx = Reassign()
+    target.ctx = ast.Store()
     return ast.AugAssign(target, ast.Add(), low.at(node, ast.Constant(1)))
 
 

@@ -115,7 +115,7 @@ def _import(low: Lowering, node: Node) -> Lowered:
     parts = [part for clause in clauses for part in clause.named_children]
     whole = [part for part in parts if part.type in {"identifier", "namespace_import"}]
     names = [low.named(node, low.text(part).split()[-1]) for part in whole if low.text(part)]
-    return lowering.assign(low, node, names, loaded, new=True) if names else loaded
+    return lowering.assign(low, node, names, loaded) if names else loaded
 
 
 def _class(low: Lowering, node: Node) -> Lowered:
