@@ -17,7 +17,6 @@ GREEN_THINGS = """() => [...document.querySelectorAll("main *")].filter((e) => {
 
 def test_what_remains_after_an_undo_is_named(world, board, page):
     repo = world.repo("app", {".gitignore": "local.cfg\n", "a.txt": "a\n", "b.txt": "b\n"})
-    write(repo, {"local.cfg": "mine\n"})
     task = world.run("echo x | tee local.cfg a.txt b.txt > /dev/null", verify=["true"])
     write(repo, {"b.txt": "edited since\n"})
     page.goto(board.url(task))

@@ -114,7 +114,7 @@ def _in_its_history(task: LoadedTask) -> Iterator[Obstacle]:
     refusal = decisions.refusal(task.folder)
     refusal = refusal if refusal and refusal["reason"] not in _BAD_REQUESTS else None
     # An accept that fails midway takes its own files out, just before its refusal is recorded.
-    is_undone = task.placement.state == "out" and not refusal
+    is_undone = task.placement.operation == "undo" and not refusal
     if is_undone or decisions.was_accepted(task.folder):
         why = "You took it back, so `bifrost accept --ready` leaves it out."
         yield Obstacle("look", Consent.BY_A_PERSON, why, "you took back")

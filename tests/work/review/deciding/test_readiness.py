@@ -217,3 +217,27 @@ def test_after_ctrl_c_among_the_files_accept_ready_finishes_the_job(owner):
 
     assert (landed(owner), owner.git("status", "--porcelain")) == (["Many"], "")
     assert owner.decision(task)["decision"] == "accepted"
+
+
+def test_a_task_that_was_undone_in_part_is_beyond_a_clients_reach(owner, client):
+    task = owner.task(f"{edits(3)}; echo a > a.txt", isolation="none")
+    write(owner.repo, {"a.txt": "edited since\n"})
+    owner.bifrost("undo", task, "--yes", status=None)
+    owner.world.configure(enableDecisionTools=True)
+
+    assert "You took it back" in client.refusal("accept_task", task_id=task.id)["error"]
+    assert "No undecided task is ready" in owner.bifrost(*READY)
+
+
+def test_every_view_says_that_an_undone_tasks_commit_stays(owner):
+    task = owner.task(edits(3))
+    owner.bifrost("accept", task, "--into", "main")
+    owner.commit({"later.txt": "later\n"})
+    owner.bifrost("undo", task, "--yes", status=None)
+
+    board = Dashboard(owner.world)
+    page = words_in(board.request(page_of(task)).text, "remains")
+    inbox = words_in(board.request(show="decided").text, "group-decided")
+    assert page.startswith("Its commit was not undone")
+    for shown in (page, inbox, owner.bifrost("ls", "--all"), owner.bifrost("show", task)):
+        assert " ".join(shown.split()).count("stays on main") == 1
