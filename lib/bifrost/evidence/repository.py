@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bifrost.base.files import open_regular, sha256_of
+from bifrost.base.files import read_small as read_small
+from bifrost.base.files import sha256_of
 from bifrost.base.system.files import relative
 from bifrost.evidence.git import Git, GitError, fields, git
 from bifrost.evidence.walk import walk
@@ -84,12 +85,6 @@ def tracked(folder: Path, *options: str) -> list[str]:
     with suppress(GitError):
         return fields(git("ls-files", "-z", *options, cwd=folder))
     return []
-
-
-def read_small(path: Path, limit: int = 1 << 20) -> bytes:
-    with suppress(OSError), open_regular(path) as file:
-        return file.read(limit)
-    return b""
 
 
 def state_of(repository: Repository | None) -> GitState:

@@ -14,7 +14,7 @@ from bifrost.process import bubblewrap
 from bifrost.setup.doctor.check import Check, fail, ok, warn
 
 # Those that are imported late. Without any other, or on too old a Python, this would not run.
-_PACKAGES = ("mcp", "starlette", "uvicorn", "keyring", "jinja2", "rich", "dotenv", "jsonschema")
+_PACKAGES = ("mcp", "starlette", "uvicorn", "jinja2")
 REINSTALL = "Install Bifrost again. In a checkout, delete .venv and run `make setup`."
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from bifrost.evidence.folder import UNFIT, Folder
 from bifrost.evidence.generated import Generated
 from bifrost.evidence.git import Git, GitError
-from bifrost.evidence.store import Store
+from bifrost.evidence.store import Blob, Store
 from bifrost.evidence.walk import parents_of, walk
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
@@ -43,48 +43,59 @@ def of(task: Task) -> dict[Path, list[str]]:
 
 
 def search(task: Task, folder: Path) -> Found:
-    found, runtime = Found(), task.load_if_sound(stored.RUNTIME) if folder.is_dir() else None
-    if runtime is None:
+    found, repo = Found(), status.request_or_stand_in(task).repo
+    if not folder.is_dir():
         return found
-    top, *inner = Path(runtime["folder"].rpartition(task.id)[2]).parts[1:]
-    here, repo = "/".join((top, *inner, "")), status.request_or_stand_in(task).repo
-    users_top = (repo, *repo.parents)[len(inner)]
+    # A worktree holds one checkout, `top`. The task may have had only a folder of it, `here`.
+    runtime = task.load_if_sound(stored.RUNTIME)
+    top, *inner = (
+        Path(runtime["folder"].rpartition(task.id)[2]).parts[1:] if runtime else [repo.name]
+    )
+    here, users_top = "/".join((top, *inner, "")), (repo, *repo.parents)[len(inner)]
+    store, result, beside = _left_by_the_agent(task, repo, top, here)
     ended = status.as_stored(task).get("finished_at")
     ended_ns = datetime.fromisoformat(ended).timestamp() * 1e9 if ended else 0
-    changed = task.load_if_sound(stored.CHANGES)
-    trees = changed and changed["snapshots"]
-    store = Store(task.spool, trees["store"] if trees else "-sha1")
-    result = store.files(trees["after"]) if trees and store.has(trees["after"]) else {}
-    result = {here + path: blob for path, blob in result.items()}
-    beside = {here + c["path"] for c in changed["changes_not_in_patch"]} if changed else set()
-    beside |= {f"{top}/{c['path']}" for c in changed["out_of_scope_changes"]} if changed else set()
-
-    listing, used_repositories = walk(folder), set()
-    made_by_tools = Generated(folder, listing, result.keys)
-    for path, (_, _, modified_ns, changed_ns, _) in listing.items():
-        if path.endswith("/") or path in made_by_tools:
+    listing, used_checkouts = walk(folder), set()
+    generated, is_kept = Generated(folder, listing, result.keys), folder == kept_folder(task)
+    for path, (_, _, modified_ns, changed_ns, _) in sorted(listing.items()):
+        # A folder that merely ignores itself may hold a person's notes.
+        is_a_tools = path in generated and (generated.home_of(path) or ("", ""))[1] != "marked"
+        checkout, is_in_git, _ = path.partition("/.git/")
+        if path.endswith("/") or is_a_tools:
             continue
-        home, is_in_git, _ = path.partition("/.git/")
         if is_in_git and changed_ns > ended_ns:
-            used_repositories.add(home)
-        if is_in_git and home == top:
-            continue
-        forms = {form for p in (path, *parents_of(path)) for form in (p, p.rstrip("/"))}
-        is_leftover = not path.startswith(f"{top}/") or not beside.isdisjoint(forms)
+            used_checkouts.add(checkout)
+        is_leftover = not path.startswith(f"{top}/") or any(
+            each.rstrip("/") in beside for each in (path, *parents_of(path))
+        )
         # No program can set a file's change time back, but moving it aside has renewed that.
-        is_moved = is_leftover and folder == kept_folder(task)
-        if not is_in_git and (modified_ns if is_moved else changed_ns) > ended_ns:
+        if not is_in_git and (modified_ns if is_kept and is_leftover else changed_ns) > ended_ns:
             now = Folder(folder, store).at(path)
             elsewhere = result.get(path), Folder(users_top, store).at(path.partition("/")[2])
             if now == UNFIT or now not in elsewhere:
                 found.files.append(path)
                 continue
-        if is_leftover:
+        if is_leftover and path not in generated and not path.startswith(f"{top}/.git/"):
             found.leftovers.append(path)
-    for home in sorted(used_repositories):
-        found.commits += _new_commits(task, folder / home, users_top / home.partition("/")[2])
-    found.files.sort()
+    for checkout in sorted(used_checkouts):
+        found.commits += _new_commits(
+            task, folder / checkout, users_top / checkout.partition("/")[2]
+        )
     return found
+
+
+def _left_by_the_agent(
+    task: Task, repo: Path, top: str, here: str
+) -> tuple[Store, dict[str, Blob], set[str]]:
+    """The task's store, the files of its last snapshot, and the paths that its patch lacks."""
+    changed = task.load_if_sound(stored.CHANGES)
+    if not changed or not (trees := changed["snapshots"]):
+        return Store.for_repo(task.spool, repo, "sha1"), {}, set()
+    store = Store(task.spool, trees["store"])
+    files = store.files(trees["after"]) if store.has(trees["after"]) else {}
+    beside = [here + change["path"] for change in changed["changes_not_in_patch"]]
+    beside += [f"{top}/{change['path']}" for change in changed["out_of_scope_changes"]]
+    return store, {here + p: blob for p, blob in files.items()}, {p.rstrip("/") for p in beside}
 
 
 def _new_commits(task: Task, checkout: Path, users: Path) -> list[str]:

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from bifrost.evidence.git import GitError, git, talk
-from bifrost.evidence.repository import read_small
-from bifrost.evidence.store import BlobReader
+from bifrost.base.files import read_small
+from bifrost.evidence.git import Git, GitError, git
+from bifrost.evidence.store import blob_reader
 from bifrost.evidence.walk import is_closed, walk
 from bifrost.guard.sensitive import SensitivePaths
 
@@ -51,8 +51,7 @@ def _committed(top: Path, files: list[Path]) -> Iterator[tuple[Path, bytes]]:
     with suppress(GitError, OSError):
         if not (ids := _ids_at_head(top, files)):
             return
-        with talk(("cat-file", "--batch"), cwd=top) as process:
-            blobs = BlobReader(lambda: process)
+        with blob_reader(Git(top)) as blobs:
             for file, blob_id in ids.items():
                 if os.path.isfile(file) and not file.is_symlink():
                     content = read_small(file, _MAX_BYTES + 1)

@@ -62,6 +62,15 @@ def test_attributes_count_wherever_git_reads_them(owner, where):
     assert_merges_as_git_does(owner, first, second)
 
 
+def test_a_change_that_an_attribute_would_drop_whole_is_not_called_accepted(world):
+    owner = Owner(world, PROJECT | {".gitattributes": "notes.txt merge=ours\n"})
+    owner.git("config", "merge.ours.driver", "true")
+    task = owner.task(edits(3), ["true"])
+    owner.commit({"notes.txt": LINES.replace("line 18", "mine")})
+
+    assert "notes.txt" in owner.bifrost("accept", task, "--into", "main", status=1)
+
+
 def test_a_file_that_git_would_not_merge_is_a_conflict_whatever_the_task_declares(world):
     owner = Owner(world, PROJECT | {".gitattributes": "notes.txt -merge\n"})
     task = owner.task(f"{edits(3)}; echo '* merge=union' > .gitattributes", ["true"])

@@ -6,6 +6,7 @@ from itertools import count
 import pytest
 
 from support.deciding import LINES, edits
+from support.meddling import KILL, meddling
 from support.world import CHECKOUT
 
 pytestmark = pytest.mark.slow
@@ -41,3 +42,16 @@ def test_a_stack_lands_once_and_is_recorded_whole_after_a_kill_at_any_write(owne
         for folder in ("history", "decided"):
             shutil.rmtree(world.spool / folder)
     assert step > 3
+
+
+def test_a_half_written_accept_finishes_after_the_user_has_committed_the_change(owner):
+    task, world = owner.task(edits(3), ["true"]), owner.world
+    words = ("accept", task.id, "--into", "main")
+    world.script("bifrost", *words, env=meddling(world, 1, KILL, r"rename .*notes"), status=-9)
+    assert "has not finished" in owner.bifrost("show", task)
+    owner.commit({"notes.txt": LINES.replace("line 3\n", "changed\n")})
+
+    owner.bifrost(*words)
+
+    assert "has not finished" not in owner.bifrost("show", task)
+    assert owner.git("status", "--porcelain", "--ignored") == ""

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from support.deciding import edits
+from support.deciding import LINES, Owner, edits
 
 pytestmark = pytest.mark.slow
 
@@ -13,6 +13,7 @@ WORK = {
     "an edit": ("echo mine >> words.py", "words.py"),
     "an old file moved in": ("echo mine > ../x; touch -d 2001-01-01 ../x; mv ../x aged", "aged"),
     "an ignored file": ("echo mine > my.local", "my.local"),
+    "a folder that ignores itself": ("mkdir .my; echo \\* | tee .my/.gitignore .my/todo", "todo"),
     "a commit": ("git commit -qam Polished", "Polished"),
     "a stash": ("echo mine > words.py; git stash push -qm Later words.py", "Later"),
     "a commit on no branch": (
@@ -79,3 +80,12 @@ def test_looking_around_and_what_the_user_has_elsewhere_keep_nothing(owner):
     assert "only copy" not in owner.bifrost(*PRUNE)
 
     assert left(owner) == []
+
+
+def test_it_is_found_beside_the_folder_that_a_task_was_given(world):
+    owner = Owner(world, {"top.txt": "top\n", "pkg/notes.txt": LINES})
+    task = owner.task(edits(3), ["true"], repo="app/pkg")
+    work_in(owner, task, "touch pkg/notes.txt; echo mine >> top.txt")
+
+    assert owner.bifrost("reject", task).endswith(".kept: app/top.txt.\n")
+    assert "app/top.txt; --only-copies" in owner.bifrost(*PRUNE)

@@ -159,7 +159,9 @@ def _land(
         if is_checked_out and old:  # Before the tests, which may take long.
             branch.edits_for(repo, recorded, old, new)
         tested = retest.of(repo, made, onto, held, say, options.force)
-        if new == old:  # An accept that was killed may have moved it, and not recorded that.
+        is_half_written = is_checked_out and placement.of(recorded.task).state == "interrupted"
+        if new == old and not is_half_written:
+            # An accept that was killed may have moved the branch, and not recorded that.
             old = branch.before_last_move(repo, name, why) or old
         elif not _move(repo, recorded, name, old, new, why):
             continue

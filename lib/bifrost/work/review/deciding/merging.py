@@ -1,26 +1,27 @@
 """Three-way merges of trees, by `git merge` itself in a scratch repository.
 
-`git merge-tree` would need git 2.38, and reads no attributes from a tree before 2.43. The scratch
-repository borrows the user's objects. Of their settings it gets only those that shape a merge, so
-it has no filter or hook to run.
+`git merge-tree` would need git 2.38, and a work tree for its attributes. The scratch repository
+borrows the user's objects. Of their settings it gets only those that shape a merge, so it has no
+filter or hook to run.
 """
 
 import os
 import re
 
+from bifrost.base.files import read_small
 from bifrost.evidence import git_settings
 from bifrost.evidence.git import Git, GitError
-from bifrost.evidence.repository import read_small
 from bifrost.work.review.deciding import trees
 from bifrost.work.review.deciding.users_repo import UsersRepo
 
 _SHAPES_A_MERGE = re.compile(
-    r"""merge\.(default|renormalize|directoryrenames|.+\.driver) | diff\.algorithm
-      | (merge|diff)\.(renames|renamelimit) | core\.(attributesfile|autocrlf|eol)""",
+    r"""merge\.(default|renormalize|directoryrenames) | (merge|diff)\.(renames|renamelimit)
+      | diff\.algorithm | core\.(attributesfile|autocrlf|eol)""",
     re.VERBOSE,
 )
-# A merge driver that starts no program: it keeps our side, or always conflicts.
-_ONLY_A_STATUS = re.compile(r"((/usr)?/bin/)?(true|false)|:|exit \d+")
+# A driver that starts no program, and so keeps our side or always conflicts. Without any other,
+# git merges the file as text: one for a lock file would install what the task's manifest names.
+_HARMLESS_DRIVER = re.compile(r"merge\..+\.driver=(((/usr)?/bin/)?(true|false)|:|exit \d+)")
 _OWN_SETTINGS = {"core.sparseCheckout": "true", "user.name": "Bifrost", "user.email": "@invalid"}
 
 
@@ -65,12 +66,10 @@ def lacks(repo: UsersRepo, tree: str, before: str, after: str) -> bool:
 
 def _scratch_repository(repo: UsersRepo, attributes: bool) -> Git:
     settings = {
-        key: value for key, value in repo.settings.items() if _SHAPES_A_MERGE.fullmatch(key)
+        key: value
+        for key, value in repo.settings.items()
+        if _SHAPES_A_MERGE.fullmatch(key) or _HARMLESS_DRIVER.fullmatch(f"{key}={value}")
     }
-    for key, command in settings.items():
-        # A driver for a lock file would install whatever the task's manifest names.
-        if key.endswith(".driver") and not _ONLY_A_STATUS.fullmatch(command.strip()):
-            settings[key] = "git merge-file %A %O %B"
     git_dir = repo.new_folder() / ".git"
     git = git_settings.as_user(git_dir.parent).with_settings(settings | _OWN_SETTINGS)
     git = git.with_env(GIT_CONFIG_NOSYSTEM="1", GIT_CONFIG_GLOBAL=os.fspath(git_dir / "none"))

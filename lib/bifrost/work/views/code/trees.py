@@ -11,9 +11,10 @@ from typing import BinaryIO, Protocol
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import read_small
-from bifrost.evidence.git import GitError, fields, git
+from bifrost.evidence import git_settings
+from bifrost.evidence.git import Git, GitError
 from bifrost.evidence.repository import locate
-from bifrost.evidence.store import SYMLINK, Blob, BlobReader, Store
+from bifrost.evidence.store import SUBMODULE, SYMLINK, Blob, BlobReader, Store
 from bifrost.guard.paths import FolderItem
 from bifrost.spool import stored
 from bifrost.spool.layout import Spool
@@ -98,16 +99,16 @@ class WorkspaceTree:
 
 def _not_ignored(folder: Path) -> dict[str, bool]:
     """By name, whether each is a repository of its own. Git judges, in a repository or not."""
-    env = {name: os.environ[name] for name in ("HOME", "XDG_CONFIG_HOME") if name in os.environ}
+    git = git_settings.as_user(folder)
     with tempfile.TemporaryDirectory(prefix="bifrost-") as empty, suppress(GitError):
         if locate(folder) is None:
-            git("init", "--bare", "--template=", cwd=Path(empty))
-            env |= {"GIT_DIR": empty, "GIT_WORK_TREE": "."}
+            Git(Path(empty)).run("init", "--bare", "--template=")
+            git = git.with_env(GIT_DIR=empty, GIT_WORK_TREE=".")
         asked = ("ls-files", "-z", "--stage", "--others", "--exclude-standard", "-t")
         found = {}
-        for line in fields(git(*asked, cwd=folder, env=env)):
+        for line in git.fields(*asked):
             name = line[2:] if line[0] == "?" else line.partition("\t")[2]
-            is_submodule = line[0] != "?" and line[2:].startswith("160000")
+            is_submodule = line[0] != "?" and line[2:].startswith(SUBMODULE)
             if name != "./":
                 found[name.removesuffix("/")] = name.endswith("/") or is_submodule
         return found
