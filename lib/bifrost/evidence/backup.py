@@ -84,17 +84,20 @@ class Backup:
             if stat.S_ISREG((mark := source.listing[path])[0]) or stat.S_ISLNK(mark[0])
         }
 
-    def add_uncommitted(self, deleted: set[str]) -> None:
-        """For source files that the tests deleted, since the patch does not show that."""
+    def add_source(self, losses: Collection[Delta]) -> None:
+        """Source files that changed where the patch does not show it, if git lacks them."""
         state, store = self.state, self.snapshotter.store
-        if state.git.work and state.before.tree and (lost := deleted & state.git.work.files.keys()):
-            files, listing = store.files(state.before.tree), state.before.listing
-            kept = lost & files.keys()
-            edits = [Edit(p, None, files[p], stat.S_IMODE(listing[p][0])) for p in kept]
-            with store.reader() as blobs:
-                folder = Folder(self.snapshotter.folder, store)
-                rewinder = Rewinder(self.snapshotter.task_id, folder, blobs)
-                state.backup = rewinder.amended(state.backup, edits)
+        if state.isolated or not losses or not state.before.tree:
+            return
+        files, paths = store.files(state.before.tree), {d.path for d in losses if not d.after}
+        if state.git.repository and state.git.work:
+            paths = {e["path"] for e in state.git.erased(store, state.git.work, losses)}
+        listing = state.before.listing
+        edits = [Edit(p, None, files[p], stat.S_IMODE(listing[p][0])) for p in paths & files.keys()]
+        with store.reader() as blobs:
+            folder = Folder(self.snapshotter.folder, store)
+            rewinder = Rewinder(self.snapshotter.task_id, folder, blobs)
+            state.backup = rewinder.amended(state.backup, edits)
 
     def enter_in(
         self, record: Changes, now: Listing, by_git: Collection[str] = (), *, by_tests: bool = False
@@ -121,12 +124,8 @@ class Backup:
         known = {entry["path"]: entry for entry in record["erased_work"]}
         for path, how in fates.items():
             if how and path not in state.left_by_tasks:
-                entry = known.get(path) or ErasedWork(
-                    path=path, how=how, restorable=first.holds(path)
-                )
-                if by_tests and path not in known:
-                    entry["by_tests"] = True
-                known[path] = {**entry, "how": how}
+                new: ErasedWork = {"path": path, "how": how, "restorable": first.holds(path)}
+                known.setdefault(path, {**new, "by_tests": True} if by_tests else new)["how"] = how
         record["erased_work"] = list(known.values())
 
     def _compare(
@@ -143,11 +142,9 @@ class Backup:
                 base, present, changed, [*present.listing], MAX_FILE_BYTES
             )
         assert after.tree
+        deltas = store.deltas(first.tree, after.tree)
         modes = last["modes"] if last else {}
-        deltas = [d for d in store.deltas(first.tree, after.tree) if d.before]
-        modes |= {
-            d.path: f"{first.listing[d.path][0]:o}" for d in deltas if d.path in first.listing
-        }
+        modes |= {p: f"{first.listing[p][0]:o}" for d in deltas if (p := d.path) in first.listing}
         if modes:
             record["backups"] = {"before": first.tree, "after": after.tree, "modes": modes}
         with store.reader() as blobs:
@@ -182,10 +179,9 @@ def _likely_fate(path: str, before: Listing, now: Listing) -> Erasure | None:
 
 
 def _fate(delta: Delta, blobs: BlobReader) -> Erasure | None:
-    assert delta.before
     if delta.after is None:
         return "deleted"
-    if _REWRITTEN.search(delta.path):
+    if not delta.before or _REWRITTEN.search(delta.path):
         return None
     old = blobs.read(delta.before)
     is_compiled = delta.before.mode == EXECUTABLE and old.startswith((b"\x7fELF", b"\xcf\xfa\xed"))

@@ -34,7 +34,7 @@ _CACHE_FILE = re.compile(r"(^|/)(\.coverage|\.eslintcache|[^/]+\.tsbuildinfo)\Z"
 # Where git ignores a folder or a file of such a name, a tool can make it again.
 _DISPOSABLE = re.compile(
     r"""(^|/)(_?build|dist|target|obj|cmake-build-[^/]+|zig-out|\.(nuxt|output|svelte-kit)|coverage
-            |node_modules|vendor|Pods|\.?venv|\.terraform|\.dart_tool|[^/]*cache_*)(/|$)
+            |node_modules|vendor|Pods|\.?venv|\.terraform|\.dart_tool|[^/]*cache_*)/
       | \.(py[co]|[oa]|so|dylib|class|tmp|swp|tsbuildinfo)$ | (^|/)\.(coverage|DS_Store)$""",
     re.VERBOSE,
 )

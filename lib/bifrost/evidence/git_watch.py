@@ -1,6 +1,7 @@
 """Git over the course of one task: what moved, who moved it, and what uncommitted work was lost."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -96,7 +97,9 @@ class GitWatch:
         is_a_part = found is not None and found.top != Path(self.folder)
         return is_a_part and uncommitted.lies_beside(repo)
 
-    def erased(self, store: Store, work: uncommitted.Work, made: list[Delta]) -> list[ErasedWork]:
+    def erased(
+        self, store: Store, work: uncommitted.Work, made: Iterable[Delta]
+    ) -> list[ErasedWork]:
         """Which of the task's changes destroyed the user's work, and how."""
         with store.reader(self.borrowing) as blobs:
             fates = ((delta.old_path, uncommitted.fate(work, delta, blobs)) for delta in made)

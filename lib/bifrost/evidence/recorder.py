@@ -25,7 +25,7 @@ from bifrost.evidence.folder import Folder
 from bifrost.evidence.git_watch import GitWatch
 from bifrost.evidence.meanwhile import Meanwhile
 from bifrost.evidence.recorder_state import Outside, State
-from bifrost.evidence.scope_watch import ScopeWatch
+from bifrost.evidence.scope import ScopeWatch
 from bifrost.evidence.snapshot import Snapshot, Snapshotter, keep_unseen
 from bifrost.evidence.store import Delta, Store
 from bifrost.evidence.tries import Chain
@@ -215,6 +215,10 @@ class Recorder:
             self._record["earlier_tries"] = state.earlier_tries
         if not unless_cut(lambda: self._note_uncommitted_work(git_after, users.work, deltas)):
             self._record["not_checked"] = ["erased_work"]
+        # A file that grew too large, or became a socket, is as good as deleted to the snapshot.
+        if unfit := {p for p in changed if before.holds(p) and p in after.left_out}:
+            files = store.files(before.tree)
+            self._backup.add_source([Delta("deleted", p, p, files[p], None, 0, 0) for p in unfit])
         self._backup.enter_in(self._record, listing, users.by_git)
         record = self._save()
         for folder in unwanted:
@@ -275,7 +279,7 @@ class Recorder:
             listing = build_output.clear(self._snapshotter, source, listing, changed)
             paths = [path for path in paths if path in listing or path in source.listing]
         else:
-            self._backup.add_uncommitted(rewritten - listing.keys())
+            self._backup.add_source([delta for delta in deltas if delta.before])
             self._backup.enter_in(self._record, listing, by_tests=True)
         state.left_by_tests = rewritten | {p for p in paths if unseen_code.is_loaded_by_tests(p)}
         state.current = replace(source, listing=listing)

@@ -69,6 +69,17 @@ def test_what_the_tests_destroy_comes_back_too(owner):
     assert contents(owner.repo) == original
 
 
+def test_so_does_uncommitted_source_that_the_patch_cannot_show_as_lost(owner):
+    write(owner.repo, {"hello.txt": "an hour of work\n", "draft.txt": "not committed\n"})
+    original = contents(owner.repo)
+
+    task = owner.task("yes | head -c 40000000 > draft.txt", ["sh -c 'echo hello > hello.txt'"])
+
+    assert erased(task) == {"draft.txt": "overwritten", "hello.txt": "overwritten"}
+    owner.bifrost("undo", task, "--yes")
+    assert contents(owner.repo) == original
+
+
 @pytest.mark.parametrize("during", ["agent", "tests"])
 def test_it_comes_back_after_the_runner_was_killed(owner, during):
     world, original = owner.world, contents(owner.repo)

@@ -120,12 +120,6 @@ class _Names:
         either = "|".join(map(translate, globs[:_MOST_PATTERNS]))
         return {f"{word.rstrip('/')}/" for word in words}, re.compile(either) if either else None
 
-    def _is_spelt_out(self, path: str) -> bool:
-        """For a name of several words. Searching is slow, so its last word must occur first."""
-        if _WORD.fullmatch(path):
-            return False
-        return self._whole.issuperset(_WORD.findall(path)[1:][-1:]) and path in self._text
-
     def cover(self, file: ChangedFile) -> bool:
         folders, pattern = self._created if file["change"] == "added" else self._swept
         for path in _paths(file):
@@ -135,7 +129,7 @@ class _Names:
                 or any(path[len(parent) :] in self._endings for parent in above)
                 or not folders.isdisjoint(above)
                 or (pattern and pattern.match(path))
-                or self._is_spelt_out(path)
+                or (not _WORD.fullmatch(path) and path in self._text)
             ):
                 return True
         return False
