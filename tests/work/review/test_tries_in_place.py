@@ -141,3 +141,19 @@ def test_a_try_that_was_undone_or_landed_is_no_part_of_the_next(owner):
     third = retry(owner, second, "echo 3 > three.txt")
 
     assert (second.changed, third.changed) == ({"two.txt": "added"}, {"three.txt": "added"})
+
+
+def test_a_retry_stored_without_its_first_try_lands_and_undoes_only_what_it_shows(owner):
+    """As earlier releases stored them: the retry runs while its original is out of sight."""
+    world, first = owner.world, owner.task("echo 1 > one.txt", ["true"])
+    name = owner.bifrost("retry", first, "--agent", world.agent(edits(3))).split()[0]
+    home = first.path
+    home.rename(world.root / "aside")
+    world.drain()
+    (world.root / "aside").rename(home)
+
+    assert "not in this task's diff" in owner.bifrost("accept", name, "--branch", "old")
+    assert owner.files_of("old") == ["notes.txt"]
+    assert "the change of " in owner.bifrost("undo", name, "--yes")
+    assert "Its change was undone" not in owner.bifrost("show", name)
+    assert owner.git("status", "--porcelain") == "?? one.txt"
