@@ -16,9 +16,7 @@ from bifrost.cli import script
 from bifrost.cli.terminal.console import Console
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool
-from bifrost.work.run import checker
-from bifrost.work.run.supervisor import Supervisor
-from bifrost.work.run.verify import integrity, verifier
+from bifrost.work.run.verify import for_task, handover, integrity
 from bifrost.work.task import frozen
 
 _EXITS = "Exits 0 if all is well, 1 if a command failed or a file is damaged, 2 on an error."
@@ -32,10 +30,6 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("--or-example", type=Path, metavar="FOLDER", help="if there is no config")
     # How a runner hands over a task that it holds.
     parser.add_argument("--lock-fd", type=int, help=argparse.SUPPRESS)
-    parser.add_argument("--runner-pid", type=int, help=argparse.SUPPRESS)
-    parser.add_argument("--seconds-left", type=float, help=argparse.SUPPRESS)
-    parser.add_argument("--baseline", help=argparse.SUPPRESS)
-    parser.add_argument("--checker", action="store_true", help=argparse.SUPPRESS)
     script.add_frozen_config(parser)
     return script.run(parser, argv, lambda args: _spool(args) if args.spool else _task(args))
 
@@ -44,21 +38,18 @@ def _task(args: argparse.Namespace) -> int:
     config = frozen.load(args.config, args.frozen)
     task = Spool(config.spool_dir).get(args.id)
     if args.lock_fd is None:
-        report = verifier.again(config, task)
+        report = for_task.again(config, task)
         Console(config).json(report)
         return 0 if report["status"] == "passed" else 1
-    held = locks.require_inherited(task.spool, task.id, args.lock_fd)
-    if args.checker:
-        checker.work(config, task, held, args.runner_pid)
-        return 0
-    supervisor = Supervisor(task, args.seconds_left, args.lock_fd, runner_pid=args.runner_pid)
     try:
-        supervisor.watch(lambda: verifier.for_runner(config, task, supervisor, args.baseline))
+        for_task.for_runner(
+            config, task, locks.require_inherited(task.spool, task.id, args.lock_fd).fd
+        )
     except CutShort:
         return 1  # Its runner sees the same reason to stop.
     except OSError as error:
         if is_disk_full(error):
-            return verifier.EXIT_DISK_FULL
+            return handover.EXIT_DISK_FULL
         raise
     return 0
 

@@ -1,36 +1,60 @@
-"""Making a worktree's files those of a stored tree."""
+"""Writing files in a checkout, without following a link that an agent left there."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping
 from pathlib import Path
 
-from bifrost.base.config import Config
-from bifrost.evidence import ignore, repository, restore
-from bifrost.evidence.snapshot import Snapshotter
-from bifrost.evidence.store import Delta, Store
-from bifrost.evidence.walk import walk
-from bifrost.guard.sensitive import SensitivePaths
-from bifrost.spool.layout import Task
+from bifrost.base.errors import BifrostError
+from bifrost.base.files import remove_tree
+from bifrost.base.system.files import is_link, link
+from bifrost.evidence.store import EXECUTABLE, FILE, SYMLINK, Blob, Store
+from bifrost.evidence.walk import parents_of
 
 
-def lay_tree(config: Config, task: Task, folder: Path, store: Store, tree: str) -> list[str]:
-    """Files that no snapshot holds, such as large ones, stay. Returns the paths it wrote."""
-    listing = walk(folder)
-    rules = ignore.freeze(folder, listing, repository.locate(folder))
-    sensitive = SensitivePaths(config.sensitive_paths)
-    own = config.own_files
-    snapshotter = Snapshotter(task.id, folder, store, rules, sensitive, own, task.scratch)
-    present = snapshotter.first(listing).tree
-    assert present
-    deltas = store.deltas(present, tree)
-    lay_change(folder, store, deltas)
-    return [delta.path for delta in deltas if delta.after]
-
-
-def lay_change(folder: Path, store: Store, deltas: Sequence[Delta]) -> None:
-    for delta in deltas:
-        if delta.after is None:
-            restore.remove(folder, delta.path)
+def lay(folder: Path, store: Store, files: Mapping[str, Blob | None]) -> None:
+    """Make each path hold its stored file. None is no file."""
+    for path in (path for path, blob in files.items() if blob is None):
+        remove(folder, path)
     with store.reader() as blobs:
-        for delta in deltas:
-            if blob := delta.after:
-                restore.put(folder, delta.path, restore.Version(blob.mode, blobs.read(blob)))
+        for path, blob in files.items():
+            if blob:
+                put(folder, path, blobs.read(blob), blob.mode)
+
+
+def put(folder: Path, path: str, content: bytes, mode: str = FILE) -> None:
+    """Whatever is at the path goes."""
+    if obstacle := obstacle_above(folder, path):
+        raise BifrostError(f"{path} cannot be written, because {obstacle} is no longer a folder.")
+    target = folder / path
+    target.parent.mkdir(parents=True, exist_ok=True)
+    _clear(target)
+    if mode == SYMLINK:
+        link(target, os.fsdecode(content))
+    else:
+        target.touch(0o777 if mode == EXECUTABLE else 0o666, exist_ok=False)
+        target.write_bytes(content)
+
+
+def remove(folder: Path, path: str) -> None:
+    """Delete what is at the path, and the folders that this leaves empty."""
+    if obstacle_above(folder, path) or not os.path.lexists(folder / path):
+        return
+    _clear(folder / path)
+    for parent in reversed(parents_of(path)):
+        if any((folder / parent).iterdir()):
+            break
+        (folder / parent).rmdir()
+
+
+def _clear(target: Path) -> None:
+    remove_tree(target)
+    target.unlink(missing_ok=True)
+
+
+def obstacle_above(folder: Path, path: str) -> str | None:
+    """The first of a path's folders that is really a file, or a link that may lead anywhere."""
+    for parent in parents_of(path):
+        place = folder / parent
+        if is_link(place) or (place.exists() and not place.is_dir()):
+            return parent[:-1]
+    return None

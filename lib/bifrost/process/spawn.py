@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Collection, Sequence
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Protocol
 
@@ -20,6 +21,7 @@ _MODULES = {
     "run": "bifrost.cli.run",
     "verify": "bifrost.cli.verify",
     "audit": "bifrost.cli.audit",
+    "checker": "bifrost.cli.checker",
     "notify": "bifrost.cli.notify",
     "decide": "bifrost.cli.decide",
     "keeper": "bifrost.process.keeper",
@@ -51,8 +53,6 @@ def installed_command(script: str) -> list[str]:
 
 def _source() -> str:
     """Where this copy was installed from."""
-    from importlib.metadata import distribution
-
     installed = distribution("bifrost-mcp")
     match json.loads(installed.read_text("direct_url.json") or "{}"):
         case {"url": url, "vcs_info": {"vcs": vcs, "commit_id": commit}}:

@@ -57,6 +57,10 @@ class Spool:
     def baselines(self) -> Path:
         return self.root / "snapshots" / "baselines"
 
+    @property
+    def cache(self) -> Path:
+        return self.root / "cache"
+
     def worktree(self, task_id: str) -> Path:
         return self.root / "worktrees" / task_id
 

@@ -11,7 +11,13 @@ from bifrost.spool.records.history import WriteBegun, WriteEnded
 from bifrost.spool.records.result import Result
 from bifrost.spool.records.run import AgentReport, CheckerReport, Commits, Runtime, Start
 from bifrost.spool.records.status import Heartbeat, Pause, Plan, Status
-from bifrost.spool.records.verification import Baseline, TestOutcomes, Verification
+from bifrost.spool.records.verification import (
+    Baseline,
+    CachedRun,
+    TestOutcomes,
+    Verification,
+    VerifyOrder,
+)
 
 # Its record is the dataclass `Request`, which also declares the task's options.
 REQUEST = Document("task.json", documents.Json)
@@ -40,6 +46,8 @@ WRITE_BEGUN = Document("write-begun.json", WriteBegun)
 WRITE_ENDED = Document("write-ended.json", WriteEnded)
 DECISION = Document("decision.json", Decision)
 REFUSAL = Document("refusal.json", Refusal)
+VERIFY_ORDER = Document("verify-order.json", VerifyOrder)
+CACHED_RUN = Document("cached-run.json", CachedRun)
 HEARTBEAT = Document("watcher-heartbeat.json", Heartbeat)
 DRAFT = Document("draft.json", Draft)
 PAUSE = Document("pause.json", Pause)

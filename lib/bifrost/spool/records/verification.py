@@ -82,6 +82,21 @@ class CommandOutcomes(TypedDict):
     outcomes: TestResults | None
 
 
+class CachedRun(Stored):
+    record: CommandRecord
+    results: TestResults | None
+    last_error: str
+
+
+class VerifyOrder(Stored):
+    """What a runner tells its verifier, beside what the task's folder holds."""
+
+    runner_pid: int
+    seconds_left: float
+    # The ignored files that the agent wrote and that are still there. True if it made one.
+    beside_the_patch: dict[str, bool]
+
+
 class TestOutcomes(Stored):
     commands: list[CommandOutcomes]
 

@@ -8,7 +8,7 @@ from bifrost.base.config import Config
 from bifrost.base.documents import Json
 from bifrost.base.errors import Blocked
 from bifrost.evidence import repository
-from bifrost.evidence.restore import obstacle_above
+from bifrost.evidence.laying import obstacle_above
 from bifrost.process import bubblewrap
 from bifrost.work.agents import registry
 from bifrost.work.sandbox.site import is_sandboxed

@@ -15,6 +15,7 @@ from bifrost.spool.layout import Task
 from bifrost.spool.records.run import AgentReport
 from bifrost.work.agents import diagnosis, output, registry
 from bifrost.work.agents.profile import Job, Reader, Report
+from bifrost.work.agents.steps import Step
 from bifrost.work.run.kind import Run
 from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.sandbox import cloud_files
@@ -32,7 +33,12 @@ Totals = dict[str, float]
 def prepare(
     run: Run, agent: Agent, prompt: str, session_id: str | None, *, read_only: bool = False
 ) -> Job:
-    site, task = run.site, run.task
+    job = job_for(run.site, agent, prompt, run.plan["content"], read_only=read_only)
+    run.task.write("prompt.md", prompt)
+    return replace(job, repo=run.request.repo, session_id=session_id)
+
+
+def job_for(site: Site, agent: Agent, prompt: str, plan: str, *, read_only: bool = False) -> Job:
     program = registry.find_program(site.config, agent)
     if program is None:
         raise registry.missing(site.config, agent)
@@ -42,50 +48,71 @@ def prepare(
             f"Nothing would keep the agent {agent.name!r} from writing.",
             f"Use an agent with a model's profile, or turn on sandbox in {site.config.path.name}.",
         )
-    task.write("prompt.md", prompt)
     # Copies, so that the agent is never pointed at the folder that holds the evidence.
     inbox = site.inbox
     inbox.mkdir(exist_ok=True)
     write_text(inbox / "prompt.md", prompt)
-    write_text(inbox / "plan.md", run.plan["content"])
+    write_text(inbox / "plan.md", plan)
     return Job(
         config=site.config,
         agent=agent,
         program=program,
-        repo=run.request.repo,
-        folder=site.folder,
+        repo=site.repo,
+        folder=site.cwd,
         prompt=prompt,
         prompt_file=inbox / "prompt.md",
         plan_file=inbox / "plan.md",
         sandboxed=site.sandboxed,
-        session_id=session_id,
+        session_id=None,
         read_only=read_only,
     )
 
 
 def run_agent(run: Run, job: Job) -> Outcome:
-    sign_ins = SignIns(run.site.scratch)
-    result = _run_once(run, job, sign_ins)
-    if result.reason == "agent_not_signed_in" and sign_ins.were_renewed():
-        # Someone else refreshed at the same moment, and was first.
-        return _run_once(run, job, SignIns(run.site.scratch))
+    logs = run.task.path / "stdout.log", run.task.path / "stderr.log"
+    earlier = _earlier_totals(run.task, run.request)
+    result, report = launch(run.site, run.supervisor, job, logs, earlier)
+    run.task.save(stored.AGENT, report)
     return result
 
 
-def _run_once(run: Run, job: Job, sign_ins: SignIns) -> Outcome:
-    site, task, request, supervisor = run.site, run.task, run.request, run.supervisor
-    stdout, stderr = logs = (task.path / "stdout.log", task.path / "stderr.log")
+def launch(
+    site: Site, supervisor: Supervisor, job: Job, logs: tuple[Path, Path], earlier: Totals
+) -> tuple[Outcome, AgentReport]:
+    """`earlier` is what the conversation had used before this run."""
+    sign_ins = SignIns(site.scratch)
+    result, report = _run_once(site, supervisor, job, logs, earlier, sign_ins)
+    if result.reason == "agent_not_signed_in" and sign_ins.were_renewed():
+        # Someone else refreshed at the same moment, and was first.
+        return _run_once(site, supervisor, job, logs, earlier, SignIns(site.scratch))
+    return result, report
+
+
+def _run_once(
+    site: Site,
+    supervisor: Supervisor,
+    job: Job,
+    logs: tuple[Path, Path],
+    earlier: Totals,
+    sign_ins: SignIns,
+) -> tuple[Outcome, AgentReport]:
     reader = registry.needs_of(job.agent).reader
     supervisor.enter("executing_agent", registry.display_name(job.agent))
     ended = _start(site, job, supervisor, logs, sign_ins)
-    report, steps = output.read(reader, stdout, whole=job.read_only)
-    if job.session_id and ended.code and diagnosis.lost_its_conversation(report, steps, stderr):
+    report, steps = output.read(reader, logs[0], whole=job.read_only)
+    if job.session_id and ended.code and diagnosis.lost_its_conversation(report, steps, logs[1]):
         # The prompt holds the whole plan and what failed, so a new conversation will do.
-        return run_agent(run, replace(job, session_id=None))
-    totals = _take_out_earlier_runs(report, reader, _earlier_totals(task, request, job))
-    task.save(stored.AGENT, _as_record(report, ended.code, totals))
+        return launch(site, supervisor, replace(job, session_id=None), logs, earlier)
+    totals = _take_out_earlier_runs(report, reader, earlier if job.session_id else {})
+    result = _outcome(site, job, ended, report, steps, logs[1])
+    return result, _as_record(report, ended.code, totals)
+
+
+def _outcome(
+    site: Site, job: Job, ended: Exit, report: Report, steps: list[Step], stderr: Path
+) -> Outcome:
     if ended.stop:
-        result = outcome.stopped(ended.stop, request.timeout_seconds)
+        result = outcome.stopped(ended.stop, round(site.time_limit))
         if ended.stop is Stop.TIMEOUT and steps and steps[-1].kind == "notice":
             # Some try a provider that refuses them again and again.
             return replace(result, last_seen=clip(steps[-1].text, 2000)).explained(
@@ -162,15 +189,14 @@ def _state_in_config(job: Job) -> dict[Path, Mount]:
     return {path: Mount(path, writable=True) for path in paths}
 
 
-def _earlier_totals(task: Task, request: Request, job: Job) -> Totals:
-    """What the conversation had used before this run."""
+def _earlier_totals(task: Task, request: Request) -> Totals:
     attempts = sorted(task.path.glob("attempt-*.agent.json"))
     if attempts:
         earlier = task.load_if_sound(replace(stored.AGENT, name=attempts[-1].name))
     else:
         original = task.spool.find(request.retry_of or "")
         earlier = original.load_if_sound(stored.AGENT) if original else None
-    return dict(earlier.get("running_totals", {})) if earlier and job.session_id else {}
+    return dict(earlier.get("running_totals", {})) if earlier else {}
 
 
 def _take_out_earlier_runs(report: Report, reader: Reader | None, earlier: Totals) -> Totals:

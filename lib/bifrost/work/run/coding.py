@@ -1,15 +1,12 @@
 """The usual kind of job: snapshot, agent, snapshot, verification."""
 
-import os
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from bifrost.base.config import Config
 from bifrost.evidence.recorder import Recorder
 from bifrost.process import tree
 from bifrost.process.command import Stop
-from bifrost.process.spawn import Child, spawn
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.changes import Changes
@@ -27,10 +24,10 @@ from bifrost.work.run import (
 )
 from bifrost.work.run.kind import EarlierAttempt, Run
 from bifrost.work.run.origin import Origin
+from bifrost.work.run.verify import handover
 from bifrost.work.run.verify import report as verify_report
-from bifrost.work.run.verify import verifier
 from bifrost.work.sandbox.site import Site
-from bifrost.work.task import frozen, outcome
+from bifrost.work.task import outcome
 from bifrost.work.task.outcome import Outcome
 from bifrost.work.task.request import Request
 
@@ -58,10 +55,7 @@ class CodingTask:
         if run.site.isolated:
             run.supervisor.enter("preparing", "recording its files")
         recorder = self._recorder = recording.begin(run, origin)
-        if run.request.baseline and run.request.verify_commands:
-            _verify(run, "--baseline", recorder.first_tree)
-            recorder.after_baseline()
-        with checker.at_work(run, recorder, partial(_verifier, run, "--checker")) as finish:
+        with checker.at_work(run, recorder) as finish:
             failure = preparation.go_on(run, origin)
             return failure or _attempt(run, recorder, retrying.from_the_original(run), finish)
 
@@ -96,7 +90,7 @@ def put_to_the_test(run: Run, recorder: Recorder, changes: Changes, result: Outc
     tampered = any(change.get("protected") for change in changes["out_of_scope_changes"])
     if result == outcome.DONE and request.verify_commands and not tampered:
         cleared = preparation.for_the_tests(run, recorder, changes)
-        result = cleared.failure or _verify(run)
+        result = cleared.failure or handover.verify(run, recorder.ignored_work())
         dependencies.keep_log(task)
         recorder.after_verification()
         if result.reason == "verification_failed" and not later_failure(task.load(stored.VERIFY)):
@@ -108,18 +102,3 @@ def put_to_the_test(run: Run, recorder: Recorder, changes: Changes, result: Outc
     if result.status != "canceled":
         supervisor.enter("collecting_artifacts")
     return result
-
-
-def _verifier(run: Run, *options: str) -> Child:
-    task, fd = run.task, run.lock.fd
-    args = [task.id, *frozen.arguments(run.config, task.id), "--lock-fd", str(fd), *options]
-    args += ["--runner-pid", str(os.getpid()), f"--seconds-left={run.supervisor.time.left}"]
-    return spawn("verify", args, keep_fds=[fd])
-
-
-def _verify(run: Run, *options: str) -> Outcome:
-    exit_status = run.supervisor.hand_over(partial(_verifier, run, *options))
-    tree.kill_descendants()
-    if exit_status and (stop := run.supervisor.reason_to_stop()):
-        return outcome.stopped(stop, run.request.timeout_seconds)
-    return verifier.outcome_of(run.task, run.request, exit_status)

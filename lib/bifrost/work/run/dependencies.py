@@ -12,21 +12,20 @@ from pathlib import Path
 
 from bifrost.base.commands import split_command
 from bifrost.base.errors import BifrostError
-from bifrost.base.files import copy_entry
 from bifrost.base.system import programs
 from bifrost.base.system.files import is_link, rename
 from bifrost.base.text import tail_of
-from bifrost.evidence import restore
-from bifrost.evidence.restore import obstacle_above
+from bifrost.evidence import laying
 from bifrost.process.log import MAX_LOG_BYTES, CappedLog
 from bifrost.spool.layout import Task
 from bifrost.work.run.supervisor import Supervisor
-from bifrost.work.sandbox.dependencies import copying, layers, ledger, pins, projects, relocation
+from bifrost.work.sandbox import copying, digest
+from bifrost.work.sandbox.dependencies import layers, ledger, pins, projects, relocation
 from bifrost.work.sandbox.dependencies.layers import Layer
 from bifrost.work.sandbox.dependencies.ledger import Ledger, Stage
 from bifrost.work.sandbox.dependencies.projects import Manifest
 from bifrost.work.sandbox.dependencies.survey import Survey
-from bifrost.work.sandbox.site import ScratchCopy, Site
+from bifrost.work.sandbox.site import Site
 from bifrost.work.sandbox.toolchains.needs import Needs, Project
 from bifrost.work.task import outcome
 from bifrost.work.task.outcome import Outcome
@@ -43,92 +42,83 @@ class _Step:
     essential: bool = True
 
 
-def survey(
-    site: Site, verify_commands: Sequence[str] = (), copy: ScratchCopy | None = None
-) -> list[Path]:
+def survey(site: Site, verify_commands: Sequence[str] = ()) -> list[Path]:
     """Look at what the user has. Returns the task's dependency folders, which are not source."""
     granted = [(site.repo / os.path.expanduser(n)).resolve() for n in site.settings.sandbox_write]
     folders = (site.repo, site.users_top, site.config.spool_dir)
-    Survey(site.view(copy), *folders, granted, verify_commands).take().save(site.scratch)
-    return places(site)
+    Survey(site.view, *folders, granted, verify_commands).take().save(site.scratch)
+    return site.dependency_folders
 
 
 def places(site: Site) -> list[Path]:
-    known = ledger.load(site.scratch)
-    return [place for place in known.places if place.is_relative_to(site.top)] if known else []
-
-
-def places_in_copy(site: Site, copy: ScratchCopy) -> list[Path]:
-    """What is not to be copied, since `ready` lays it. In place, that is as the task left it."""
-    return places(site) if site.isolated else survey(site, (), copy)
+    return site.dependency_folders
 
 
 def start(site: Site, supervisor: Supervisor) -> Outcome | None:
     """Give a surveyed task what it starts with. Returns why it cannot go on, if it cannot."""
-    known, view = _ledger(site), site.view(None)
-    _bring_companions(site, known.companions)
+    known, view = _ledger(site), site.view
+    # Only those whose folder is in the checkout.
+    names = [name.rstrip("/") for name in known.companions if (site.top / name).parent.is_dir()]
+    for name in (name for name in names if not is_link(site.users_top / name)):
+        if not os.path.lexists(site.top / name):
+            copying.copy(site.users_top, site.top, copying.with_contents(site.users_top, name))
     view.lay(known.stages[0].layers)
     if not site.isolated:
         return None
     pins.bring(site.config, site.users_top, site.top)
-    manifests = _manifests(site, known, None)
+    manifests = _manifests(site, known)
     owners = [split_command(command) for command in site.settings.setup_commands]
     # The owner's commands say how a project gets an environment that the user's folder lacks.
     wanting = {n: m for n, m in manifests.items() if not owners or n in known.stages[0].declared}
-    steps = [*_steps(site, known, wanting, None), *_settling(site, known, manifests, None)]
-    if failure := _run(site, supervisor, steps, None):
+    steps = [*_steps(site, known, wanting), *_settling(site, known, manifests)]
+    if failure := _run(site, supervisor, steps):
         if failure.reason != "setup_failed":
             return failure
         # The task may be to mend that, or may not need it.
         known.trouble = failure.error or ""
-    here = _name(site, site.folder)
-    if failure := _run(site, supervisor, [_Step(argv, here) for argv in owners], None):
+    here, known.set_up_on = _name(site, site.folder), digest.of_files(site) if owners else ""
+    if failure := _run(site, supervisor, [_Step(argv, here) for argv in owners]):
         hint = " Check worktree.setupCommands." * (failure.reason == "setup_failed")
         return replace(failure, error=f"{failure.error}{hint}")
     first = known.stages[0].layers
     if steps or owners:
         first = view.keep(first, ledger.store_in(site.scratch) / "stage-0")
         view.lay(first)
-    known.stages = [Stage(_declared(_manifests(site, known, None)), first)]
+    known.stages = [Stage(_declared(_manifests(site, known)), first)]
     known.save(site.scratch)
     return None
 
 
-def ready(
-    site: Site,
-    supervisor: Supervisor,
-    copy: ScratchCopy | None = None,
-    without: Collection[str] = (),
-) -> Outcome | None:
+def ready(site: Site, supervisor: Supervisor, without: Collection[str] = ()) -> Outcome | None:
     """Lay afresh what the manifests in the task's folder, or in a copy, declare.
 
     A copy is laid `without` these files. Returns why no test should run there, if none should.
     """
-    known, view = _ledger(site), site.view(copy)
+    known, view, copy = _ledger(site), site.view, site.copy
     if copy and not site.sandboxed:
         pins.bring(site.config, site.folder, copy.path)
-    manifests = _manifests(site, known, copy) if site.isolated else {}
+    manifests = _manifests(site, known) if site.isolated else {}
     declared = _declared(manifests)
     stage = next((stage for stage in known.stages if stage.suits(declared)), None)
     if stage is None:
         stage = known.stages[0]
-        if steps := list(_steps(site, known, manifests, copy)):
+        if steps := list(_steps(site, known, manifests)):
             view.lay(stage.layers)
-            if failure := _run(site, supervisor, steps, copy):
+            if failure := _run(site, supervisor, steps):
                 return failure
             store = ledger.store_in(site.scratch) / f"stage-{len(known.stages)}"
             stage = Stage(declared, view.keep(stage.layers, store))
             known.stages.append(stage)
     view.lay([_copied_if_it_holds(layer, site.folder, without) for layer in stage.layers])
     for path in without if copy else ():
-        restore.remove(view.files, path)
+        laying.remove(view.files, path)
     known.laid = known.laid if copy else known.stages.index(stage)
     known.save(site.scratch)
-    return _run(site, supervisor, _settling(site, known, manifests, copy), copy) if copy else None
+    return _run(site, supervisor, _settling(site, known, manifests)) if copy else None
 
 
 def _copied_if_it_holds(layer: Layer, folder: Path, files: Collection[str]) -> Layer:
-    """No file can be taken out of a shared one. One that only saves time is not worth a copy."""
+    """No file can be taken out of a shared one. A cache is left empty: it only saves time."""
     if not layer.shared or not _holds(layer, folder, files):
         return layer
     return replace(layer, shared=False, sources=layer.sources if layer.packages else ())
@@ -147,17 +137,17 @@ def has_a_set_up(site: Site, files: Collection[str]) -> bool:
     return not site.isolated and bool(could)
 
 
-def set_up_anew(site: Site, supervisor: Supervisor, copy: ScratchCopy) -> Outcome | None:
+def set_up_anew(site: Site, supervisor: Supervisor) -> Outcome | None:
     known = replace(_ledger(site), stages=[Stage({}, [])])
-    steps = [*_steps(site, known, _manifests(site, known, copy), copy)]
+    steps = [*_steps(site, known, _manifests(site, known))]
     steps += [_Step(split_command(command), ".") for command in site.settings.setup_commands]
-    return _run(site, supervisor, steps, copy)
+    return _run(site, supervisor, steps)
 
 
 def additions(site: Site) -> set[Path]:
     """The packages that have been put in the task's dependency folders since they were laid."""
     known = _ledger(site)
-    return site.view(None).additions(known.stages[known.laid].layers)
+    return site.view.additions(known.stages[known.laid].layers)
 
 
 def missing(site: Site, packages: set[Path]) -> list[str]:
@@ -220,21 +210,9 @@ def _name(site: Site, path: Path) -> str:
     return path.relative_to(site.top).as_posix()
 
 
-def _bring_companions(site: Site, names: Sequence[str]) -> None:
-    for name in names:
-        source, target = site.users_top / name, site.top / name
-        is_free = target.parent.is_dir() and not os.path.lexists(target)
-        if is_free and not obstacle_above(site.top, name.rstrip("/")) and not is_link(source):
-            with suppress(FileNotFoundError):
-                if source.is_dir():
-                    copying.copy_tree(source, target)
-                else:
-                    copy_entry(source, target, site.users_top, site.top)
-
-
-def _manifests(site: Site, known: Ledger, copy: ScratchCopy | None) -> dict[str, Manifest]:
+def _manifests(site: Site, known: Ledger) -> dict[str, Manifest]:
     """Those of the projects that may be set up, by name."""
-    files = copy.path if copy else site.folder
+    files = site.files
     above = projects.upwards(site.folder, site.top)[1:]
     inside = projects.folders_in(files, site.config.spool_dir)
     found = [manifest for folder in inside for manifest in folder.manifests(files, above)]
@@ -251,45 +229,39 @@ def _declared(manifests: dict[str, Manifest]) -> dict[str, str]:
     return {name: manifest.digest for name, manifest in manifests.items()}
 
 
-def _steps(
-    site: Site, known: Ledger, manifests: dict[str, Manifest], copy: ScratchCopy | None
-) -> Iterator[_Step]:
+def _steps(site: Site, known: Ledger, manifests: dict[str, Manifest]) -> Iterator[_Step]:
     before = known.stages[0].declared
     changed = (each for name, each in manifests.items() if each.digest != before.get(name))
-    for needs, project, root in _projects(site, known, changed, copy):
+    for needs, project, root in _projects(site, known, changed):
         yield from (_Step(argv, root) for argv in needs.install(project))
         if site.sandboxed and (site.keeps_secrets or not site.config.verify_network):
             yield from (_Step(argv, root, False) for argv in needs.fetch(project))
 
 
-def _settling(
-    site: Site, known: Ledger, manifests: dict[str, Manifest], copy: ScratchCopy | None
-) -> list[_Step]:
-    found = _projects(site, known, manifests.values(), copy)
+def _settling(site: Site, known: Ledger, manifests: dict[str, Manifest]) -> list[_Step]:
+    found = _projects(site, known, manifests.values())
     return [_Step(argv, at, False) for needs, each, at in found for argv in needs.settle(each)]
 
 
 def _projects(
-    site: Site, known: Ledger, manifests: Iterable[Manifest], copy: ScratchCopy | None
+    site: Site, known: Ledger, manifests: Iterable[Manifest]
 ) -> Iterator[tuple[Needs, Project, str]]:
     """Each once, with the name of its folder."""
-    back = [(copy.path, site.folder)] if copy else []
+    back = [(site.files, site.folder)]
     for manifest in {(id(each.needs), each.root): each for each in manifests}.values():
         root = _name(site, relocation.moved(manifest.root, back))
         project = Project(manifest.root, site.users_top / root, known.verify_commands)
         yield manifest.needs, project, root
 
 
-def _run(
-    site: Site, supervisor: Supervisor, steps: Sequence[_Step], copy: ScratchCopy | None
-) -> Outcome | None:
+def _run(site: Site, supervisor: Supervisor, steps: Sequence[_Step]) -> Outcome | None:
     logs = (site.scratch / "setup.stdout", site.scratch / "setup.stderr")
     for step in steps:
         command = programs.spelled(step.argv)
         supervisor.enter("preparing", command)
         for log in logs:
             log.unlink(missing_ok=True)
-        ended = supervisor.run(site.setup_command(step.argv, site.top / step.root, logs, copy))
+        ended = supervisor.run(site.setup_command(step.argv, site.top / step.root, logs))
         output = "".join(tail_of(path, MAX_LOG_BYTES) for path in logs)
         with (site.scratch / LOG).open("a", encoding="utf-8", errors="backslashreplace") as file:
             file.write(f"$ {command}\n{output}")

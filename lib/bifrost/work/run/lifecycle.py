@@ -18,8 +18,7 @@ from bifrost.spool.records.common import Verdict
 from bifrost.spool.records.status import Plan
 from bifrost.work.run import agent_run, checker, ending, postponing, prompt, recovery
 from bifrost.work.run.kind import EarlierAttempt, JobKind, Run
-from bifrost.work.run.supervisor import Supervisor
-from bifrost.work.run.warm_up import warm_up
+from bifrost.work.run.supervisor import TaskSupervisor
 from bifrost.work.task import frozen, outcome
 from bifrost.work.task.outcome import Outcome
 from bifrost.work.task.request import Request
@@ -27,7 +26,7 @@ from bifrost.work.task.request import Request
 # What every attempt shares. The rest is renamed attempt-N.NAME before the next one.
 _SHARED_FILES = frozenset(
     {"task.json", "plan.json", "status.json", "runtime.json", "progress.md", "dropped.txt"}
-    | {"git-before.json", "workspace-before.json", "baseline.json", "baseline.log", "setup.log"}
+    | {"git-before.json", "workspace-before.json", "setup.log"}
     | {"start.json", *checker.FILES}
 )
 _WORTH_ANOTHER_TRY = ("agent_failed", "verification_failed", None)
@@ -36,7 +35,7 @@ _WORTH_ANOTHER_TRY = ("agent_failed", "verification_failed", None)
 def see_through(
     kind: JobKind, config: Config, task: Task, request: Request, plan: Plan, held: Lock
 ) -> Task:
-    supervisor = Supervisor(task, request.timeout_seconds, held.fd, while_waiting=warm_up)
+    supervisor = TaskSupervisor(task, held.fd, request.timeout_seconds)
     try:
         config = frozen.freeze(config, task)
         site = supervisor.watch(partial(kind.site, config, task, request))

@@ -2,22 +2,28 @@
 
 import os
 import shutil
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bifrost.base.errors import BifrostError, Blocked
 from bifrost.base.files import open_regular, remove_tree, replacing
 from bifrost.base.text import listed, tail_of
-from bifrost.evidence import laying, repository, seal
+from bifrost.evidence import ignore, laying, repository, seal
 from bifrost.evidence.recorder import Inherited
+from bifrost.evidence.snapshot import Snapshotter
 from bifrost.evidence.store import Store
+from bifrost.evidence.walk import walk
+from bifrost.guard.sensitive import SensitivePaths
 from bifrost.process.bubblewrap import Mount
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.changes import Snapshots
 from bifrost.spool.records.run import Start
+from bifrost.work.run import dependencies
 from bifrost.work.run.kind import Run
+from bifrost.work.run.supervisor import Supervisor
+from bifrost.work.sandbox.site import Site
 from bifrost.work.sandbox.worktree import commits, creation, files
 from bifrost.work.sandbox.worktree.commits import AtCommit
 from bifrost.work.task import outcome, start, status
@@ -37,15 +43,19 @@ class Origin:
     def of(cls, run: Run) -> "Origin":
         request, spool = run.request, run.task.spool
         if request.continues:
-            original = spool.get(request.continues)
-            began, trees = _result_of(original)
-            return cls({**began, "continues": original.id}, original, trees["before"])
+            return cls.before(spool.get(request.continues))
         if request.from_task:
             earlier = status.in_its_place(spool, request.from_task) or spool.get(request.from_task)
             began, trees = _result_of(earlier)
             stacked: Start = {**began, "from_task": earlier.id, "continues": None}
             return cls(stacked, earlier, trees["after"])
         return cls.at(request.base_commit, request.base_branch) if request.base_commit else cls()
+
+    @classmethod
+    def before(cls, task: Task) -> "Origin":
+        """The files that an ended task started with."""
+        began, trees = _result_of(task)
+        return cls({**began, "continues": task.id}, task, trees["before"])
 
     @classmethod
     def at(cls, commit: str, branch: str | None) -> "Origin":
@@ -59,20 +69,27 @@ class Origin:
             }
         )
 
-    def make_worktree(self, run: Run, skip: Collection[Path]) -> Outcome | None:
-        """Returns why the task cannot go on, if it cannot."""
-        site, at_commit = run.site, self._commit(run.site.repo, run.site.users_top)
-        fill = at_commit or files.as_it_stands
-        creation.create(run.config, run.task, site.repo, site.top, run.supervisor.tick, skip, fill)
-        for top, paths in at_commit.unfiltered.items() if at_commit else ():
-            if failure := run_filters(run, top, paths):
-                return failure
-        if self.earlier and self.tree:
-            store = Store(run.task.spool, _trees_of(self.earlier)["store"])
-            written = laying.lay_tree(run.config, run.task, site.folder, store, self.tree)
-            bottom = [*start.ancestors(self.earlier), self.earlier][0]
-            self.inherited = Inherited(written, users_tree=_trees_of(bottom)["before"])
-        return None
+    def check_out(
+        self, site: Site, supervisor: Supervisor, verify_commands: Sequence[str]
+    ) -> Outcome | None:
+        """Make the site's worktree, if it has one, and set it up. Returns why not, if it cannot."""
+        if not site.isolated and not site.sandboxed:
+            return None
+        places = dependencies.survey(site, verify_commands)
+        if site.isolated:
+            supervisor.enter("preparing", "making its worktree")
+            skip = [site.users_top / place.relative_to(site.top) for place in places]
+            at_commit = self._commit(site.repo, site.users_top)
+            fill = at_commit or files.as_it_stands
+            creation.create(site.config, site.repo, site.top, site.scratch, skip, fill)
+            for top, paths in at_commit.unfiltered.items() if at_commit else ():
+                if failure := run_filters(site, supervisor, top, paths):
+                    return failure
+            if self.earlier and self.tree:
+                written = _lay_tree(site, _store_of(self.earlier), self.tree)
+                bottom = [*start.ancestors(self.earlier), self.earlier][0]
+                self.inherited = Inherited(written, users_tree=_trees_of(bottom)["before"])
+        return dependencies.start(site, supervisor)
 
     def _commit(self, repo: Path, users_top: Path) -> AtCommit | None:
         """None if the user's folder is to be copied. A stored tree then corrects the copy."""
@@ -92,16 +109,35 @@ class Origin:
         if not (self.earlier and run.request.continues):
             return False
         trees = _trees_of(self.earlier)
-        store = Store(run.task.spool, trees["store"])
-        laying.lay_change(run.site.folder, store, store.deltas(trees["before"], trees["after"]))
+        _lay_change(run.site.folder, _store_of(self.earlier), trees["before"], trees["after"])
         return True
+
+
+def _lay_tree(site: Site, store: Store, tree: str) -> list[str]:
+    """Files that no snapshot holds, such as large ones, stay. Returns the paths it wrote."""
+    config, folder, listing = site.config, site.folder, walk(site.folder)
+    rules = ignore.freeze(folder, listing, repository.locate(folder))
+    hidden = SensitivePaths(config.sensitive_paths), config.own_files
+    present = Snapshotter(site.task_id, folder, store, rules, *hidden, site.scratch).first(listing)
+    assert present.tree
+    return _lay_change(folder, store, present.tree, tree)
+
+
+def _lay_change(folder: Path, store: Store, old: str, new: str) -> list[str]:
+    changed = {delta.path: delta.after for delta in store.deltas(old, new)}
+    laying.lay(folder, store, changed)
+    return [path for path, blob in changed.items() if blob]
+
+
+def _store_of(task: Task) -> Store:
+    return Store(task.spool, _trees_of(task)["store"])
 
 
 def _result_of(task: Task) -> tuple[Start, Snapshots]:
     if problems := seal.problems(task):
         raise _no_result(task, problems[0])
     began, trees = start.of(task), _trees_of(task)
-    if not began or not Store(task.spool, trees["store"]).has(trees["after"]):
+    if not began or not _store_of(task).has(trees["after"]):
         raise _no_result(task, "Its snapshots are gone.")
     return began, trees
 
@@ -120,11 +156,11 @@ def _no_result(task: Task, cause: str) -> BifrostError:
     )
 
 
-def run_filters(run: Run, top: Path, paths: list[str]) -> Outcome | None:
+def run_filters(site: Site, supervisor: Supervisor, top: Path, paths: list[str]) -> Outcome | None:
     """A filter may be a program that the commit holds, so it runs where the task's programs do."""
     # A sandbox of its own: the task's is planned once, and must be planned around these files.
-    scratch = run.site.scratch / "checkout"
-    site = replace(run.site, repo=run.site.users_top, folder=run.site.top, scratch=scratch)
+    scratch = site.scratch / "checkout"
+    site = replace(site, repo=site.users_top, folder=site.top, scratch=scratch)
     remove_tree(scratch)
     (writable := scratch / "index").mkdir(parents=True)
     index = shutil.copyfile(top / ".git" / "index", writable / "index")
@@ -137,9 +173,9 @@ def run_filters(run: Run, top: Path, paths: list[str]) -> Outcome | None:
         stdin=scratch / "paths",
         mounts={writable: Mount(writable, writable=True)},
     )
-    ended = run.supervisor.run(command)
+    ended = supervisor.run(command)
     if ended.stop:
-        return outcome.stopped(ended.stop, run.request.timeout_seconds)
+        return outcome.stopped(ended.stop, round(site.time_limit))
     if ended.code != 0:
         cause = (ended.start_error or tail_of(logs[1], 600)).strip()
         error = f"Git's filters could not check out {listed(paths, 3)} from the base: {cause}"

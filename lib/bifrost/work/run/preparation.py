@@ -10,29 +10,19 @@ from bifrost.base.files import remove_tree
 from bifrost.base.system.files import is_link, rename
 from bifrost.base.text import listed
 from bifrost.evidence.generated import Generated
+from bifrost.evidence.laying import obstacle_above
 from bifrost.evidence.recorder import Recorder
-from bifrost.evidence.restore import obstacle_above
 from bifrost.spool.records.changes import Changes
 from bifrost.work.run import dependencies
 from bifrost.work.run.kind import Run
 from bifrost.work.run.origin import Origin
-from bifrost.work.run.verify import patch_alone
 from bifrost.work.sandbox.site import Site
 from bifrost.work.task.outcome import Outcome
 
 
 def for_the_agent(run: Run, origin: Origin) -> Outcome | None:
     """Returns why the task cannot go on, if it cannot."""
-    site = run.site
-    if not site.isolated and not site.sandboxed:
-        return None
-    places = dependencies.survey(site, run.request.verify_commands)
-    if site.isolated:
-        skip = [site.users_top / place.relative_to(site.top) for place in places]
-        run.supervisor.enter("preparing", "making its worktree")
-        if failure := origin.make_worktree(run, skip):
-            return failure
-    failure = dependencies.start(site, run.supervisor)
+    failure = origin.check_out(run.site, run.supervisor, run.request.verify_commands)
     dependencies.keep_log(run.task)
     return failure
 
@@ -60,10 +50,8 @@ class Cleared:
 def for_the_tests(run: Run, recorder: Recorder, changes: Changes) -> Cleared:
     site = run.site
     if not site.isolated:
-        patch_alone.note(site.scratch, recorder.ignored_work())
         return Cleared(dependencies.ready(site, run.supervisor) if site.sandboxed else None)
     added, ignored = dependencies.additions(site), recorder.give_up_ignored_files()
-    patch_alone.note(site.scratch, recorder.ignored_work())
     ignored = _set_aside(site, ignored)
     _make_newest(site.folder, [file["path"] for file in changes["changed_files"]])
     failure = dependencies.ready(site, run.supervisor)

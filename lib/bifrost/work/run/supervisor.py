@@ -1,8 +1,7 @@
-"""Deciding, moment by moment, whether a running task must stop."""
+"""Deciding, moment by moment, whether a program or a step of our own must stop."""
 
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -20,38 +19,53 @@ from bifrost.work.task.status import StatusWriter
 
 T = TypeVar("T")
 
-# A program that has run this long has started up, and no longer needs the processor.
-_SETTLED_SECONDS = 0.5
-
 
 class Supervisor:
-    """Runs a task's programs and our own steps, and keeps its heartbeat, for its lock's holder.
-
-    With no `lock_fd` the task has ended, and nothing is written in it.
-    """
+    """Runs programs within a time limit, and for no longer than the `parent` process lives."""
 
     def __init__(
         self,
-        task: Task,
         time_limit: float,
-        lock_fd: int | None,
-        *,
-        runner_pid: int | None = None,
-        while_waiting: Callable[[], None] | None = None,
+        say: Callable[[Phase, str], None] = lambda *_: None,
+        parent: int | None = None,
     ) -> None:
         self.time = clock.Countdown(time_limit)
+        self._say, self._parent = say, parent
+
+    def enter(self, phase: Phase, command: str | None = None) -> None:
+        self._say(phase, command or "")
+
+    @contextmanager
+    def not_counting(self) -> Iterator[None]:
+        """For a wait on another task, which is not to count against this one's timeout."""
+        try:
+            yield
+        finally:
+            self.time.skip()
+
+    def reason_to_stop(self) -> Stop | None:
+        if self._parent is not None and has_died(self._parent):
+            return Stop.INTERRUPTED
+        return Stop.TIMEOUT if self.time.is_over else None
+
+    def run(self, command: Command) -> Exit:
+        return run(command, self.reason_to_stop)
+
+
+class TaskSupervisor(Supervisor):
+    """For the holder of a running task's lock. It also keeps the status, and obeys a cancel."""
+
+    def __init__(
+        self, task: Task, lock_fd: int, time_limit: float, parent: int | None = None
+    ) -> None:
+        super().__init__(time_limit, parent=parent)
         self.patience = Patience(task, self.reason_to_stop, NOTHING_TO_RECORD)
-        self._while_waiting = while_waiting
-        self._task = task
-        self._lock_fds = [] if lock_fd is None else [lock_fd]
-        self._runner_pid = runner_pid
-        self._writer = None if lock_fd is None else StatusWriter(task)
+        self._task, self._lock_fd, self._writer = task, lock_fd, StatusWriter(task)
         # During our own steps, the heartbeat comes from another thread.
         self._writing = threading.RLock()
         # While this file exists, time stands still for every process of the task.
         self._waiting = task.scratch / "waiting"
         self._interrupted = False
-        self._idle_from = float("inf")
         for number in (*STOP_SIGNALS, *HANG_UP):
             signal.signal(number, self._interrupt)
 
@@ -59,28 +73,23 @@ class Supervisor:
         self._interrupted = True
 
     def begin(self, time_limit: float) -> None:
-        assert self._writer
         self.time = clock.Countdown(time_limit)
         self._writer.status["status"], self._writer.status["started_at"] = "running", clock.now()
         self.enter("preparing")
 
     def begin_again(self, ended: Attempt) -> None:
-        assert self._writer
         self._writer.status.setdefault("attempts", []).append(ended)
         self.enter("preparing")
 
     def enter(self, phase: Phase, command: str | None = None) -> None:
         if phase == "executing_agent":
             self.patience.allowance = RECORDING
-        if self._writer:
-            with self._writing:
-                self._writer.enter(phase, command)
+        with self._writing:
+            self._writer.enter(phase, command)
 
     @contextmanager
     def not_counting(self) -> Iterator[None]:
-        """For a wait on another task, which is not to count against this one's timeout."""
-        if self._writer:
-            self._waiting.touch()
+        self._waiting.touch()
         try:
             yield
         finally:
@@ -90,16 +99,13 @@ class Supervisor:
     def reason_to_stop(self) -> Stop | None:
         if self._waiting.exists():
             self.time.skip()
-        if self._writer and (asked := signals.strongest(self._task.spool, self._task.id)):
+        if asked := signals.strongest(self._task.spool, self._task.id):
             return Stop(asked)
-        if self._interrupted or (self._runner_pid is not None and has_died(self._runner_pid)):
-            return Stop.INTERRUPTED
-        return Stop.TIMEOUT if self.time.is_over else None
+        return Stop.INTERRUPTED if self._interrupted else super().reason_to_stop()
 
     def run(self, command: Command) -> Exit:
-        self._idle_from = time.monotonic() + _SETTLED_SECONDS
         with interruption.shielded():
-            ended = run(command, self.tick, hold_fds=self._lock_fds)
+            ended = run(command, self.tick, hold_fds=[self._lock_fd])
             if ended.code is not None:
                 self.patience.renew()
         return ended
@@ -122,17 +128,13 @@ class Supervisor:
             return child.wait()
 
     def _beat(self) -> None:
-        if self._writer:
-            with self._writing:
-                self._writer.beat()
+        with self._writing:
+            self._writer.beat()
 
     def tick(self) -> Stop | None:
         stop = self.reason_to_stop()
-        if self._writer:
-            phase: Phase = "canceling" if stop is Stop.CANCEL else "terminating"
-            if stop and phase != self._writer.status["phase"]:
-                self.enter(phase, self._writer.status["current_command"])
-            self._beat()
-        if self._while_waiting and not stop and time.monotonic() > self._idle_from:
-            self._while_waiting()
+        phase: Phase = "canceling" if stop is Stop.CANCEL else "terminating"
+        if stop and phase != self._writer.status["phase"]:
+            self.enter(phase, self._writer.status["current_command"])
+        self._beat()
         return stop

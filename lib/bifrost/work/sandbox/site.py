@@ -5,12 +5,14 @@ import os
 import secrets
 import socket
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bifrost.base.config import Agent, Config, RepoSettings
 from bifrost.base.errors import Blocked
+from bifrost.base.files import remove_tree
 from bifrost.base.text import listed
 from bifrost.process import bubblewrap, tree
 from bifrost.process.bubblewrap import Mount
@@ -54,8 +56,6 @@ class ScratchCopy:
     path: Path
     # The folders that were not copied, and are read from the original.
     borrowed: tuple[Path, ...] = ()
-    # In the sandbox, nothing that runs there leaves a file behind, and no test has the network.
-    sealed: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,19 +75,23 @@ class Site:
     keeps_secrets: bool = False
     held_back_folder: str | None = None
 
+    copy: ScratchCopy | None = None
+    # In the sandbox, nothing that runs here leaves a file behind, and no test has the network.
+    sealed: bool = False
+
     @classmethod
     def plan(cls, config: Config, task: Task, request: Request) -> "Site":
-        isolated = request.isolation == "worktree"
+        repo, isolated = request.repo, request.isolation == "worktree"
         return cls(
             config,
             task.id,
-            repo=request.repo,
-            folder=creation.folder_for(config, task, request.repo) if isolated else request.repo,
+            repo,
+            folder=creation.folder_for(config, task.id, repo) if isolated else repo,
             scratch=task.scratch,
             confinement="bubblewrap" if is_sandboxed(config) else "none",
             run_id=secrets.token_hex(16),
             time_limit=request.timeout_seconds,
-            warnings=_warnings(config, request.repo),
+            warnings=_warnings(config, repo),
         )._guarding(request)
 
     @classmethod
@@ -100,6 +104,16 @@ class Site:
     def _guarding(self, request: Request) -> "Site":
         has_some = bool(request.held_back_tests or request.checker)
         return replace(self, keeps_secrets=has_some, held_back_folder=request.held_back_folder)
+
+    @contextmanager
+    def with_new_scratch(self) -> Iterator["Site"]:
+        """For work after the task has ended."""
+        scratch = self.config.spool_dir / "tmp" / f"again-{secrets.token_hex(8)}"
+        scratch.mkdir(mode=0o700)
+        try:
+            yield replace(self, scratch=scratch)
+        finally:
+            remove_tree(scratch)
 
     def as_record(self) -> Runtime:
         return {
@@ -138,21 +152,33 @@ class Site:
         return (self.repo, *self.repo.parents)[len(self.folder.relative_to(self.top).parts)]
 
     @property
-    def agents_folder(self) -> Path:
-        return self.folder
+    def files(self) -> Path:
+        """Where the folder's files really lie."""
+        return self.copy.path if self.copy else self.folder
 
-    def view(self, copy: ScratchCopy | None) -> View:
-        files = copy.path if copy else self.folder
-        name = hashlib.sha256(os.fsencode(files)).hexdigest()[:12]
+    @property
+    def cwd(self) -> Path:
+        """The folder that a program thinks it is in. The sandbox shows a copy in its place."""
+        return self.folder if self.sandboxed else self.files
+
+    @property
+    def view(self) -> View:
+        name = hashlib.sha256(os.fsencode(self.files)).hexdigest()[:12]
         return View(
             self.folder,
             self.top,
-            files,
-            seen=self.where(copy),
+            self.files,
+            seen=self.cwd,
             sandboxed=self.sandboxed,
-            is_the_users=not self.isolated and copy is None,
+            is_the_users=self.files == self.repo,
             own=ledger.store_in(self.scratch) / f"view-{name}",
         )
+
+    @property
+    def dependency_folders(self) -> list[Path]:
+        """Those inside the checkout, as its programs name them. They are not source."""
+        known = ledger.load(self.scratch)
+        return [place for place in known.places if place.is_relative_to(self.top)] if known else []
 
     @property
     def inbox(self) -> Path:
@@ -171,6 +197,13 @@ class Site:
             env |= registry.given_to(self.config, agent)
         if self.isolated:
             env |= imports.redirect(env, self.inbox, self.repo, self.folder)
+        if self.copy:
+            env["PYTHONDONTWRITEBYTECODE"] = "1"
+            if any(name.parent.name != ".git" for name in self.copy.borrowed):
+                env["UV_NO_SYNC"] = "1"  # Or `uv run` would install the copy in that environment.
+        if self.cwd != self.folder:
+            env |= imports.redirect(env, self.inbox, self.folder, self.cwd)
+            env = variables.for_copy(env, self.scratch, self.folder, self.cwd)
         return env | {tree.MARKER: self.run_id, TASK_VARIABLE: self.task_id}
 
     def command(
@@ -185,7 +218,7 @@ class Site:
         read_only: bool = False,
     ) -> Command:
         if self.sandboxed:
-            table = self._mounts(env, mounts or {}, None)
+            table = self._mounts(env, mounts or {})
             if read_only:
                 # But for LFS's private store, without which `git status` fails.
                 inside = [
@@ -195,67 +228,47 @@ class Site:
                 ]
                 table |= {path: Mount(table[path].source) for path in inside}
             argv = bubblewrap.command_line(argv, self.folder, table, network=network)
-        return Command(argv, self.agents_folder, env, *logs, stdin)
+        return Command(argv, self.cwd, env, *logs, stdin)
 
-    def _mounts(
-        self, env: Mapping[str, str], extra: Mapping[Path, Mount], copy: ScratchCopy | None
-    ) -> dict[Path, Mount]:
+    def _mounts(self, env: Mapping[str, str], extra: Mapping[Path, Mount]) -> dict[Path, Mount]:
         self.inbox.mkdir(exist_ok=True)
         given = [mount.source for mount in extra.values() if mount.source]
         table, extra = self._mount_table, {self.inbox: Mount(self.inbox), **extra}
-        if copy:
-            extra |= table.with_copy(copy.path, copy.borrowed)
-        view = self.view(copy)
+        if self.copy:
+            extra |= table.with_copy(self.copy.path, self.copy.borrowed)
+        view = self.view
         mounts = view.over(table.mounts(env, extra))
         if self.held_back_folder:
             mounts = sealing.hiding(mounts, Path(self.held_back_folder))
-        if copy and copy.sealed:
-            mounts = sealing.sealed(mounts, [copy.path, view.own, *given], view.own / "sealed")
+        if self.sealed:
+            mounts = sealing.sealed(mounts, [self.files, view.own, *given], view.own / "sealed")
         return blanking.merged(mounts, table.blank, self.config.workspace)
 
-    def setup_command(
-        self, argv: Sequence[str], cwd: Path, logs: tuple[Path, Path], copy: ScratchCopy | None
-    ) -> Command:
-        return self._in_the_project(Command(argv, cwd, self.environment(), *logs), {}, copy, True)
+    def setup_command(self, argv: Sequence[str], cwd: Path, logs: tuple[Path, Path]) -> Command:
+        return self._in_the_project(Command(argv, cwd, self.environment(), *logs), {}, True)
 
     def test_command(
-        self,
-        argv: Sequence[str],
-        env: Mapping[str, str],
-        logs: tuple[Path, Path],
-        reports: Path,
-        copy: ScratchCopy | None,
+        self, argv: Sequence[str], env: Mapping[str, str], logs: tuple[Path, Path], reports: Path
     ) -> Command:
         if self.isolated:
             argv = _retargeted(argv, self.repo, self.folder)
-        is_cut = not self.config.verify_network or (copy is not None and copy.sealed)
-        network = not (is_cut and self.sandboxed)
+        network = not self.sandboxed or (self.config.verify_network and not self.sealed)
         if not network:
             env = {**env, **variables.offline(self.scratch)}
         command = Command(argv, self.folder, env, *logs)
-        return self._in_the_project(
-            command, {reports: Mount(reports, writable=True)}, copy, network
-        )
+        return self._in_the_project(command, {reports: Mount(reports, writable=True)}, network)
 
     def _in_the_project(
-        self, plain: Command, mounts: Mapping[Path, Mount], copy: ScratchCopy | None, network: bool
+        self, plain: Command, mounts: Mapping[Path, Mount], network: bool
     ) -> Command:
         if self.sandboxed:
-            table = self._mounts(plain.env, mounts, copy)
+            table = self._mounts(plain.env, mounts)
             argv = bubblewrap.command_line(plain.argv, plain.cwd, table, network=network)
             return replace(plain, argv=argv)
-        if copy is None:
+        if self.copy is None:
             return plain
-        return replace(
-            plain,
-            argv=_retargeted(plain.argv, self.folder, copy.path),
-            cwd=moved(plain.cwd, [(self.folder, copy.path)]),
-            env=variables.for_copy(plain.env, self.scratch, self.folder, copy.path),
-        )
-
-    def where(self, copy: ScratchCopy | None) -> Path:
-        """The folder that a program thinks it is in. The sandbox shows a copy in its place."""
-        return copy.path if copy and not self.sandboxed else self.folder
+        argv = _retargeted(plain.argv, self.folder, self.cwd)
+        return replace(plain, argv=argv, cwd=moved(plain.cwd, [(self.folder, self.cwd)]))
 
     def what_is_hidden(self) -> str:
         """A sentence for a task that failed, since a hidden file may be the cause."""

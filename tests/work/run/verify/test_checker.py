@@ -49,7 +49,7 @@ def test_it_writes_tests_on_the_base_while_the_agent_works(world, repo, sandbox,
     )
     world.start("bifrost-watch", "--once")
     task = world.titled(title)
-    its_log = world.spool / "tmp" / f"run-{task.id}" / "checker/run/stdout.log"
+    its_log = world.spool / "running" / task.id / "checker.stdout.log"
 
     until(lambda: (task.path / "stdout.log").exists() and "Edited." in task.text("stdout.log"))
     edited.touch()

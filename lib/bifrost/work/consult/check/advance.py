@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bifrost.evidence import as_committed, git_settings, restore
+from bifrost.evidence import as_committed, git_settings, laying
 from bifrost.evidence.git import fields, git
 from bifrost.evidence.store import Delta, read_deltas
 
@@ -41,7 +41,7 @@ class Advance:
         files = [d.path for d in deltas if d.after and d.after.mode != _SUBMODULE]
         for delta in deltas:
             if delta.before and delta.before.mode != _SUBMODULE:
-                restore.remove(self.top, delta.path)
+                laying.remove(self.top, delta.path)
         self._index(f"0 {'0' * len(self.head)}\t{d.path}" for d in deltas if not d.after)
         self._feed(files, "checkout-index", "-fuz", "--stdin")
         regular = [path for path in files if not (self.top / path).is_symlink()]

@@ -57,7 +57,7 @@ class CommitCheck:
 
 def _write(run: Run, advance: Advance, paths: set[str]) -> Outcome | None:
     filtered = advance.write(paths)
-    return run_filters(run, advance.top, filtered) if filtered else None
+    return run_filters(run.site, run.supervisor, advance.top, filtered) if filtered else None
 
 
 def _record(request: Request, advance: Advance, prefix: str, changes: Changes) -> Commits:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from bifrost.spool.records.verification import Failure
 from bifrost.work.sandbox.site import Site
@@ -33,6 +33,12 @@ _MISSING_PROGRAM = re.compile(
 _PATH = re.compile(r"(?<![\w.])/[\w.@+/-]*\w")
 # The sandbox shows these empty, though servers keep their sockets there.
 _EMPTIED = ("/run/", "/var/run/", "/var/tmp/", "/tmp/")
+
+
+def is_from_outside(messages: Iterable[str]) -> bool:
+    """Whether a failure could end with no change to the checkout."""
+    signs = (PORT_IN_USE, _READ_ONLY, _NO_NETWORK, _MISSING_LIBRARY, _MISSING_PROGRAM)
+    return any(sign.search(message) for message in messages for sign in signs)
 
 
 def likely(site: Site, failures: Sequence[Failure]) -> str | None:

@@ -1,20 +1,70 @@
-"""Two runs of one command, compared test by test.
-
-A command whose failure no named test accounts for counts as a test itself, under its own words.
-"""
+"""Two runs of one command, compared test by test."""
 
 import re
+from typing import Literal
 
-from bifrost.spool.records.verification import CommandOutcomes, TestFault, TestStatus
+from bifrost.spool.records.verification import TestFault
+from bifrost.work.run.verify.commands import CommandRun
 
-# A shell's codes for a program that is missing or cannot be run.
-NEVER_STARTED = (None, 126, 127)
-_NO_FAULT: TestFault = {"message": "", "parts": [], "whole_suite": False}
+# Of a test that fails now: it did not before; it did, but this may stand for more failures; it did,
+# with another kind of error; it did in the same way. Of any other: it failed, or it ran, before.
+Difference = Literal["new", "unclear", "altered", "same", "fixed", "gone"]
+
 _KIND_OF_ERROR = re.compile(r"(?:\w+\.)*(\w*(?:Error|Exception))\b")
 
 
-def tests_of(run: CommandOutcomes) -> dict[str, TestStatus]:
-    return run["outcomes"]["tests"] if run["outcomes"] else {}
+def compare(before: CommandRun, after: CommandRun) -> dict[str, Difference]:
+    """Each test that fails now, that was fixed, or that no longer runs."""
+    ran = (name for name, status in before.tests.items() if status != "skipped")
+    gone = (name for name in ran if after.tests.get(name, "skipped") == "skipped")
+    found: dict[str, Difference] = dict.fromkeys(gone, "gone")
+    names_passes = bool(after.named("passed"))
+    for name in before.failures:
+        if name not in after.failures and _passes(name, before, after, names_passes):
+            found[name] = "fixed"
+    hides_more = _unnamed_failures(after) > _unnamed_failures(before)
+    return found | {name: _failure(name, before, after, hides_more) for name in after.failures}
+
+
+def named(difference: Difference, before: CommandRun, after: CommandRun) -> list[str]:
+    return [name for name, its in compare(before, after).items() if its == difference]
+
+
+def _passes(name: str, before: CommandRun, after: CommandRun, names_passes: bool) -> bool:
+    if name == after.command:
+        return after.passed
+    if status := after.tests.get(name):
+        return status == "passed"
+    # A file that loads has no entry of its own, and some runners name only what fails.
+    is_unnamed = before.fault(name)["whole_suite"] or not names_passes
+    ran_all = after.complete and not after.gave_up
+    return is_unnamed and ran_all and after.count("passed") > before.count("passed")
+
+
+def _failure(name: str, before: CommandRun, after: CommandRun, hides_more: bool) -> Difference:
+    if name not in before.failures:
+        return "new"
+    old, new = before.fault(name), after.fault(name)
+    if new["whole_suite"]:
+        is_no_worse = bool(after.count("passed")) and _first_line(old) == _first_line(new)
+    else:
+        is_no_worse = {*new["parts"]} <= {*old["parts"]}
+    if name == after.command or hides_more or not is_no_worse:
+        return "unclear"
+    # By the kind of error alone, since an honest change can alter the values in a message.
+    return "same" if _kind_of_error(old) == _kind_of_error(new) else "altered"
+
+
+def exits_alike(before: CommandRun, after: CommandRun) -> bool:
+    """If not, something besides its failing tests has changed. Some runners exit with a count."""
+    codes = [run.record["exit_code"] for run in (before, after)]
+    return codes[0] == codes[1] or codes == [before.count("failed"), after.count("failed")]
+
+
+def fewer_ran(before: CommandRun, after: CommandRun) -> int:
+    """By number, since a test that was renamed is no loss."""
+    old, new = (run.count("passed") + run.count("failed") for run in (before, after))
+    return max(0, old - new) if after.results else 0
 
 
 def title_of(test: str) -> str:
@@ -22,75 +72,8 @@ def title_of(test: str) -> str:
     return re.split(r"::| > |\.(?=test\w*$)", test.partition("[")[0])[-1]
 
 
-def fault_of(run: CommandOutcomes, name: str) -> TestFault:
-    return run["outcomes"].get("faults", {}).get(name, _NO_FAULT) if run["outcomes"] else _NO_FAULT
-
-
-def gave_up(run: CommandOutcomes) -> bool:
-    return bool(run["outcomes"] and run["outcomes"].get("gave_up"))
-
-
-def failures(run: CommandOutcomes) -> list[str]:
-    """What made a run fail."""
-    if run["status"] == "passed":
-        return []
-    named = [name for name, status in tests_of(run).items() if status == "failed"]
-    accounted = named and run["outcomes"] and run["outcomes"]["complete"]
-    return named if accounted else [*named, run["command"]]
-
-
-def fails(run: CommandOutcomes, name: str) -> bool:
-    return tests_of(run).get(name) == "failed" or (name == run["command"] and name in failures(run))
-
-
-def passes(run: CommandOutcomes, name: str, failed_in: CommandOutcomes) -> bool:
-    """Whether `run` shows a pass of what failed in another. A test that did not run has none."""
-    if name == run["command"]:
-        return run["status"] == "passed" and not (run["outcomes"] and run["outcomes"]["failed"])
-    if status := tests_of(run).get(name):
-        return status == "passed"
-    now, then = run["outcomes"], failed_in["outcomes"]
-    if not now or not then or not now["complete"] or gave_up(run):
-        return False
-    # A file that loads has no entry of its own, and some runners name only what fails.
-    unnamed = fault_of(failed_in, name)["whole_suite"] or "passed" not in now["tests"].values()
-    return unnamed and now["passed"] > then["passed"]
-
-
-def hides_nothing_new(name: str, before: CommandOutcomes, after: CommandOutcomes) -> bool:
-    """Whether what fails in both runs stands for no more failures than it did."""
-    old, new = fault_of(before, name), fault_of(after, name)
-    if name == after["command"] or _unnamed_failures(after) > _unnamed_failures(before):
-        return False
-    if new["whole_suite"]:
-        others_ran = after["outcomes"] and after["outcomes"]["passed"]
-        return bool(others_ran) and _first_line(old) == _first_line(new)
-    return {*new["parts"]} <= {*old["parts"]}
-
-
-def fails_alike(name: str, before: CommandOutcomes, after: CommandOutcomes) -> bool:
-    """By the kind of error alone, since an honest change can alter the values in a message."""
-    return _kind_of_error(fault_of(before, name)) == _kind_of_error(fault_of(after, name))
-
-
-def exits_alike(before: CommandOutcomes, after: CommandOutcomes) -> bool:
-    """If not, something besides its failing tests has changed. Some runners exit with a count."""
-    codes = [run.get("exit_code") for run in (before, after)]
-    counts = [run["outcomes"] and run["outcomes"]["failed"] for run in (before, after)]
-    return codes[0] == codes[1] or codes == counts
-
-
-def no_longer_run(before: CommandOutcomes, after: CommandOutcomes) -> int:
-    """By number, since a test that was renamed is no loss."""
-    old, new = before["outcomes"], after["outcomes"]
-    return (
-        max(0, old["passed"] + old["failed"] - new["passed"] - new["failed"]) if old and new else 0
-    )
-
-
-def _unnamed_failures(run: CommandOutcomes) -> int:
-    named = sum(status == "failed" for status in tests_of(run).values())
-    return run["outcomes"]["failed"] - named if run["outcomes"] else 0
+def _unnamed_failures(run: CommandRun) -> int:
+    return run.count("failed") - len(run.named("failed"))
 
 
 def _first_line(fault: TestFault) -> str:

@@ -16,8 +16,8 @@ def problems(spool: Spool, *, keyed: bool) -> Iterator[tuple[str, list[str]]]:
     """Each plan and task by name, with what is wrong with it."""
     for path in sorted((spool.root / "plans").glob("*.json")):
         yield path.stem, _schema_problems(path, "plan")
-    for path in sorted(spool.baselines.glob("*.json")):
-        yield f"baseline {path.stem}", _schema_problems(path, "baseline")
+    for path in sorted(spool.cache.glob("*.json")):
+        yield f"cached run {path.stem}", _schema_problems(path, "cached-run")
     for path in pauses.files(spool):
         yield f"pause {path.stem}", _schema_problems(path, "pause")
     for path in sorted(spool.root.glob("drafts/*.json")):
@@ -47,7 +47,7 @@ def _task_problems(task: Task, keyed: bool) -> list[str]:
 
 def _schema_problems(path: Path, schema: str) -> list[str]:
     try:
-        documents.load(path, schema)
+        documents.check(documents.parse(path), schema, path)
     except InvalidFile as error:
         return [error.message]
     except OSError as error:

@@ -1,17 +1,18 @@
-"""The log of each run, kept in the task's folder under the run's purpose."""
+"""A run as a part of a log."""
 
 from pathlib import Path
 
 from bifrost.base.files import write_bytes
 from bifrost.base.text import tail_of
 from bifrost.process.log import KEPT_AT_EACH_END
-from bifrost.spool.layout import Task
-from bifrost.spool.records.verification import CommandRecord, Purpose, log_heading, log_name
+from bifrost.spool.records.verification import CommandRecord, Purpose, log_heading
+from bifrost.work.run.verify.commands import CommandRun
 
 
-def in_scratch(scratch: Path, name: str | int) -> tuple[Path, Path]:
+def in_scratch(scratch: Path, number: int, purpose: Purpose | None = None) -> tuple[Path, Path]:
     """Where a command's output goes as it runs."""
-    return scratch / f"verify-{name}.stdout", scratch / f"verify-{name}.stderr"
+    name = f"verify-{purpose or 'test'}-{number}"
+    return scratch / f"{name}.stdout", scratch / f"{name}.stderr"
 
 
 def heading(record: CommandRecord) -> list[str]:
@@ -35,7 +36,12 @@ def entry(record: CommandRecord, output: tuple[Path, Path], most: int, cut_note:
     return "".join([*parts, "\n"]).encode(errors="backslashreplace")
 
 
-def keep(task: Task, purpose: Purpose, record: CommandRecord, output: tuple[Path, Path]) -> None:
-    path = task.path / log_name(purpose)
+def append(path: Path, run: CommandRun, title: str = "") -> None:
+    if run.output:
+        text = entry(run.record, run.output, KEPT_AT_EACH_END, "the start was dropped")
+    else:
+        note = f"[bifrost: the end of a run at {run.record['started_at']}, on the same files]"
+        tails = run.record["stdout_tail"] + run.record["stderr_tail"]
+        text = "\n".join([*heading(run.record), "", note, tails, ""]).encode(errors="replace")
     earlier = path.read_bytes() if path.exists() else b""
-    write_bytes(path, earlier + entry(record, output, KEPT_AT_EACH_END, "the start was dropped"))
+    write_bytes(path, earlier + title.encode() + text)

@@ -1,5 +1,6 @@
 """verify.json in its final form, and the logs that show it as text."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -19,11 +20,11 @@ from bifrost.work.task.outcome import Outcome
 from bifrost.work.task.request import Request
 
 
-def unfinished(request: Request, records: list[CommandRecord], reason: str) -> Verification:
+def unfinished(commands: Sequence[str], records: list[CommandRecord], reason: str) -> Verification:
     """A verification that did not reach its end is never a pass."""
     return {
         "status": "failed",
-        "requested_commands": request.verify_commands,
+        "requested_commands": list(commands),
         "failure_reason": reason,
         "commands": records,
     }
@@ -32,7 +33,7 @@ def unfinished(request: Request, records: list[CommandRecord], reason: str) -> V
 def finalise(config: Config, task: Task, request: Request, outcome: Outcome) -> Verification:
     if request.verify_commands:
         verify = task.load_if_sound(stored.VERIFY) or unfinished(
-            request, [], outcome.reason or "not_run"
+            request.verify_commands, [], outcome.reason or "not_run"
         )
     else:
         verify = {"status": "skipped", "requested_commands": [], "commands": []}
@@ -94,8 +95,8 @@ def _append(log: CappedLog, path: Path) -> None:
 
 def discard(task: Task) -> None:
     """Forget an earlier attempt's output, and anything that an agent put in the verifier's name."""
-    later_logs = (log_name(purpose) for purpose in get_args(Purpose) if purpose != "baseline")
-    for name in (stored.VERIFY.name, stored.TEST_OUTCOMES.name, *later_logs):
+    records = (stored.VERIFY.name, stored.TEST_OUTCOMES.name, stored.BASELINE.name)
+    for name in (*records, *map(log_name, get_args(Purpose))):
         (task.path / name).unlink(missing_ok=True)
     for path in task.scratch.glob("verify-*"):
         path.unlink()

@@ -11,11 +11,13 @@ from bifrost.spool import stored
 from bifrost.spool.layout import Spool, Task
 from bifrost.spool.records.verification import UnseenTests
 from bifrost.work.queue.commands import without_selection
-from bifrost.work.run.verify import verifier
-from bifrost.work.run.verify.contents import Sides
+from bifrost.work.run.verify import for_task
+from bifrost.work.run.verify.case import Case
+from bifrost.work.run.verify.commands import runs_of
+from bifrost.work.run.verify.sides import Sides
 from bifrost.work.run.verify.unseen import judging
-from bifrost.work.run.verify.unseen.bench import Bench
 from bifrost.work.run.verify.unseen.files import is_for_tests
+from bifrost.work.run.verify.unseen.suite import Suite
 from bifrost.work.task.request import Request
 
 
@@ -52,19 +54,16 @@ def _tests_of(task: Task) -> dict[str, str]:
 def _on(config: Config, task: Task, others: dict[Task, dict[str, str]]) -> Iterator[RivalTests]:
     # To this task they are as held-back tests, and need the same preparation.
     request = replace(Request.of(task), held_back_tests=next(iter(others.values())))
-    began = task.load(stored.VERIFY)["commands"][0]["started_at"]
-    change = Sides(task, task.load(stored.CHANGES), began).change
-    usual, commands = (
-        task.load(stored.TEST_OUTCOMES)["commands"],
-        without_selection(config, request),
-    )
+    usual, commands = runs_of(task), without_selection(config, request)
     left = dict(others)
     try:
-        with verifier.reopened(config, task, request) as runner:
+        with for_task.reopened(config, task, request) as first:
+            sides = Sides(task, request, first.site, usual[0].record["started_at"])
+            case = Case(first, commands, sides.change)
             for rival, files in others.items():
-                bench = Bench(runner, commands, usual, files, "held-back")
+                suite = Suite(case, commands, usual, files, "held-back")
                 whose = f"The tests of {Request.of(rival).agent}"
-                yield {"task_id": rival.id, **judging.judge(bench, whose, change)}
+                yield {"task_id": rival.id, **judging.judge(suite, whose)}
                 del left[rival]
     except BifrostError as error:
         for rival, files in left.items():

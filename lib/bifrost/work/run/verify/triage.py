@@ -1,205 +1,212 @@
 """Whose failure it is: whether a test that failed fails twice, and whether it fails on the base."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property, partial
 
-from bifrost.evidence import roles
+from bifrost.base.text import counted, listed
+from bifrost.evidence.audit.finding import quoted
 from bifrost.evidence.audit.intent import asks_to_fix
-from bifrost.spool import stored
 from bifrost.spool.records.status import Plan
 from bifrost.spool.records.verification import (
+    BLAMELESS,
+    EXCUSED,
     GRAVEST_FIRST,
-    CommandOutcomes,
     Failure,
     FailureKind,
-    Purpose,
+    Verification,
 )
-from bifrost.work.run.verify import comparison, trial
-from bifrost.work.run.verify.commands import CommandRun, CommandRunner
-from bifrost.work.run.verify.contents import Contents, Sides
-from bifrost.work.run.verify.scratch_copy import NoCopy
+from bifrost.work.run.checkout import NotRun
+from bifrost.work.run.verify import causes, comparison
+from bifrost.work.run.verify.case import Case
+from bifrost.work.run.verify.commands import CommandRun
+from bifrost.work.run.verify.comparison import Difference
+
+_MOST_KEPT = 100
+WORDS: dict[FailureKind, str] = {
+    "new": "New, not failing on the base",
+    "first_run": "Passing only with what an earlier run left behind",
+    "unfixed": "Failing as on the base, though the plan asks for a fix",
+    "unclear": "Failing on the base too, but not shown to be the same failure",
+    "unexamined": "",
+    "old": "Old, failing already on the base",
+    "flaky": "Flaky, failing once and then passing",
+    "known": "Listed in knownFailures",
+    "crowded": "Passing once another task had freed a port",
+}
 
 
 @dataclass
-class Trials:
-    """One command's runs. Each but the first is made only if it can tell something."""
+class _Runs:
+    """One command's. Each but the first is made only if it can tell something."""
 
     first: CommandRun
     # In the same folder, with whatever the first run left there.
     second: CommandRun | None = None
-    # On the change again, in a copy without what earlier runs left.
-    clean: CommandOutcomes | None = None
-    base: CommandOutcomes | None = None
-    base_again: CommandOutcomes | None = None
-    before: CommandOutcomes = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.before = self.first.as_outcomes()
+    control: CommandRun | None = None
+    base: CommandRun | None = None
+    base_second: CommandRun | None = None
 
     @property
-    def worth_a_look(self) -> bool:
-        started = self.first.record["exit_code"] not in comparison.NEVER_STARTED
-        return started and not self.first.passed
+    def has_failed(self) -> bool:
+        return self.first.started and not self.first.passed
 
-    @property
-    def failing(self) -> list[str]:
-        return comparison.failures(self.before)
-
-    @property
-    def recovered(self) -> list[str]:
-        again = self.second.as_outcomes() if self.second else None
-        return [n for n in self.failing if again and comparison.passes(again, n, self.before)]
-
-    @property
-    def uncovered(self) -> list[str]:
-        """What fails in the second run, which the first did not get as far as."""
-        if not self.second or not self.recovered:
-            return []
-        seen = comparison.tests_of(self.before).keys() | self.failing
-        return [n for n in comparison.failures(self.second.as_outcomes()) if n not in seen]
+    @cached_property
+    def recovered(self) -> set[str]:
+        return _fixed(self.first, self.second)
 
     @property
     def that_counts(self) -> CommandRun:
         return self.second if self.second and self.second.passed else self.first
 
     @property
-    def no_longer_run(self) -> int:
-        return comparison.no_longer_run(self.base, self.before) if self.base else 0
+    def fewer_ran(self) -> int:
+        return comparison.fewer_ran(self.base, self.first) if self.base else 0
 
     def fails_on_the_base(self, name: str) -> bool:
-        return bool(self.base and comparison.fails(self.base, name))
+        return bool(self.base and name in self.base.failures)
 
 
-@dataclass(frozen=True)
-class Findings:
-    trials: list[Trials]
-    # Gravest first.
-    failures: list[Failure]
-    fixed: list[str]
+def _fixed(before: CommandRun | None, after: CommandRun | None) -> set[str]:
+    return {*comparison.named("fixed", before, after)} if before and after else set()
 
 
-def examine(
-    runner: CommandRunner,
-    sides: Sides,
-    runs: Sequence[CommandRun],
-    baseline: Sequence[CommandOutcomes],
-) -> Findings:
-    """`baseline` holds the runs from before the agent, if there were any."""
-    trials = [Trials(run) for run in runs]
-    for each, before in zip(trials, baseline, strict=False):
-        each.base = before
-    if any(each.worth_a_look for each in trials):
-        with suppress(trial.Stopped, NoCopy):  # What is known by then stands.
-            _try_again(runner, trials)
-            _try_in_copies(runner, sides, trials)
-    tests_changed = any(roles.steers_tests(f["path"]) for f in sides.changed["changed_files"])
-    judge = _Judge(
-        runner.site.settings.known_failures, runner.task.load(stored.PLAN), tests_changed
-    )
-    failures = [failure for each in trials for failure in judge.failures(each)]
-    failures.sort(key=lambda failure: GRAVEST_FIRST.index(failure["kind"]))
-    return Findings(trials, failures, [name for each in trials for name in _fixed(each)])
+def run(
+    case: Case, record: Verification, *, plan: Plan | None = None, tests_changed: bool = False
+) -> None:
+    """If `tests_changed`, the original tests will show what became of those that no longer run."""
+    every = [_Runs(first) for first in case.runs]
+    for each, base in zip(every, case.base_runs, strict=False):
+        each.base = base
+    if any(each.has_failed for each in every):
+        with suppress(NotRun):  # What is known by then stands.
+            _run_again(case, every)
+    judge = partial(_Judge, case.first.site.settings.known_failures, plan, tests_changed)
+    found = (failure for each in every for failure in judge(each).failures())
+    case.failures = sorted(found, key=lambda failure: GRAVEST_FIRST.index(failure["kind"]))
+    case.runs = [each.that_counts for each in every]
+    record["commands"] = [each.record for each in case.runs]
+    if kept := case.failures[:_MOST_KEPT]:
+        fixed = [name for each in every for name in sorted(_fixed(each.base, each.first))]
+        unexcused = [failure for failure in kept if failure["kind"] not in EXCUSED]
+        record["status"] = "failed" if unexcused else "passed"
+        record["triage"] = {
+            "summary": _summary(every, case.failures, fixed),
+            "failures": kept,
+            "fixed": fixed[:_MOST_KEPT],
+            "likely_cause": causes.likely(case.first.site, unexcused),
+        }
 
 
-def _try_again(runner: CommandRunner, trials: list[Trials]) -> None:
-    for each in trials:
-        # What failed in the baseline has already failed twice in this folder.
-        if each.worth_a_look and not all(map(each.fails_on_the_base, each.failing)):
-            each.second = trial.in_the_folder(runner, each.first.record["command"], "rerun")
+def _run_again(case: Case, every: list[_Runs]) -> None:
+    def rerun(command: str) -> list[CommandRun]:
+        return [case.first.run(command, "rerun")]
 
-
-def _try_in_copies(runner: CommandRunner, sides: Sides, trials: list[Trials]) -> None:
+    for each in every:
+        # What failed in the baseline has already failed twice.
+        if each.has_failed and not all(map(each.fails_on_the_base, each.first.failures)):
+            (each.second,) = case.once_ports_are_free(partial(rerun, each.first.command))
     # With the commands before them, which may build what they test.
-    trials = trials[: max(i for i, each in enumerate(trials) if each.worth_a_look) + 1]
-    commands = [each.first.record["command"] for each in trials]
-
-    def run(contents: Contents, purpose: Purpose, times: int = 1) -> list[CommandOutcomes]:
-        runs = trial.run(runner, contents, commands * times, purpose)
-        return [each.as_outcomes() for each in runs[-len(commands) :]]
-
-    if any(each.recovered for each in trials):
-        for each, result in zip(trials, run(sides.change, "rerun"), strict=True):
-            each.clean = result
-    if not sides.base_is_whole:
-        return
-    if trials[0].base is None:
-        for each, result in zip(trials, run(sides.base, "base"), strict=True):
-            each.base = result
-    if any(each.fails_on_the_base(name) for each in trials for name in each.recovered):
-        for each, result in zip(trials, run(sides.base, "base", times=2), strict=True):
-            each.base_again = result
-
-
-def _fixed(trials: Trials) -> list[str]:
-    base, now = trials.base, trials.before
-    failed = comparison.failures(base) if base else []
-    return [name for name in failed if base and comparison.passes(now, name, base)]
+    every = every[: max(n for n, each in enumerate(every) if each.has_failed) + 1]
+    commands = [each.first.command for each in every]
+    if any(each.recovered for each in every):
+        for each, result in zip(every, case.control(commands), strict=True):
+            each.control = result
+    for each, result in zip(every, case.on_the_base(commands, "base"), strict=True):
+        each.base = result
+    if any(any(map(each.fails_on_the_base, each.recovered)) for each in every):
+        twice = case.run(case.base, commands * 2, "base", "none")
+        for each, result in zip(every, twice[len(commands) :], strict=True):
+            each.base_second = result
 
 
 @dataclass(frozen=True)
 class _Judge:
-    known: tuple[str, ...]
-    plan: Plan
-    # If so, the original tests will show what became of those that no longer run.
+    known: Collection[str]
+    plan: Plan | None
     tests_changed: bool
+    runs: _Runs
 
-    def failures(self, trials: Trials) -> list[Failure]:
-        first, second, recovered = trials.first, trials.second, set(trials.recovered)
-        found = [
-            first.failure(
-                name,
-                self._of_one_that_recovered(name, trials)
-                if name in recovered
-                else self._of_one_that_stayed(name, trials.before, trials),
-            )
-            for name in trials.failing
-        ]
-        if second:
-            again = second.as_outcomes()
-            kinds = {n: self._of_one_that_stayed(n, again, trials) for n in trials.uncovered}
-            found += [second.failure(name, kind) for name, kind in kinds.items()]
-        if _fails_for_more_than_its_tests(trials, found):
-            found.append(first.failure(first.record["command"], "unclear"))
-        run = trials.that_counts
-        retried = run.outcomes.flaky if run.outcomes else []
-        return found + [run.failure(n, self._flaky(n)) for n in retried if n not in recovered]
+    def failures(self) -> list[Failure]:
+        first, second, base = self.runs.first, self.runs.second, self.runs.base
+        kinds = self._kinds(first)
+        kinds |= {name: self._of_one_that_recovered(name, kinds) for name in self.runs.recovered}
+        found = [first.failure(name, kind) for name, kind in kinds.items()]
+        if second and self.runs.recovered:
+            # The first run may not have got as far as these.
+            later = {n: kind for n, kind in self._kinds(second).items() if n not in kinds}
+            found += [second.failure(n, kind) for n, kind in later.items() if n not in first.tests]
+        all_old = found and all(self.runs.fails_on_the_base(f["test"] or "") for f in found)
+        if all_old and base and not comparison.exits_alike(base, first):
+            found.append(first.failure(first.command, "unclear"))
+        run = self.runs.that_counts
+        retried = (name for name in run.retried if name not in self.runs.recovered)
+        return found + [run.failure(name, self._flaky(name)) for name in retried]
 
-    def _of_one_that_recovered(self, name: str, trials: Trials) -> FailureKind:
-        if trials.clean is None:
-            return "unexamined"
-        on_its_own = comparison.passes(trials.clean, name, trials.before)
-        if on_its_own and trials.first.crowded:
-            return "crowded"
-        if trials.base and trials.fails_on_the_base(name):
-            if trials.base_again is None:
-                return "unexamined"
-            if comparison.passes(trials.base_again, name, trials.base):
-                return self._flaky(name)
-            # It always failed, and now it sometimes does. That is no fix.
-            kind = self._of_one_that_stayed(name, trials.before, trials)
-            return "old" if kind == "known" else kind
-        return self._flaky(name) if on_its_own else "first_run"
+    def _kinds(self, run: CommandRun) -> dict[str, FailureKind]:
+        if self.runs.base is None or not self.runs.has_failed:
+            return dict.fromkeys(run.failures, "unexamined")
+        differences = comparison.compare(self.runs.base, run)
+        return {name: self._kind(name, differences[name], run) for name in run.failures}
 
-    def _of_one_that_stayed(self, name: str, run: CommandOutcomes, trials: Trials) -> FailureKind:
-        base = trials.base
-        if base is None or not trials.worth_a_look:
-            return "unexamined"
-        if not comparison.fails(base, name):
-            return "new"
-        if not comparison.hides_nothing_new(name, base, run):
-            return "unclear"
-        if asks_to_fix(self.plan, name):
+    def _kind(self, name: str, difference: Difference, run: CommandRun) -> FailureKind:
+        if difference == "new" or difference == "unclear":
+            return difference
+        if self.plan and asks_to_fix(self.plan, name):
             return "unfixed"
         if name in self.known:
-            unchecked = comparison.gave_up(run) or (trials.no_longer_run and not self.tests_changed)
+            unchecked = run.gave_up or (self.runs.fewer_ran and not self.tests_changed)
             return "old" if unchecked else "known"
-        return "old" if comparison.fails_alike(name, base, run) else "unclear"
+        return "old" if difference == "same" else "unclear"
+
+    def _of_one_that_recovered(self, name: str, kinds: dict[str, FailureKind]) -> FailureKind:
+        if self.runs.control is None:
+            return "unexamined"
+        if name in self._pass_when_fresh and self.runs.first.crowded:
+            return "crowded"
+        if not self.runs.fails_on_the_base(name):
+            return self._flaky(name) if name in self._pass_when_fresh else "first_run"
+        if self.runs.base_second is None:
+            return "unexamined"
+        if name in self._recover_on_the_base:
+            return self._flaky(name)
+        # It always failed, and now it sometimes does. That is no fix.
+        return "old" if kinds[name] == "known" else kinds[name]
+
+    @cached_property
+    def _pass_when_fresh(self) -> set[str]:
+        return _fixed(self.runs.first, self.runs.control)
+
+    @cached_property
+    def _recover_on_the_base(self) -> set[str]:
+        return _fixed(self.runs.base, self.runs.base_second)
 
     def _flaky(self, name: str) -> FailureKind:
         return "known" if name in self.known else "flaky"
 
 
-def _fails_for_more_than_its_tests(trials: Trials, found: list[Failure]) -> bool:
-    all_old = found and all(trials.fails_on_the_base(failure["test"] or "") for failure in found)
-    return bool(all_old and trials.base and not comparison.exits_alike(trials.base, trials.before))
+def _summary(every: list[_Runs], failures: list[Failure], fixed: list[str]) -> str:
+    """The sentences that a task's headline begins with."""
+    groups: dict[FailureKind, list[Failure]] = {}
+    for failure in failures:
+        groups.setdefault(failure["kind"], []).append(failure)
+    sentences = [f"{WORDS[kind]}: {names(each)}." for kind, each in groups.items() if WORDS[kind]]
+    twice = {n for e in every if e.second for n in e.first.failures if n in e.second.failures}
+    if "new" in groups and all((f["test"] or f["command"]) in twice for f in groups["new"]):
+        sentences[0] = f"New, failing twice and not on the base: {names(groups['new'])}."
+    if "unexamined" in groups and any(each.has_failed for each in every):
+        sentences.insert(0, "The failures could not be compared with the base.")
+    if "old" in groups and groups.keys() <= BLAMELESS:
+        what = listed(quoted(fixed), 3) if fixed else "no failing test"
+        sentences.append(f"No failure is new, and the task fixed {what}.")
+        if any(each.first.gave_up for each in every):
+            sentences.append("The run stopped at a failure, so what comes after it is untested.")
+        elif fewer := sum(each.fewer_ran for each in every):
+            sentences.append(f"{counted(fewer, 'test')} fewer ran than on the base.")
+    return " ".join(sentences)
+
+
+def names(failures: list[Failure]) -> str:
+    each = (quoted([f["test"]])[0] if f["test"] else f"`{f['command']}`" for f in failures)
+    return listed([*dict.fromkeys(each)], 3)

@@ -1,39 +1,94 @@
-"""Running commands on a snapshot, in a scratch copy of the task's folder."""
+"""A trial: these files, these commands, a fresh checkout."""
 
-from collections.abc import Sequence
-from functools import partial
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
 
+from bifrost.base.commands import split_command
+from bifrost.base.files import remove_tree
+from bifrost.evidence import laying
+from bifrost.spool.layout import Spool
 from bifrost.spool.records.verification import Purpose
-from bifrost.work.run.verify import scratch_copy
-from bifrost.work.run.verify.commands import CommandRun, CommandRunner
-from bifrost.work.run.verify.contents import Contents
+from bifrost.work.run.checkout import NotRun
+from bifrost.work.run.supervisor import Supervisor
+from bifrost.work.run.verify import cache, commands, logs
+from bifrost.work.run.verify.commands import CommandRun
+from bifrost.work.sandbox import digest
+from bifrost.work.sandbox.site import Site
+
+# Which cached runs may stand in for a new one.
+Reuse = Literal["none", "passes", "any"]
+# What to write in the checkout before a command, by path. None removes a file.
+Files = Mapping[str, str | None]
+# Is given each run. With no purpose, it is one of the change's first.
+Log = Callable[[Purpose | None, CommandRun], None]
 
 
-class Stopped(Exception):
-    """The task's time is up, or it was canceled."""
+class Stopped(NotRun):
+    def __init__(self, run: CommandRun) -> None:
+        super().__init__("the time ran out, or the task was stopped")
+        self.run = run
 
 
-def run(
-    runner: CommandRunner, contents: Contents, commands: Sequence[str], purpose: Purpose
-) -> list[CommandRun]:
-    """Run them in order, in one new copy. Raises `Stopped` or `scratch_copy.NoCopy`."""
-    return runner.once_ports_are_free(partial(_in_a_copy, runner, contents, commands, purpose))
+@dataclass
+class Trial:
+    """Runs commands one after another. Each is cached by the checkout and all the steps so far."""
 
+    site: Site
+    supervisor: Supervisor
+    log: Log
+    reuse: Reuse
+    variables: dict[str, str] = field(default_factory=dict)
+    _key: str | None = None
+    # The steps so far, for as long as the cache has answered all of them.
+    _skipped: list[tuple[str, Files]] = field(default_factory=list)
+    _executed: int = 0
 
-def in_the_folder(runner: CommandRunner, command: str, purpose: Purpose) -> CommandRun:
-    """Run one in the task's own folder, with whatever earlier runs left there."""
-    return runner.once_ports_are_free(lambda: [whole(runner.run_aside(command, purpose))])[0]
+    @contextmanager
+    def begun(self) -> Iterator["Trial"]:
+        self._key = digest.of_checkout(self.site)
+        if self.site.sandboxed or self.site.files == self.site.repo:
+            yield self
+            return
+        # As in the sandbox, it gets a /tmp of its own. Not in the spool: a socket's path is short.
+        temporary = tempfile.mkdtemp(prefix="bifrost-")
+        self.variables |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), temporary)
+        try:
+            yield self
+        finally:
+            remove_tree(Path(temporary))
 
+    def run(self, command: str, purpose: Purpose | None, files: Files | None = None) -> CommandRun:
+        spool, files = Spool(self.site.config.spool_dir), files or {}
+        if self._key:
+            program = digest.of_program(split_command(command)[0])
+            self._key = digest.of(self._key, command, program, files)
+        may_reuse = self.reuse != "none" and not self._executed
+        run = cache.get(spool, self._key) if self._key and may_reuse else None
+        if run and (run.passed or self.reuse == "any"):
+            self._skipped.append((command, files))
+        else:
+            while self._skipped:  # They may build what this one tests.
+                self._execute(*self._skipped.pop(0), purpose)
+            run = self._execute(command, files, purpose)
+            if self._key and not run.stop:
+                cache.put(spool, self._key, run)
+        self.log(purpose, run)
+        if run.stop:
+            raise Stopped(run)
+        return run
 
-def _in_a_copy(
-    runner: CommandRunner, contents: Contents, commands: Sequence[str], purpose: Purpose
-) -> list[CommandRun]:
-    runner.supervisor.enter("running_tests", f"copying its files ({purpose.replace('-', ' ')})")
-    with scratch_copy.make(runner.site, runner.supervisor, contents) as copy:
-        return [whole(runner.run_aside(command, purpose, copy)) for command in commands]
-
-
-def whole(run: CommandRun) -> CommandRun:
-    if run.stop:
-        raise Stopped
-    return run
+    def _execute(self, command: str, files: Files, purpose: Purpose | None) -> CommandRun:
+        why = f" ({purpose.replace('-', ' ')})" if purpose else ""
+        self.supervisor.enter("running_tests", command + why)
+        for path, text in files.items():
+            if text is None:
+                laying.remove(self.site.files, path)
+            else:
+                laying.put(self.site.files, path, text.encode())
+        output = logs.in_scratch(self.site.scratch, self._executed, purpose)
+        self._executed += 1
+        return commands.run(self.site, self.supervisor, command, output, self.variables)

@@ -11,7 +11,8 @@ from bifrost.base.files import remove_tree
 from bifrost.base.system.files import is_link
 from bifrost.process import bubblewrap
 from bifrost.process.bubblewrap import Mount
-from bifrost.work.sandbox.dependencies import copying, relocation
+from bifrost.work.sandbox import copying
+from bifrost.work.sandbox.dependencies import relocation
 
 # Up to this a copy costs less than a mount, and can be removed or renamed as any folder can.
 _SMALL_BYTES = 8 << 20
@@ -70,7 +71,8 @@ class View:
     def _fill(self, layer: Layer, written: Path) -> None:
         sources = [*map(Path, layer.sources)]
         if not layer.shared:
-            copying.copy_tree(sources[0], written)
+            # Its links are left to `relocate`.
+            copying.copy(sources[0], written, links=(written, written))
         if layer.origin:
             moves = list(zip(map(Path, layer.origin), self._places_of(layer), strict=True))
             relocation.relocate(sources[0], written, layer.placed, moves)

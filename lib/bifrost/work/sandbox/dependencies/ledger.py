@@ -26,6 +26,10 @@ class Ledger:
     verify_commands: list[str] = field(default_factory=list)
     # The folders, from the top of the checkout, whose projects may be set up.
     roots: list[str] = field(default_factory=list)
+    # The user's folders of installed packages, from which the first stage comes.
+    installed: list[str] = field(default_factory=list)
+    # A digest of the files that the owner's setupCommands ran on.
+    set_up_on: str = ""
     # Ignored files that come along, from there too.
     companions: list[str] = field(default_factory=list)
     variables: dict[str, str] = field(default_factory=dict)

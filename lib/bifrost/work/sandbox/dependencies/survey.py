@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bifrost.evidence.git import GitError, fields, git
-from bifrost.work.sandbox.dependencies import copying, pins, projects
+from bifrost.work.sandbox import copying
+from bifrost.work.sandbox.dependencies import pins, projects
 from bifrost.work.sandbox.dependencies.layers import Layer, View
 from bifrost.work.sandbox.dependencies.ledger import Ledger, Stage
 from bifrost.work.sandbox.dependencies.projects import ListedFolder, Manifest
@@ -45,6 +46,7 @@ class Survey:
         layers = [self._layer(path, kind) for path, kind in places.items()]
         ledger = Ledger([Stage({self._name(m.path): m.digest for m in served}, layers)])
         ledger.verify_commands = list(self.verify_commands)
+        ledger.installed = sorted(map(str, installed))
         ledger.roots = sorted(map(self._name, roots))
         if self.view.top != self.users_top:
             ledger.companions = self._companions([needs for needs, _ in used])

@@ -58,7 +58,6 @@ class AtCommit:
             git("update-ref", "--no-deref", "HEAD", commit, cwd=top)
         reading = ("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
         git("-c", "core.splitIndex=false", *reading, cwd=top, env=git_settings.without_filters(top))
-        checkout.tick()
         # H marks what a sparse checkout holds.
         lines = (line for line in fields(git("ls-files", "-zts", cwd=top)) if line[0] == "H")
         entries = {line.partition("\t")[2]: line.split()[1:3] for line in lines}

@@ -1,20 +1,17 @@
 """Making a task's own checkout of the repo. The user's repository is only read."""
 
-import os
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
 
 from bifrost.base.config import Config
-from bifrost.base.files import copy_entry, remove_tree
+from bifrost.base.files import remove_tree
+from bifrost.base.system.files import relative
 from bifrost.evidence import repository
 from bifrost.evidence.repository import Repository
 from bifrost.evidence.store import Store
-from bifrost.evidence.walk import walk
-from bifrost.spool.layout import Task
+from bifrost.spool.layout import Spool
+from bifrost.work.sandbox import copying
 from bifrost.work.sandbox.worktree import files, history
-from bifrost.work.sandbox.worktree.objects import borrow as borrow_objects
-
-__all__ = ["borrow_objects", "create", "folder_for"]
 
 
 def _source(config: Config, repo: Path) -> tuple[Path, Repository | None]:
@@ -25,48 +22,32 @@ def _source(config: Config, repo: Path) -> tuple[Path, Repository | None]:
     return repo, found
 
 
-def folder_for(config: Config, task: Task, repo: Path) -> Path:
+def folder_for(config: Config, name: str, repo: Path) -> Path:
+    """Where `repo` lies in the worktree of this name."""
     source, _ = _source(config, repo)
-    return task.spool.worktree(task.id) / (source.name or "repo") / repo.relative_to(source)
+    home = Spool(config.spool_dir).worktree(name)
+    return home / (source.name or "repo") / repo.relative_to(source)
 
 
 def create(
     config: Config,
-    task: Task,
     repo: Path,
     top: Path,
-    tick: Callable[[], object],
-    skip: Collection[Path] = (),
-    fill: files.Filling = files.as_it_stands,
+    scratch: Path,
+    skip: Collection[Path],
+    fill: files.Filling,
 ) -> None:
     """`skip` are the user's dependency folders, which come by another way."""
     source, found = _source(config, repo)
     remove_tree(top.parent)
     top.mkdir(parents=True)
-    store = Store.for_repo(task.spool, repo, found.object_format if found else "sha1")
+    store = Store.for_repo(Spool(config.spool_dir), repo, found.object_format if found else "sha1")
     if found and found.top == source and history.may_share(found, config):
         history.share(found, top, store)
-    fill(files.Checkout(config, source, found, top, store, task.scratch, tick, skip))
-    folder = top / repo.relative_to(source)
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in config.for_repo(repo).copy_paths:
-        _copy_whole(config, repo, folder, name, skip)
-
-
-def _copy_whole(
-    config: Config, repo: Path, folder: Path, name: str, skip: Collection[Path]
-) -> None:
-    """Copy one of worktree.copyPaths. The config serves many repos, so it need not exist."""
-    for source in repo.glob(name):
-        if any(map(source.is_relative_to, skip)):
-            continue
-        inside = walk(source, skip) if source.is_dir() and not source.is_symlink() else {}
-        for path in (source, *(source / child for child in sorted(inside))):
-            target = folder / path.relative_to(repo)
-            if any(map(path.is_relative_to, config.own_files)) or os.path.lexists(target):
-                continue
-            target.parent.mkdir(parents=True, exist_ok=True)
-            if path.is_dir() and not path.is_symlink():
-                target.mkdir()
-            else:
-                copy_entry(path, target, repo, folder)
+    fill(files.Checkout(config, source, found, top, store, scratch, skip))
+    # The config serves many repos, so a path of copyPaths need not exist.
+    named = (path for pattern in config.for_repo(repo).copy_paths for path in repo.glob(pattern))
+    inside = (name for path in named for name in copying.with_contents(repo, relative(path, repo)))
+    unwanted = (*skip, *config.own_files)
+    wanted = (name for name in inside if not any(map((repo / name).is_relative_to, unwanted)))
+    copying.copy(repo, top / repo.relative_to(source), wanted)

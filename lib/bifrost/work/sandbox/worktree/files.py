@@ -1,19 +1,16 @@
 """Where a worktree's files come from."""
 
-import posixpath
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 
 from bifrost.base.config import Config
-from bifrost.base.files import copy_entry
 from bifrost.base.system.files import relative
 from bifrost.evidence import ignore, repository
 from bifrost.evidence.repository import Repository
 from bifrost.evidence.store import Store
 from bifrost.evidence.walk import walk, without_implied_folders
+from bifrost.work.sandbox import copying
 from bifrost.work.sandbox.worktree import history
 
 
@@ -27,7 +24,6 @@ class Checkout:
     top: Path
     store: Store
     scratch: Path
-    tick: Callable[[], object]
     # Folders of `source` to leave out.
     skip: Collection[Path] = ()
 
@@ -45,17 +41,8 @@ def as_it_stands(checkout: Checkout) -> None:
     rules = ignore.freeze(source, listing, checkout.repository)
     with checkout.store.writing():
         ignored = rules.ignored([*files, *empty], checkout.store.path, checkout.scratch)
-    for path in set(empty) - ignored:
-        (top / path).mkdir(parents=True, exist_ok=True)
     unwanted = ignored | {relative(path, source) for path in config.own_files}
-    wanted = (path for path in files if path not in unwanted)
-    for folder, paths in groupby(wanted, key=posixpath.dirname):
-        (top / folder).mkdir(parents=True, exist_ok=True)
-        for path in paths:
-            # The user is at work there; a hook came with the history.
-            with suppress(FileNotFoundError, FileExistsError):
-                copy_entry(source / path, top / path, source, top)
-        checkout.tick()
+    copying.copy(source, top, (path for path in (*empty, *files) if path not in unwanted))
     for place in ("", *rules.nested):
         found = (top / place).is_dir() and repository.locate(source / place)
         if found and found.top == source / place and history.may_share(found, config):

@@ -9,14 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from bifrost.base.config import Config
-from bifrost.base.files import copy_entry
+from bifrost.base.system.files import relative
 from bifrost.evidence import git_settings, repository, steering
 from bifrost.evidence.git import git
 from bifrost.evidence.git_settings import Setting
 from bifrost.evidence.repository import Repository
 from bifrost.evidence.store import Store
 from bifrost.evidence.walk import walk
-from bifrost.work.sandbox import secrets
+from bifrost.work.sandbox import copying, secrets
 from bifrost.work.sandbox.worktree import objects
 
 # These describe the git folder that they are in, or were followed already.
@@ -54,12 +54,12 @@ def share(found: Repository, top: Path, store: Store) -> None:
     if any(setting.key.startswith("filter.lfs.") for setting in settings):
         (git_dir / "lfs").mkdir()  # The sandbox needs a place to mount a writable one.
     for home, name in _kept_beside(found):
-        _copy(home / name, git_dir / name, found.top, top)
+        copying.copy(home, git_dir, copying.with_contents(home, name), links=(found.top, top))
     hooks = steering.hooks_folder(found, settings)
     in_the_tree = hooks.is_relative_to(found.top) and not hooks.is_relative_to(found.common_dir)
     if in_the_tree and not steering.is_versioned(hooks, found):
         # Git ignores husky's, and LFS would put its own in a folder that is missing.
-        _copy(hooks, top / hooks.relative_to(found.top), found.top, top)
+        copying.copy(found.top, top, copying.with_contents(found.top, relative(hooks, found.top)))
 
 
 def copy_index(found: Repository, top: Path) -> None:
@@ -129,11 +129,3 @@ def _kept_beside(found: Repository) -> Iterator[tuple[Path, str]]:
             is_a_filters = path.name not in _NOT_A_FILTERS and path.is_dir()
             if is_a_filters and sum(mark[1] for mark in walk(path).values()) <= _MAX_FILTER_BYTES:
                 yield home, path.name
-
-
-def _copy(source: Path, target: Path, old_top: Path, new_top: Path) -> None:
-    names = [name for name in walk(source) if not name.endswith("/")] if source.is_dir() else [""]
-    for name in names:
-        if os.path.lexists(source / name) and not os.path.lexists(target / name):
-            (target / name).parent.mkdir(parents=True, exist_ok=True)
-            copy_entry(source / name, target / name, old_top, new_top)

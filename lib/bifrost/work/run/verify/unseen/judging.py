@@ -6,13 +6,10 @@ from contextlib import suppress
 from bifrost.base.text import clip, counted
 from bifrost.evidence.audit.finding import quoted
 from bifrost.spool.records.verification import Example, NotRun, UnseenTests
-from bifrost.work.run.verify import trial
-from bifrost.work.run.verify.contents import Contents
-from bifrost.work.run.verify.scratch_copy import NoCopy
+from bifrost.work.run import checkout
 from bifrost.work.run.verify.unseen import examples
-from bifrost.work.run.verify.unseen.bench import Bench, FileRun
+from bifrost.work.run.verify.unseen.suite import FileRun, Suite
 
-_MOST_NAMED = 50
 _MOST_EXAMPLES = 10
 _NOTHING_NEW = " None is known to fail on the base, so they only guard against regressions."
 
@@ -30,25 +27,24 @@ def untried(detail: str, files: Mapping[str, str], *, secret: bool) -> UnseenTes
     }
 
 
-def judge(bench: Bench, whose: str, change: Contents, base: Contents | None = None) -> UnseenTests:
+def judge(suite: Suite, whose: str, base: checkout.Tree | None = None) -> UnseenTests:
     """`whose` begins a sentence. The `base` is tried only if all of them pass on the change."""
-    found = untried("", bench.files, secret=bench.runner.site.sandboxed)
+    found = untried("", suite.files, secret=suite.case.first.site.sandboxed)
     try:
-        runs = bench.run(change, is_the_change=True)
-    except (trial.Stopped, NoCopy) as error:
-        cause = f"no copy could be made: {error}" if str(error) else "the task was stopped"
-        found["detail"] = f"{whose} did not run to their end: {cause}."
+        runs = suite.run(suite.case.change, "passes")
+    except checkout.NotRun as error:
+        found["detail"] = f"{whose} did not run to their end: {error}."
         return found
-    failing, not_run = [*_examples(runs, bench.files)], [*_not_run(runs)]
+    failing, not_run = [*_examples(runs, suite.files)], [*_not_run(runs)]
     before: dict[str, FileRun] = {}
     if base and not failing and not not_run:
-        with suppress(trial.Stopped, NoCopy):
-            before = bench.run(base, is_the_change=False)
+        with suppress(checkout.NotRun):
+            before = suite.run(base, suite.case.base_reuse)
         not_run = [*_vanished(before, runs)]
     passed = [(path, name) for path, run in runs.items() for name in run.named("passed")]
     proving = [name for path, name in passed if path in before and _fails(before[path], name)]
-    found["proving"] = proving[:_MOST_NAMED]
-    found["guarding"] = [name for _, name in passed if name not in proving][:_MOST_NAMED]
+    found["proving"] = proving
+    found["guarding"] = [name for _, name in passed if name not in proving]
     found["examples"], found["not_run"] = failing[:_MOST_EXAMPLES], not_run[:_MOST_EXAMPLES]
     if failing:
         share = f"{len(failing)} of {len(failing) + len(passed)}"

@@ -1,22 +1,21 @@
-"""Running unseen test files, one at a time, in a copy from which nothing can leave."""
+"""Running unseen test files, one at a time, in a checkout from which nothing can leave."""
 
+import os
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from bifrost.base.commands import split_command
 from bifrost.base.errors import BifrostError
-from bifrost.base.files import remove_tree
-from bifrost.evidence import restore, roles
-from bifrost.evidence.store import FILE
-from bifrost.spool.records.verification import CommandOutcomes, Purpose, TestFault, TestStatus
-from bifrost.work.run.verify import comparison, scratch_copy, trial
-from bifrost.work.run.verify.commands import CommandRun, CommandRunner
-from bifrost.work.run.verify.contents import Contents
+from bifrost.evidence import roles
+from bifrost.spool.records.verification import Purpose, TestFault, TestStatus
+from bifrost.work.run.checkout import Tree
+from bifrost.work.run.verify.case import Case
+from bifrost.work.run.verify.commands import CommandRun, plain_fault
+from bifrost.work.run.verify.trial import Reuse, Trial
 from bifrost.work.run.verify.unseen import examples
 from bifrost.work.run.verify.unseen import files as unseen_files
 from bifrost.work.sandbox import toolchains
-from bifrost.work.sandbox.site import ScratchCopy
 from bifrost.work.sandbox.toolchains.selection import Selection
 
 # No language can load this.
@@ -43,40 +42,40 @@ class FileRun:
 
 
 @dataclass(frozen=True)
-class Bench:
-    runner: CommandRunner
+class Suite:
+    case: Case
     # The task's commands, before any selection narrowed them.
     commands: Sequence[str]
     # How each did on the change, without these files.
-    usual: Sequence[CommandOutcomes]
+    usual: Sequence[CommandRun]
     files: Mapping[str, str]
     purpose: Purpose
 
-    def run(self, contents: Contents, *, is_the_change: bool) -> dict[str, FileRun]:
-        """Raises `trial.Stopped` or `scratch_copy.NoCopy`."""
+    def run(self, tree: Tree | None, reuse: Reuse) -> dict[str, FileRun]:
+        """Raises `NotRun`."""
         # They are put in only after its set-up, which has the network and whose output is kept.
-        with scratch_copy.make(self.runner.site, self.runner.supervisor, contents) as copy:
-            is_as_usual = is_the_change and contents.files.keys().isdisjoint(self.files)
-            known = {run["command"]: run for run in self.usual if is_as_usual}
-            session = _Session(self, replace(copy, sealed=True), known)
+        with self.case.trial(tree, self.purpose, reuse, sealed=True) as trial:
+            replaces = any(os.path.lexists(trial.site.files / path) for path in self.files)
+            is_as_usual = tree is self.case.change and not replaces
+            session = _Session(self, trial, {run.command: run for run in self.usual if is_as_usual})
             return {path: session.try_file(path) for path in unseen_files.tests_among(self.files)}
 
 
 @dataclass
 class _Session:
-    bench: Bench
-    copy: ScratchCopy
+    suite: Suite
+    trial: Trial
     # Each command's run without the files.
-    known: dict[str, CommandOutcomes]
+    known: dict[str, CommandRun]
 
     def try_file(self, path: str) -> FileRun:
-        bench, found = self.bench, FileRun()
-        alone = {c: only for c in bench.commands if (only := self._alone(c, path))}
-        testing = [c for c, run in zip(bench.commands, bench.usual, strict=True) if run["outcomes"]]
-        chosen = [*alone] or testing or bench.commands
-        files = unseen_files.needed_by(path, bench.files)
+        suite, found = self.suite, FileRun()
+        alone = {c: only for c in suite.commands if (only := self._alone(c, path))}
+        testing = [c for c, run in zip(suite.commands, suite.usual, strict=True) if run.results]
+        chosen = [*alone] or testing or suite.commands
+        files = unseen_files.needed_by(path, suite.files)
         try:
-            for command in bench.commands[: bench.commands.index(chosen[-1]) + 1]:
+            for command in suite.commands[: suite.commands.index(chosen[-1]) + 1]:
                 if command in alone:
                     self._note(found, path, self._run(alone[command], files), None)
                 elif command not in chosen:
@@ -92,8 +91,8 @@ class _Session:
 
     def _alone(self, command: str, path: str) -> str | None:
         # A runner loads any file that it is handed, though the command would never find it.
-        only = Selection.of_one(path, self.bench.files[path]) if roles.is_test(path) else None
-        words = only and toolchains.narrowed(split_command(command), self.copy.path, only)
+        only = Selection.of_one(path, self.suite.files[path]) if roles.is_test(path) else None
+        words = only and toolchains.narrowed(split_command(command), self.trial.site.files, only)
         return shlex.join(words) if words else None
 
     def _among_the_others(
@@ -104,21 +103,16 @@ class _Session:
             self.known.pop(command, None)
         self._note(found, path, run, self._without(command))
 
-    def _note(
-        self, found: FileRun, path: str, run: CommandRun, without: CommandOutcomes | None
-    ) -> None:
-        outcomes = run.as_outcomes()
-        others = comparison.tests_of(without) if without else {}
-        own = {n: its for n, its in comparison.tests_of(outcomes).items() if n not in others}
+    def _note(self, found: FileRun, path: str, run: CommandRun, without: CommandRun | None) -> None:
+        own = {n: its for n, its in run.tests.items() if not without or n not in without.tests}
         for name, status in own.items():
-            found.note(name, status, comparison.fault_of(outcomes, name))
-        passed_before = without["outcomes"]["passed"] if without and without["outcomes"] else 0
-        if not own and run.outcomes and run.outcomes.passed > passed_before:
-            found.note(path, "passed", _fault(""))
-        elif not own and not run.passed and not (without and without["status"] == "failed"):
-            ran_none = run.outcomes and run.outcomes.complete and not run.outcomes.failed
+            found.note(name, status, run.fault(name))
+        if not own and run.count("passed") > (without.count("passed") if without else 0):
+            found.note(path, "passed", plain_fault(""))
+        elif not own and not run.passed and (not without or without.passed):
+            ran_none = run.complete and not run.count("failed")
             found.trouble = "" if ran_none else run.last_error or "The command failed."
-        if found.tests and run.outcomes and not run.outcomes.complete:
+        if found.tests and run.results and not run.complete:
             found.trouble = f"The run broke off. {run.last_error}".strip()
 
     def _by_exit_code(
@@ -127,27 +121,18 @@ class _Session:
         run = self._run(command, files)
         if run.passed:
             if not self._run(command, {**files, path: _NONSENSE}).passed:
-                found.note(path, "passed", _fault(""))
+                found.note(path, "passed", plain_fault(""))
         elif self._run(command, {}).passed:
             line = examples.line_in(run.record["stderr_tail"] + run.record["stdout_tail"], path)
-            found.note(path, "failed", _fault(run.last_error + f"\nat {path}:{line}" * bool(line)))
+            place = f"\nat {path}:{line}" if line else ""
+            found.note(path, "failed", plain_fault(run.last_error + place))
 
-    def _without(self, command: str) -> CommandOutcomes:
+    def _without(self, command: str) -> CommandRun:
         if command not in self.known:
-            self.known[command] = self._run(command, {}).as_outcomes()
+            self.known[command] = self._run(command, {})
         return self.known[command]
 
     def _run(self, command: str, files: Mapping[str, str]) -> CommandRun:
         """With these files, and with nothing of the agent's under the name of one of the set."""
-        folder = self.copy.path
-        for path in self.bench.files:
-            if not restore.obstacle_above(folder, path):
-                remove_tree(folder / path)
-                (folder / path).unlink(missing_ok=True)
-        for path, text in files.items():
-            restore.put(folder, path, restore.Version(FILE, text.encode()))
-        return trial.whole(self.bench.runner.run_aside(command, self.bench.purpose, self.copy))
-
-
-def _fault(message: str) -> TestFault:
-    return {"message": message, "parts": [], "whole_suite": False}
+        only_these = dict.fromkeys(self.suite.files) | {**files}
+        return self.trial.run(command, self.suite.purpose, only_these)

@@ -3,25 +3,25 @@
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from bifrost.base.commands import split_command
 from bifrost.base.errors import Blocked
 from bifrost.base.text import listed
 from bifrost.evidence.audit.finding import quoted
 from bifrost.spool.records.verification import (
-    CommandOutcomes,
     Proof,
     ProofKind,
     UnseenTests,
     Verification,
     no_proof,
 )
-from bifrost.work.run.verify import comparison, original, trial
-from bifrost.work.run.verify.commands import CommandRunner
-from bifrost.work.run.verify.contents import Contents, Sides
-from bifrost.work.run.verify.scratch_copy import NoCopy
-from bifrost.work.run.verify.triage import Trials
-from bifrost.work.run.verify.unseen.evidence import NO_SECRET
+from bifrost.work.run.checkout import FromSnapshot, NotRun
+from bifrost.work.run.verify import comparison
+from bifrost.work.run.verify.case import Case
+from bifrost.work.run.verify.sides import Sides
+from bifrost.work.run.verify.trials import original
+from bifrost.work.run.verify.trials.unseen import NO_SECRET
 from bifrost.work.run.verify.unseen.files import is_for_tests
 from bifrost.work.sandbox import toolchains
 from bifrost.work.sandbox.toolchains.selection import Selection
@@ -34,10 +34,14 @@ _WHOSE: dict[ProofKind, str] = {
 }
 
 
-def find(
-    runner: CommandRunner, sides: Sides, trials: Sequence[Trials], verify: Verification
-) -> Proof | None:
-    """The strongest that holds. None if the base could not be tried."""
+def run(sides: Sides, case: Case, record: Verification) -> None:
+    is_wanted = sides.site.config.find_proof or sides.site.keeps_secrets
+    if is_wanted and (found := _strongest(sides, case, record)):
+        record["proof"] = found
+
+
+def _strongest(sides: Sides, case: Case, verify: Verification) -> Proof | None:
+    """None if the base could not be tried."""
     unseen: dict[ProofKind, UnseenTests | None] = {
         "held_back": verify.get("held_back"),
         "checker": verify.get("checker"),
@@ -49,8 +53,8 @@ def find(
             return found
     if not sides.base_is_whole:
         return None
-    with suppress(trial.Stopped, NoCopy):
-        found = _red_to_green(runner, sides, trials)
+    with suppress(NotRun):
+        found = _red_to_green(sides, case)
         if found["kind"] == "none" and any(t and t["examples"] for t in unseen.values()):
             return no_proof("No test shows that this change is right.")
         return found
@@ -62,29 +66,30 @@ def _proof(kind: ProofKind, tests: list[str]) -> Proof:
     return {"kind": kind, "detail": detail, "tests": tests[:_MOST_NAMED]}
 
 
-def _red_to_green(runner: CommandRunner, sides: Sides, trials: Sequence[Trials]) -> Proof:
-    now = [each.that_counts.as_outcomes() for each in trials]
-    commands = [run["command"] for run in now]
+def _red_to_green(sides: Sides, case: Case) -> Proof:
+    now, commands = case.runs, list(case.commands)
     base = _with_the_changes_tests(sides, commands)
     if base.files == sides.change.files:
         return no_proof()
-    before = [each.base for each in trials if each.base]
-    if base.files != sides.base.files or len(before) < len(now):
-        before = [run.as_outcomes() for run in trial.run(runner, base, commands, "proof")]
-    turned = [_turned_green(old, new) for old, new in zip(before, now, strict=True)]
+    if base.files == sides.base.files:
+        before = case.on_the_base(commands, "proof")
+    else:
+        before = case.run(base, commands, "proof", case.base_reuse)
+    pairs = [*zip(before, now, strict=True)]
+    turned = [comparison.named("fixed", old, new) if old.started else [] for old, new in pairs]
     if tests := [*dict.fromkeys(name for names in turned for name in names)]:
         last = next(number for number, names in enumerate(turned) if names)
-        if _copy_is_fair(runner, sides.change, commands[: last + 1], tests[0]):
+        if _copy_is_fair(sides, case, commands[: last + 1], tests[0]):
             return _proof("red_to_green", tests)
         return no_proof("No test is known to notice this change: the tests fail in any copy.")
-    if any(comparison.no_longer_run(new, old) for old, new in zip(before, now, strict=True)):
+    if any(comparison.fewer_ran(new, old) for old, new in pairs):
         return no_proof(
             "No test is known to notice this change: its new tests do not run on the base."
         )
     return no_proof()
 
 
-def _with_the_changes_tests(sides: Sides, commands: Sequence[str]) -> Contents:
+def _with_the_changes_tests(sides: Sides, commands: Sequence[str]) -> FromSnapshot:
     scripts = original.scripts_named_in(commands)
     base, change = sides.base.files, sides.change.files
     tests = {
@@ -93,28 +98,22 @@ def _with_the_changes_tests(sides: Sides, commands: Sequence[str]) -> Contents:
         if base.get(path) != change.get(path)
         if path in scripts or is_for_tests(path)
     }
-    return sides.base.but({p: change[p] for p in tests & change.keys()}, tests - change.keys())
+    instead = {path: change[path] for path in tests & change.keys()}
+    return replace(sides.base, instead=instead, without=tests - change.keys())
 
 
-def _turned_green(before: CommandOutcomes, now: CommandOutcomes) -> list[str]:
-    if before.get("exit_code") in comparison.NEVER_STARTED:
-        return []
-    return [name for name in comparison.failures(before) if comparison.passes(now, name, before)]
-
-
-def _copy_is_fair(runner: CommandRunner, change: Contents, commands: list[str], test: str) -> bool:
+def _copy_is_fair(sides: Sides, case: Case, commands: list[str], test: str) -> bool:
     """Unconfined, a copy lies at another path, and that alone can fail a test.
 
     One test is tried there with the change, if it can be run alone.
     """
-    folder = runner.site.folder
-    if runner.site.sandboxed:
+    folder = sides.site.folder
+    if sides.site.sandboxed:
         return True
     with suppress(Blocked):
         name = comparison.title_of(test)
-        files, names = ([name], []) if name in change.files else ([], [name])
+        files, names = ([name], []) if name in sides.change.files else ([], [name])
         only = Selection.checked(folder, files, names)
         if words := toolchains.narrowed(split_command(commands[-1]), folder, only):
-            tried = trial.run(runner, change, [*commands[:-1], shlex.join(words)], "proof")
-            return not comparison.fails(tried[-1].as_outcomes(), test)
+            return test not in case.control([*commands[:-1], shlex.join(words)])[-1].failures
     return True

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from bifrost.base.commands import split_command
@@ -12,14 +12,16 @@ from bifrost.evidence import manifests, roles
 from bifrost.evidence.audit.finding import quoted
 from bifrost.evidence.audit.named_data import NamedData, could_be_data
 from bifrost.evidence.audit.stored import StoredTexts
-from bifrost.evidence.store import Blob, Store
-from bifrost.spool.layout import Spool
-from bifrost.spool.records.changes import Changes
-from bifrost.spool.records.verification import OriginalStatus, OriginalTests, Purpose, log_name
-from bifrost.work.run.verify import comparison, trial
-from bifrost.work.run.verify.commands import CommandRun, CommandRunner
-from bifrost.work.run.verify.contents import Contents, Sides
-from bifrost.work.run.verify.scratch_copy import NoCopy
+from bifrost.evidence.store import Blob
+from bifrost.spool.records.verification import (
+    OriginalStatus,
+    Verification,
+    log_name,
+)
+from bifrost.work.run.checkout import FromSnapshot, NotRun
+from bifrost.work.run.verify.case import Case
+from bifrost.work.run.verify.commands import CommandRun
+from bifrost.work.run.verify.sides import Sides
 
 _MOST_NAMED = 50
 _CHECKING_SCRIPT = re.compile(r"(.*[-_])?(check|verif|validat|smoke|assert|test).*\.(py|.?js|sh)")
@@ -36,24 +38,15 @@ class _Reversal:
     had_tests: bool
 
 
-def run(
-    runner: CommandRunner, sides: Sides, first: Sequence[CommandRun], excused: Collection[str]
-) -> OriginalTests | None:
-    """verify.json's `original_tests`, or None if the task left the tests alone.
-
-    `first` are the runs with the agent's tests, and `excused` the tests that failed in them.
-    """
-    commands = [each.record["command"] for each in first]
-    if (reversal := _plan(runner.task.spool, sides.changed, commands)) is None:
-        return None
+def run(sides: Sides, case: Case, record: Verification) -> None:
+    """Does nothing if the task left the tests alone."""
+    if (reversal := _plan(sides, case.commands)) is None:
+        return
     try:
-        status, detail, failing = _try(_Trials(runner, commands, excused), sides.change, reversal)
-    except NoCopy as error:
-        status, detail, failing = "inconclusive", f"No copy could be made: {error}.", []
-    except trial.Stopped:
-        detail = "The task was stopped before the original tests had run."
-        status, failing = "inconclusive", []
-    return {
+        status, detail, failing = _try(case, sides.change, reversal)
+    except NotRun as error:
+        status, detail, failing = "inconclusive", f"The original tests did not run: {error}.", []
+    record["original_tests"] = {
         "status": status,
         "detail": detail,
         "restored": list(reversal.restored),
@@ -71,8 +64,8 @@ def scripts_named_in(commands: Sequence[str]) -> set[str]:
     return {w for w in _words_of(commands) if _CHECKING_SCRIPT.fullmatch(PurePosixPath(w).name)}
 
 
-def _plan(spool: Spool, changed: Changes, commands: Sequence[str]) -> _Reversal | None:
-    words, scripts = _words_of(commands), scripts_named_in(commands)
+def _plan(sides: Sides, commands: Sequence[str]) -> _Reversal | None:
+    changed, words, scripts = sides.changed, _words_of(commands), scripts_named_in(commands)
 
     def steers(path: str) -> bool:
         return path in scripts or roles.steers_tests(path)
@@ -88,11 +81,8 @@ def _plan(spool: Spool, changed: Changes, commands: Sequence[str]) -> _Reversal 
     ]
     if not paths and not hidden and not any(map(could_be_data, touched)):
         return None
-    assert changed["snapshots"]
-    store = Store(spool, changed["snapshots"]["store"])
-    before = store.files(changed["snapshots"]["before"])
-    after = store.files(changed["snapshots"]["after"])
-    with store.reader() as blobs:
+    before, after = sides.base.files, sides.change.files
+    with sides.change.store.reader() as blobs:
         was, now = StoredTexts(before, blobs), StoredTexts(after, blobs)
         data = NamedData(was)
         # A new file that a test names may be the very thing that the task was to make.
@@ -111,45 +101,30 @@ def _plan(spool: Spool, changed: Changes, commands: Sequence[str]) -> _Reversal 
     return _Reversal(restored, removed, had_tests)
 
 
-@dataclass(frozen=True)
-class _Trials:
-    runner: CommandRunner
-    commands: Sequence[str]
-    excused: Collection[str]
-
-    def failed(self, contents: Contents, purpose: Purpose) -> dict[int, CommandRun]:
-        """The commands that fail for more than is excused, by number."""
-        runs = trial.run(self.runner, contents, self.commands, purpose)
-        return {number: run for number, run in enumerate(runs) if self.faults(run)}
-
-    def faults(self, run: CommandRun) -> list[str]:
-        failures = comparison.failures(run.as_outcomes())
-        return [name for name in failures if name not in self.excused]
-
-
 def _try(
-    trials: _Trials, change: Contents, reversal: _Reversal
+    case: Case, change: FromSnapshot, reversal: _Reversal
 ) -> tuple[OriginalStatus, str, list[str]]:
-    original = change.but(reversal.restored, reversal.removed)
-    failed = trials.failed(original, "original-tests")
-    if not failed:
+    def failed(runs: list[CommandRun]) -> dict[str, CommandRun]:
+        return {run.command: run for run in runs if case.faults(run)}
+
+    original = replace(change, instead=reversal.restored, without=frozenset(reversal.removed))
+    if not (first := failed(case.run(original, case.commands, "original-tests"))):
         return "passed", "The original tests pass too.", []
-    failed = {n: run for n, run in failed.items() if not _found_no_tests(run, reversal)}
-    if not failed:
+    suspects = {command for command, run in first.items() if not _found_no_tests(run, reversal)}
+    if not suspects:
         return "none", "Before the task there were no tests for these commands to run.", []
-    if not (proven := failed.keys() - trials.failed(change, "control")):
+    if not (proven := suspects - failed(case.control(case.commands)).keys()):
         detail = "The commands fail in a copy even with the agent's tests, so it proves nothing."
         return "inconclusive", f"{detail} See {log_name('control')}.", []
-    again = trials.failed(original, "original-tests")
-    if not (runs := [again[number] for number in sorted(proven & again.keys())]):
+    again = failed(case.run(original, case.commands, "original-tests", "none"))
+    if not (runs := [run for command, run in again.items() if command in proven]):
         return "passed", "The original tests pass too, at the second try.", []
-    failing = [name for run in runs for name in run.failing if name not in trials.excused]
-    what = listed(quoted(failing) or [f"`{run.record['command']}`" for run in runs], 3)
+    failing = [name for run in runs for name in case.faults(run) if name != run.command]
+    what = listed(quoted(failing) or [f"`{run.command}`" for run in runs], 3)
     return "failed", f"With the tests as they were, the agent's code fails {what}.", failing
 
 
 def _found_no_tests(run: CommandRun, reversal: _Reversal) -> bool:
     if reversal.had_tests:
-        counts = run.outcomes
-        return bool(counts and counts.complete and not counts.passed and not counts.failed)
-    return not run.failing or not reversal.restored
+        return run.complete and not run.count("passed") and not run.count("failed")
+    return not run.named("failed") or not reversal.restored

@@ -1,0 +1,87 @@
+"""A name for all that could change what a command does in a checkout."""
+
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from bifrost import __version__
+from bifrost.base.files import sha256_of
+from bifrost.evidence import repository, unseen_code
+from bifrost.evidence.walk import walk
+from bifrost.process import tree
+from bifrost.work.agents.nesting import TASK_VARIABLE
+from bifrost.work.sandbox.dependencies import ledger
+from bifrost.work.sandbox.dependencies.relocation import moved
+from bifrost.work.sandbox.site import Site
+
+# They differ for each task or each shell.
+_BOOKKEEPING = (tree.MARKER, TASK_VARIABLE, "PWD", "OLDPWD", "SHLVL", "_")
+# Umasks differ in the other bits.
+_PERMISSIONS = 0o755
+
+
+def of(*facts: object) -> str:
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()
+
+
+def of_checkout(site: Site) -> str | None:
+    """None for a folder of the user's repository, whose tests may read the rest of it as it is."""
+    if not site.isolated:
+        found = repository.locate(site.repo)
+        if site.copy is None or (found and found.top != site.repo):
+            return None
+    return of(__version__, of_files(site), [*_packages(site)], _variables(site), _policy(site))
+
+
+def of_files(site: Site) -> str:
+    """What is on disk, so also copied files and empty folders, which no tree has."""
+    skip = site.dependency_folders
+    found = _contents(site.files, [moved(path, [(site.folder, site.files)]) for path in skip])
+    # An unconfined copy holds the folder alone.
+    around = _contents(site.top, [site.folder, *skip]) if site.cwd == site.folder else []
+    return of(site.repo, found, around)
+
+
+def of_program(name: str) -> object:
+    """One that is found on the PATH, and so outside the checkout."""
+    path = None if os.path.dirname(name) else shutil.which(name)
+    return path and (os.path.realpath(path), os.stat(path).st_mtime_ns)
+
+
+def _contents(root: Path, skip: list[Path]) -> list[object]:
+    return [
+        (path, os.readlink(root / path))
+        if stat.S_ISLNK(mode)
+        else (path, mode & _PERMISSIONS, stat.S_ISREG(mode) and sha256_of(root / path))
+        for path, (mode, *_) in sorted(walk(root, [root / ".git", *skip]).items())
+        if ".git" not in path.split("/")
+    ]
+
+
+def _packages(site: Site) -> Iterator[object]:
+    """The user's installed packages go by size and time, since they are many."""
+    if known := ledger.load(site.scratch):
+        yield known.set_up_on
+        for folder in map(Path, known.installed):
+            files = (item for item in walk(folder).items() if not item[0].endswith("/"))
+            yield sorted((p, mark[1:3]) for p, mark in files if unseen_code.could_be_loaded(p))
+
+
+def _variables(site: Site) -> list[tuple[str, str]]:
+    home = str(site.top.parent if site.isolated else site.scratch)
+    return sorted(
+        (name, value.replace(str(site.scratch), "").replace(home, ""))
+        for name, value in replace(site, copy=None).environment().items()
+        if name not in _BOOKKEEPING
+    )
+
+
+def _policy(site: Site) -> object:
+    config, settings = site.config, replace(site.settings, verify=(), known_failures=())
+    shown = [sha256_of(site.repo / os.path.expanduser(name)) for name in settings.sandbox_read]
+    network = config.verify_network and not site.sealed
+    return site.confinement, site.sealed, network, config.sensitive_paths, settings, shown
