@@ -21,11 +21,10 @@ from bifrost.cli.terminal.console import Console
 from bifrost.evidence import decisions
 from bifrost.spool.layout import Spool
 from bifrost.work import views
-from bifrost.work.review import dossier, readiness
+from bifrost.work.review import readiness
 from bifrost.work.review.deciding import description
 from bifrost.work.review.deciding.accept import Options
 from bifrost.work.review.loaded import Tasks
-from bifrost.work.review.readiness import Consent
 from bifrost.work.task.ids import short_id
 from bifrost.work.task.request import Request
 
@@ -53,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
     config = load_config(args.config)
     console, options = Console(config), Options("terminal", args.branch, args.into, args.force)
     if args.ready:
-        return _all_ready(config, console, options)
+        return _all_ready(config, console, replace(options, in_bulk=True))
     name = views.full_id(config, args.id)
     remarks = sys.stderr if args.markdown else None
     if args.held_back:
@@ -64,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
     if not deciding.accepts(config, console, name, options, remarks):
         return 1
     if args.markdown:
-        console.say(description.markdown(config, dossier.gather(config, name)).rstrip())
+        console.say(description.markdown(config, name).rstrip())
     return 0
 
 
@@ -84,7 +83,7 @@ def _shown_tests(
 def _all_ready(config: Config, console: Console, options: Options) -> int:
     tasks = Tasks.of(config)
     undecided = filter(readiness.awaits_a_decision, tasks.each(sorted(tasks.unmarked())))
-    chosen = [task for task in undecided if not readiness.objections(task, Consent.IN_BULK)]
+    chosen = [task for task in undecided if not readiness.objections(task, options.consent)]
     if not chosen:
         console.line("No undecided task is ready. `bifrost review` goes through the others.")
         return 0
@@ -98,11 +97,12 @@ def _all_ready(config: Config, console: Console, options: Options) -> int:
     for task in tasks.each(each.id for each in chosen):
         console.line(f"{short_id(task.id)}  {task.title}")
         refused = [short_id(below.id) for below in task.beneath if landed.get(below.id) is False]
-        against = [f"It is stacked on {name}, which did not land." for name in refused]
         if task.decision:
             console.line(decisions.sentence(task.decision))
-        elif against := against or readiness.objections(task, Consent.IN_BULK):
-            console.line(f"Left out. {against[0]}", sys.stderr)
+        elif refused:
+            console.line(
+                f"Left out. It is stacked on {refused[0]}, which did not land.", sys.stderr
+            )
             landed[task.id] = False
         else:
             landed[task.id] = deciding.accepts(config, console, task.id, options)

@@ -21,7 +21,6 @@ from bifrost.cli.terminal.console import Console
 from bifrost.work import views
 from bifrost.work.consult.check import asking
 from bifrost.work.consult.check.span import Span
-from bifrost.work.review import dossier
 from bifrost.work.review.deciding import description
 from bifrost.work.task import plans
 
@@ -56,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         console.json(views.summary(config, name))
     elif args.markdown:
-        console.say(description.markdown(config, dossier.gather(config, name)).rstrip())
+        console.say(description.markdown(config, name).rstrip())
     else:
         show.present(config, console, name)
         if not _is_found_unnamed(config):

@@ -6,6 +6,8 @@ from itertools import count
 
 import pytest
 
+from bifrost.spool.layout import Spool
+from bifrost.work.review.deciding import turn
 from cli.test_review import Terminal
 from server.dashboard.served import Dashboard, page_of
 from server.dashboard.test_dashboard_pages import words_in
@@ -241,3 +243,13 @@ def test_every_view_says_that_an_undone_tasks_commit_stays(owner):
     assert page.startswith("Its commit was not undone")
     for shown in (page, inbox, owner.bifrost("ls", "--all"), owner.bifrost("show", task)):
         assert " ".join(shown.split()).count("stays on main") == 1
+
+
+def test_a_task_that_is_sent_back_while_accept_ready_waits_its_turn_stays_out(owner):
+    task = owner.task(edits(3), title="Doubted")
+    with turn.take(Spool(owner.world.spool).get(task.id)):
+        accepting = owner.world.start("bifrost", *READY)
+        until(lambda: "Doubted" in accepting.log.read_text(), "it to be chosen")
+        owner.bifrost("retry", task, "--feedback", "Not that line.")
+
+    assert (accepting.wait(), landed(owner)) == (1, [])

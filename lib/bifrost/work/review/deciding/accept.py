@@ -14,13 +14,13 @@ from bifrost.spool.layout import Task
 from bifrost.spool.locks import Lock
 from bifrost.spool.records.decision import Decider, Decision, Landing, Tested
 from bifrost.work.queue import admission, users_work
+from bifrost.work.review import readiness
 from bifrost.work.review.deciding import (
     branch,
     commits,
     description,
     merging,
     outcome,
-    readiness,
     retest,
     step,
     turn,
@@ -28,6 +28,8 @@ from bifrost.work.review.deciding import (
 from bifrost.work.review.deciding.commits import Made
 from bifrost.work.review.deciding.step import Step
 from bifrost.work.review.deciding.users_repo import UsersRepo
+from bifrost.work.review.loaded import Tasks
+from bifrost.work.review.readiness import Consent
 from bifrost.work.review.recorded import SLOW_FILES, Recorded
 from bifrost.work.task import status
 from bifrost.work.task.ids import short_id
@@ -45,9 +47,13 @@ class Options:
     force: bool = False
     # More files for the commit, by path from the task's folder.
     extra: Mapping[str, bytes] = field(default_factory=dict)
+    # `accept --ready` chose it, and nobody named it.
+    in_bulk: bool = False
 
-
-Wish = Options
+    @property
+    def consent(self) -> Consent:
+        named = Consent.BY_A_CLIENT if self.by == "client" else Consent.BY_A_PERSON
+        return Consent.IN_BULK if self.in_bulk else named
 
 
 def accept(config: Config, task_id: str, options: Options, say: Callable[[str], None]) -> Decision:
@@ -67,7 +73,7 @@ def accept(config: Config, task_id: str, options: Options, say: Callable[[str], 
                 return standing
             only_records = False
         decision: Decision = {"decision": "accepted", "by": options.by}
-        if objections := [*readiness.objections(task, options.by)]:
+        if objections := readiness.objections(Tasks.of(config).get(task.id), options.consent):
             if not options.force:
                 remedy = "Read `bifrost show`. To take it anyway, use `bifrost accept --force`."
                 raise Blocked("needs_force", f"Nothing was changed. {objections[0]}", remedy)
@@ -178,7 +184,8 @@ def _valid_name(repo: UsersRepo, name: str) -> str:
 
 
 def _new_name(repo: UsersRepo, last: Step, options: Options) -> str:
-    task, usual = last.recorded.task, description.branch_for(last.recorded.config, last.dossier)
+    task = last.recorded.task
+    usual = description.branch_for(last.recorded.config, task.id)
     for name in [options.branch] if options.branch else [usual, f"{usual}-{short_id(task.id)}"]:
         tip = repo.tip(_valid_name(repo, name))
         # The task's own branch, from an accept that was repeated or killed, needs no new commit.

@@ -98,8 +98,8 @@ def make(
             tree = _with_new_files(repo, change.step, _merged(repo, change, tip, onto, last), added)
             commit = tip
             if tree != repo.tree_of(tip):
-                message = description.message(change.step.recorded.config, change.step.dossier)
-                commit = repo.commit(tree, tip, message)
+                config, task = change.step.recorded.config, change.step.recorded.task
+                commit = repo.commit(tree, tip, description.message(config, task.id))
             is_verified = commit == tip or (change.is_as_tested and tree == change.after)
         made.append(Made(change.step, tip, commit, is_verified))
         tip = commit

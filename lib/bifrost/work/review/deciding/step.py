@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 from bifrost.base.errors import Blocked
 from bifrost.base.text import listed
@@ -10,9 +9,7 @@ from bifrost.evidence import seal, tries
 from bifrost.evidence.folder import Edit, stored_contents
 from bifrost.evidence.store import Blob
 from bifrost.spool.records.run import Start
-from bifrost.work.review import dossier
 from bifrost.work.review.deciding.trees import File
-from bifrost.work.review.dossier import Dossier
 from bifrost.work.review.recorded import Recorded
 from bifrost.work.task import start
 from bifrost.work.task.ids import short_id
@@ -31,10 +28,6 @@ class Step:
     is_whole: bool
     # What a person should know that the commit lacks.
     notes: list[str]
-
-    @cached_property
-    def dossier(self) -> Dossier:
-        return dossier.gather(self.recorded.config, self.recorded.task.id)
 
     def files(self, prefix: str, *, old: bool) -> tuple[list[str], Iterator[File]]:
         """On one side of the change: the paths with no file, and the files."""
