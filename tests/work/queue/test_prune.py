@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.deciding import Owner
 from support.world import until
 
 
@@ -45,3 +46,17 @@ def test_prune_keeps_what_a_waiting_task_depends_on_and_a_task_runs_after_it(wor
     world.script("bifrost", "prune", "--older-than", "0")
     assert list((world.spool / "snapshots").glob("*.git")) == []
     assert world.run("touch third").changed == {"third": "added"}
+
+
+@pytest.mark.slow
+def test_prune_drops_cached_runs_with_a_task_and_not_before(world):
+    task = Owner(world).task("touch new", ["true"])
+    world.script("bifrost", "accept", task.id, "--force")
+    cached = sorted(world.spool.glob("cache/*"))
+    assert cached
+
+    world.script("bifrost", "prune")
+    assert sorted(world.spool.glob("cache/*")) == cached
+
+    world.script("bifrost", "prune", "--older-than", "0")
+    assert list(world.spool.glob("cache/*")) == []

@@ -23,6 +23,8 @@ from bifrost.work.task import status
 # What a dead process left in tmp/. A live one does not take a day over any of it.
 _LEFTOVERS = ("again-*", "store-*", "launch-*", "deciding-*", "tmp*")
 _LEFTOVER_SECONDS = 86_400.0
+# Runs of the tests. An earlier release kept them in the second.
+_CACHES = ("cache/*", "snapshots/baselines/*")
 _BY_TASK = ("worktrees", "history", "decided", "drafts")
 
 
@@ -142,11 +144,12 @@ def remove(spool: Spool, tasks: Iterable[Task], older_than: float) -> list[Task]
                 locks.discard(spool, task_id)
                 if spool.find(task_id) is None:
                     path.unlink(missing_ok=True)
-    _sweep(spool, older_than)
+    # A cached run can quote the held-back tests of a task that has gone.
+    _sweep(spool, -1 if removed else min(older_than, _LEFTOVER_SECONDS))
     return removed
 
 
-def _sweep(spool: Spool, older_than: float) -> None:
+def _sweep(spool: Spool, cache_seconds: float) -> None:
     tmp = spool.root / "tmp"
     for path in (p for name in _BY_TASK for p in spool.root.glob(f"{name}/*")):
         if spool.find(path.name.partition(".")[0]) is None:
@@ -158,7 +161,7 @@ def _sweep(spool: Spool, older_than: float) -> None:
         if _is_over(spool, task_id):
             signals.clear(spool, task_id)
     aged = [(path, _LEFTOVER_SECONDS) for pattern in _LEFTOVERS for path in tmp.glob(pattern)]
-    aged += [(path, older_than) for path in spool.baselines.glob("*")]
+    aged += [(path, cache_seconds) for pattern in _CACHES for path in spool.root.glob(pattern)]
     for path, age in (*aged, *((path, -1) for path in tmp.glob("old-*"))):
         with suppress(FileNotFoundError):
             if time.time() - path.lstat().st_mtime > age:

@@ -11,7 +11,6 @@ from bifrost.evidence import decisions, placement, repository, steering
 from bifrost.evidence.git import GitError
 from bifrost.spool import locks
 from bifrost.spool.layout import Task
-from bifrost.spool.locks import Lock
 from bifrost.spool.records.decision import Decider, Decision, Landing, Tested
 from bifrost.work.queue import admission, users_work
 from bifrost.work.review import readiness
@@ -19,9 +18,9 @@ from bifrost.work.review.deciding import (
     branch,
     commits,
     description,
+    landing,
     merging,
     outcome,
-    retest,
     step,
     turn,
 )
@@ -63,7 +62,7 @@ def accept(config: Config, task_id: str, options: Options, say: Callable[[str], 
     if request.kind == "check":
         message = "It is a check of commits that exist already."
         raise Blocked("nothing_to_commit", message, "Merge the commits themselves.")
-    with turn.take(task) as held:
+    with turn.take(task):
         earlier, asks_for_more = decisions.of(task), options.branch or options.into or options.extra
         only_records = request.isolation == "none" and not asks_for_more
         if earlier and earlier["decision"] == "accepted" and not asks_for_more:
@@ -87,18 +86,18 @@ def accept(config: Config, task_id: str, options: Options, say: Callable[[str], 
         steps = step.with_ancestors(recorded := Recorded.of(config, task.id))
         _refuse_if_watched(recorded)
         with _users_repo(steps, options.extra) as repo:
-            return _land(repo, steps, options, decision, held, say)
+            return _land(repo, steps, options, decision, say)
 
 
 def _if_it_stands(config: Config, task: Task, earlier: Decision) -> Decision | None:
     """The earlier decision, unless the task's commit or its change has left the branch since."""
-    if (landing := earlier.get("landing")) is None:
+    if (place := earlier.get("landing")) is None:
         return None
     steps = step.with_ancestors(Recorded.of(config, task.id))
     with _users_repo(steps, ()) as repo:
-        if not repo.contains(tip := repo.tip(landing["branch"]), landing["commit"]):
+        if not repo.contains(tip := repo.tip(place["branch"]), place["commit"]):
             return None
-        if tip == landing["commit"]:
+        if tip == place["commit"]:
             return earlier
         *_, change = commits.changes_of(repo, steps, tip)
         now = repo.tree_of(tip)
@@ -140,7 +139,6 @@ def _land(
     steps: Sequence[Step],
     options: Options,
     decision: Decision,
-    held: Lock,
     say: Callable[[str], None],
 ) -> Decision:
     into, recorded = options.into, steps[-1].recorded
@@ -164,14 +162,17 @@ def _land(
             raise Blocked("branch_exists", f"The branch {name} exists.", "Choose another name.")
         if is_checked_out and old:  # Before the tests, which may take long.
             branch.edits_for(repo, recorded, old, new)
-        tested = retest.of(repo, made, onto, held, say, options.force)
+        tested: tuple[Tested, list[str]] = "as_verified", []
+        if tasks := [each.step.recorded for each in made if each.commit != each.parent]:
+            candidate = landing.Candidate(tasks, new, parent, onto)
+            tested = landing.check(repo, candidate, options.force, say)
         is_half_written = is_checked_out and placement.of(recorded.task).state == "interrupted"
         if new == old and not is_half_written:
             # An accept that was killed may have moved the branch, and not recorded that.
             old = branch.before_last_move(repo, name, why) or old
         elif not _move(repo, recorded, name, old, new, why):
             continue
-        return _record(repo, decision, name, old if into else None, made, tested)
+        return _record(repo, decision, name, old if into else None, made, *tested)
     raise Blocked("branch_in_use", f"{name} keeps moving.", "Accept again when it is still.")
 
 
@@ -220,10 +221,11 @@ def _record(
     name: str,
     old: str | None,
     made: Sequence[Made],
-    tested: Sequence[tuple[Tested, list[str]]],
+    tested: Tested,
+    notes: list[str],
 ) -> Decision:
     """The accepted task comes last, so that after a kill it is still there to be accepted."""
-    for each, (how, notes) in zip(made, tested, strict=True):
+    for each in made:
         task, is_last = each.step.recorded.task, each is made[-1]
         earlier, is_new = decisions.of(task), each.commit != each.parent
         landed = earlier.get("landing") if earlier and not is_new else None
@@ -232,10 +234,10 @@ def _record(
             continue
         assert each.commit
         own = each.commit if is_new else commits.commit_of(repo, each.step, each.commit)
-        landing = Landing(branch=name, commit=own or each.commit, previous=old, tested=how)
+        place = Landing(branch=name, commit=own or each.commit, previous=old, tested=tested)
         if not own:
-            landing["was_there"] = True
-        decision = {**asked, "landing": landing, "notes": [*each.step.notes, *notes]}
+            place["was_there"] = True
+        decision = {**asked, "landing": place, "notes": [*each.step.notes, *notes]}
         if not is_last:
             decision["accepted_with"] = made[-1].step.recorded.task.id
         else:

@@ -15,15 +15,13 @@ from bifrost.work.review.deciding.users_repo import UsersRepo
 from bifrost.work.task.ids import short_id
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Change:
     """A step as two trees of the user's repository."""
 
     step: Step
     before: str
     after: str
-    # `after` is the tree that the task's tests ran on.
-    is_as_tested: bool
 
 
 @dataclass(frozen=True)
@@ -32,8 +30,6 @@ class Made:
     parent: str | None
     # The parent itself, if that has the change already.
     commit: str | None
-    # Its tree is one that has been tested.
-    is_verified: bool
 
 
 def starting_point(repo: UsersRepo, first: Step) -> str | None:
@@ -46,9 +42,8 @@ def starting_point(repo: UsersRepo, first: Step) -> str | None:
 def commit_of(repo: UsersRepo, step: Step, tip: str | None) -> str | None:
     """The task's latest commit in the history of `tip`. Its trailer outlasts a rebase."""
     trailer = f"--grep=^{description.TASK_TRAILER}: {step.recorded.task.id}$"
-    return (
-        tip and repo.ask("rev-list", "-1", "--basic-regexp", trailer, *_since(step, tip))
-    ) or None
+    found = tip and repo.ask("rev-list", "-1", "--basic-regexp", trailer, *_since(step, tip))
+    return found or None
 
 
 def changes_of(repo: UsersRepo, steps: Sequence[Step], tip: str | None) -> Iterator[Change]:
@@ -61,16 +56,12 @@ def changes_of(repo: UsersRepo, steps: Sequence[Step], tip: str | None) -> Itera
         )
     after = repo.tree_of(began["commit"])
     _refuse_submodules(repo, after, [prefix + path for step in steps for path in step.edits])
-    # The first release looked for uncommitted work in the task's own folder alone.
-    is_known = not prefix or steps[0].recorded.task.has(stored.START.name)
-    is_as_tested = is_known and not began["uncommitted"]
     for whole in steps:
         step, before = _without_ignored(repo, whole, prefix, after, tip), after
         if step.began["uncommitted"]:
             before = trees.with_files(repo, after, *step.files(prefix, old=True))
         after = trees.with_files(repo, before, *step.files(prefix, old=False))
-        is_as_tested = is_as_tested and step.is_whole
-        yield Change(step, before, after, is_as_tested)
+        yield Change(step, before, after)
 
 
 def make(
@@ -83,25 +74,19 @@ def make(
     """`into` is the branch at `tip`, unless it is a new one. `extra` go in the last commit."""
     changes, made = [*changes_of(repo, steps, tip)], []
     onto, last = into or steps[0].began["branch"] or "HEAD", changes[-1]
-    landed = [each for each in changes if each is not last and _was_on(repo, each, tip, into)]
-    _refuse_taken_out(
-        repo, landed + [last] * bool(commit_of(repo, last.step, tip)), last, tip, onto
-    )
+    landed = [each for each in changes[:-1] if _was_on(repo, each, tip, into)]
+    _refuse_taken_out(repo, landed, last, tip, onto)
     for change in changes:
-        added = extra if change is last else {}
-        if any(change is each for each in landed):
-            # Never merged twice, so what the user has removed of it stays out.
-            commit, is_verified = tip, True
-        elif not added and (commit := _earlier_commit_on(repo, change.step, tip)):
-            is_verified = True
-        else:
-            tree = _with_new_files(repo, change.step, _merged(repo, change, tip, onto, last), added)
+        step, added = change.step, extra if change is last else {}
+        if change in landed:
+            commit = tip  # Never merged twice, so what the user has removed of it stays out.
+        elif added or not (commit := _earlier_commit_on(repo, step, tip)):
+            tree = _with_new_files(repo, step, _merged(repo, change, tip, onto, last), added)
             commit = tip
             if tree != repo.tree_of(tip):
-                config, task = change.step.recorded.config, change.step.recorded.task
-                commit = repo.commit(tree, tip, description.message(config, task.id))
-            is_verified = commit == tip or (change.is_as_tested and tree == change.after)
-        made.append(Made(change.step, tip, commit, is_verified))
+                message = description.message(step.recorded.config, step.recorded.task.id)
+                commit = repo.commit(tree, tip, message)
+        made.append(Made(step, tip, commit))
         tip = commit
     return made
 
@@ -119,7 +104,7 @@ def _without_ignored(repo: UsersRepo, step: Step, prefix: str, tree: str, tip: s
         return step
     edits = {path: edit for path, edit in step.edits.items() if prefix + path not in ignored}
     note = f"Left out, since your git ignores them: {listed(sorted(ignored))}."
-    return replace(step, edits=edits, is_whole=False, notes=[*step.notes, note])
+    return replace(step, edits=edits, notes=[*step.notes, note])
 
 
 def _since(step: Step, tip: str) -> list[str]:
@@ -150,9 +135,8 @@ def _refuse_taken_out(
 ) -> None:
     for change in landed:
         # Up to the last that landed, since one task of a stack may itself remove another's work.
-        if change is not last and merging.lacks(
-            repo, repo.tree_of(tip), change.before, landed[-1].after
-        ):
+        newest = last if commit_of(repo, last.step, tip) else landed[-1]
+        if merging.lacks(repo, repo.tree_of(tip), change.before, newest.after):
             name = short_id(change.step.recorded.task.id)
             raise Blocked(
                 "taken_out",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bifrost.base.errors import Blocked
 from bifrost.base.text import listed
-from bifrost.evidence import seal, tries
+from bifrost.evidence import tries
 from bifrost.evidence.folder import Edit, stored_contents
 from bifrost.evidence.store import Blob
 from bifrost.spool.records.run import Start
@@ -24,8 +24,6 @@ class Step:
     began: Start
     # By path from the task's folder.
     edits: Mapping[str, Edit]
-    # Whether the edits are all that its tests had besides the files that it started from.
-    is_whole: bool
     # What a person should know that the commit lacks.
     notes: list[str]
 
@@ -73,9 +71,4 @@ def _step(recorded: Recorded) -> Step:
         notes.append(
             f"Left out, since it is not in this task's diff: the change of {listed(earlier)}."
         )
-    is_swayed = any("sways_tests" in change for change in others) or any(
-        change.get("source") for change in changed["verification_changes"]
-    )
-    # In place, the tests also had each ignored file that the agent wrote.
-    is_whole = not (notes or is_swayed or seal.problems(task) or (recorded.in_place and others))
-    return Step(recorded, began, edits, is_whole, notes)
+    return Step(recorded, began, edits, notes)
