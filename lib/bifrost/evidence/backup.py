@@ -100,7 +100,7 @@ class Backup:
             state.backup = rewinder.amended(state.backup, edits)
 
     def enter_in(
-        self, record: Changes, now: Listing, by_git: Collection[str] = (), *, by_tests: bool = False
+        self, record: Changes, now: Listing, by_git: Collection[str], *, by_tests: bool = False
     ) -> None:
         """Record what has become of the files. Those that git itself changed no longer count."""
         state, first = self.state, self.state.backup

@@ -56,6 +56,10 @@ class GitWatch:
         found = self.repository or repository.locate(Path(self.folder))
         return self._with_steering(repository.state_of(found))
 
+    def between(self, old: str | None, new: str | None) -> dict[str, Delta]:
+        found = self.repository
+        return users_git.between(found, Path(self.folder), old, new) if found else {}
+
     def include(self, changes: list[GitChange], left: GitState, found: GitState) -> None:
         """Count an earlier try's `changes` as this task's, where git is still as that `left` it."""
         before = self.before

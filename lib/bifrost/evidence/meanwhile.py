@@ -49,7 +49,7 @@ def _find(task: Task, state: State, after: GitState, rewinder: Rewinder) -> Mean
     assert state.before.tree and state.current.tree
     if not found or not work:
         return Meanwhile.nothing(state)
-    committed = users_git.between(found, folder.root, git.before["head"], after["head"])
+    committed = git.between(git.before["head"], after["head"])
     moved = committed.keys() & state.touched
     if moved:
         own = users_git.authored(found, git.before, after, git.began, out_of_reach=git.out_of_reach)

@@ -274,13 +274,17 @@ class Recorder:
         self._record["verification_changes"] = changes.by_the_tests(
             paths, rewritten, source, listing
         )
-        self._record["git_changes"] = self.git.tasks_changes(self.git.now())
+        git_then, git_now = self._task.load(stored.GIT_AFTER), self.git.now()
+        self._record["git_changes"] = self.git.tasks_changes(git_now)
         if state.isolated:
             listing = build_output.clear(self._snapshotter, source, listing, changed)
             paths = [path for path in paths if path in listing or path in source.listing]
         else:
-            self._backup.add_source([delta for delta in deltas if delta.before])
-            self._backup.enter_in(self._record, listing, by_tests=True)
+            # After a stash or a commit, git has the work that left the folder.
+            if git_then["refs"] == git_now["refs"]:
+                self._backup.add_source([delta for delta in deltas if delta.before])
+            by_git = self.git.between(git_then["head"], git_now["head"])
+            self._backup.enter_in(self._record, listing, by_git, by_tests=True)
         state.left_by_tests = rewritten | {p for p in paths if unseen_code.is_loaded_by_tests(p)}
         state.current = replace(source, listing=listing)
         return self._save()

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from bifrost.evidence import decisions, own_change, placement, users_git
+from bifrost.evidence import decisions, own_change, placement
 from bifrost.evidence.folder import Edit, Folder
 from bifrost.evidence.git_watch import GitWatch
 from bifrost.evidence.recorder_state import State
@@ -142,9 +142,8 @@ class Chain:
         self, each: Try, edits: list[Edit], rewinder: Rewinder, git: GitWatch
     ) -> Iterator[Edit]:
         """What the user has committed since a try is theirs."""
-        then, found = each.task.load_if_sound(stored.GIT_AFTER), git.repository
-        heads = (then and then["head"], git.before["head"])
-        since = users_git.between(found, self.folder.root, *heads) if found else {}
+        then = each.task.load_if_sound(stored.GIT_AFTER)
+        since = git.between(then["head"] if then else None, git.before["head"])
         for edit in edits:
             delta = since.get(edit.path)
             if not (delta and rewinder.has(edit.old, edit.new, delta.after)):

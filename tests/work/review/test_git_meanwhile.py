@@ -4,7 +4,7 @@ import pytest
 
 from support.deciding import LINES, edits
 from support.in_place import kill_the_runner, owner_in_place, paused, shell
-from support.world import contents, write
+from support.world import contents, until, write
 
 pytestmark = pytest.mark.slow
 
@@ -86,6 +86,25 @@ def test_what_the_user_commits_on_a_new_branch_stays_and_hides_nothing(owner, sa
     assert "+changed" in task.text("diff.patch")
     assert "mine.txt (it is committed on wip" in owner.bifrost("undo", task, "--yes")
     assert owner.git("status", "--porcelain") == ""
+
+
+def test_a_stash_and_a_switch_during_the_tests_erase_nothing(owner):
+    world = owner.world
+    world.configure(sandbox="off")
+    shell(owner, "echo y > sample.pem; git add -A; git commit -qm Sample; echo mine > mine.txt")
+    gate, wait = world.gate("tests")
+    title = world.drop(
+        world.agent("echo 1 > own.local"), verify=[f'sh -c "touch {gate}.at; {wait}"']
+    )
+    world.start("bifrost-watch", "--once")
+    until(gate.with_suffix(".at").exists, "the tests")
+    shell(owner, "git stash -qu; git switch -q other")
+    gate.touch()
+
+    task = world.titled(title).wait()
+
+    owner.bifrost("undo", task, "--yes")
+    assert (task.result["erased_work"], owner.git("status", "--porcelain")) == ([], "")
 
 
 def test_a_switch_before_the_runner_is_killed_is_not_the_agents(owner):
