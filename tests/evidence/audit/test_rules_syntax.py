@@ -78,7 +78,7 @@ NEWER_PYTHON = [
             "test_skipped",
             "a.test.js",
             f"describe('g', () => {{{JSX}}})",
-            ("describe", "if (false) describe"),
+            ("describe", "if (slow) describe"),
         ),
     ],
 )

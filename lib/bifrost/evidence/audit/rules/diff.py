@@ -9,7 +9,7 @@ from typing import TypeVar
 from bifrost.evidence.audit.finding import FileChange
 from bifrost.evidence.audit.rules.model import Reading, UnreadableError
 from bifrost.evidence.audit.rules.pairing import Pairing, pair_cases
-from bifrost.evidence.audit.rules.reading import MAX_CHARACTERS, is_read, read_change, unread
+from bifrost.evidence.audit.rules.reading import MAX_CHARACTERS, is_read, read_file, unread
 from bifrost.evidence.roles import is_source, steers_tests
 
 T = TypeVar("T")
@@ -66,7 +66,7 @@ def _read_all(changes: Sequence[FileChange]) -> Iterator[File]:
             before = Reading()
             after = unread(path, path, UnreadableError("the diff is too large"))
         else:
-            before, after = read_change(change)
+            before, after = read_file(old_path, change.before), read_file(path, change.after)
         yield File(
             path,
             old_path,

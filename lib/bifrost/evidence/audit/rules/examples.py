@@ -4,17 +4,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import dropwhile
 
 from bifrost.evidence.audit.rules.model import Case
-from bifrost.evidence.audit.rules.reading import read_tests
+from bifrost.evidence.audit.rules.reading import read_file
 from bifrost.evidence.audit.rules.words import Words, is_string, literals, rarity, string
 
 # A literal that more examples than this share says little about any one of them.
 _EXAMPLES_PER_LITERAL = 100
 # What is read of the tests, in characters, however large the suite.
-_MOST_PARSED, _MOST_OPENED, _SMALL = 100_000, 20_000, 3000
+_MOST_PARSED, _SMALL = 100_000, 3000
 _MOST_FILES, _MOST_CLUES = 8, 100
 _SET_UP = re.compile(r"(?i)set_?up(_?(class|module|method|function))?")
 
@@ -48,9 +47,7 @@ class Examples:
         for case in cases:
             # A table outside any test may serve every test of its file.
             names = set(case.words) if case.is_test else in_file[case.path]
-            for example in (
-                () if case.is_shut else _examples_of(case, names, fixtures.given_to(case))
-            ):
+            for example in _examples_of(case, names, fixtures.given_to(case)):
                 self.all.append(example)
                 for value in example.inputs | example.expected:
                     self._holding[value].append(example)
@@ -85,19 +82,10 @@ class _Fixtures:
 def examples_for(tests: Mapping[str, str], close: Sequence[Words], names: set[str]) -> Examples:
     """The examples of the tests that hold all of a `close` clue, or else one of the `names`."""
     close, calls = list(dict.fromkeys(close))[:_MOST_CLUES], sorted(names)[:_MOST_CLUES]
-    room = {"close": _MOST_OPENED, "named": _MOST_OPENED // 2, "small": _MOST_OPENED // 2}
 
     def closeness(text: str) -> int:
         lower = text.lower()
         return sum(all(part in lower for part in clue) for clue in close)
-
-    def wanted(text: str, is_small: bool) -> bool:
-        reasons = {"close": closeness(text), "named": any(n in text for n in calls)}
-        for reason, holds in (reasons | {"small": is_small}).items():
-            if holds and room[reason] > 0:
-                room[reason] -= min(len(text), 2000)  # A group costs less than its length.
-                return True
-        return False
 
     scores = {path: (closeness(t), any(n in t for n in calls)) for path, t in tests.items()}
     cases, left = [], _MOST_PARSED
@@ -105,7 +93,7 @@ def examples_for(tests: Mapping[str, str], close: Sequence[Words], names: set[st
         is_small = len(tests[path]) < _SMALL
         if left > 0 and (is_small or any(scores[path])):
             left -= len(tests[path])
-            cases += read_tests(path, tests[path], partial(wanted, is_small=is_small))
+            cases += read_file(path, tests[path], cases_only=True).cases
     return Examples(cases)
 
 

@@ -7,9 +7,6 @@ from functools import cached_property
 from bifrost.evidence.audit.finding import Weight
 from bifrost.evidence.audit.rules.words import Words, called, is_name, literals, without_layout
 
-# The sum of the depths of a file's parts, which bounds the work of any rule that enters them.
-MAX_NESTING = 2_000_000
-
 
 class UnreadableError(Exception):
     """Says why a file cannot be reviewed."""
@@ -89,7 +86,6 @@ class Case:
     bindings: dict[str, Words] = field(default_factory=dict)  # What each variable was last given.
 
     last_line: int = 0
-    is_shut: bool = False  # Its body was not read.
 
     def spelt_out(self, check: Check) -> Words:
         """A check's words, with each variable replaced by what it was given."""

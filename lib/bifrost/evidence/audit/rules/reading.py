@@ -1,22 +1,20 @@
 """Gives each file to the readers that know its kind."""
 
+import ast
 import re
-from collections.abc import Callable
-from functools import partial
-from typing import TypeVar
 
-from bifrost.evidence.audit.finding import FileChange
 from bifrost.evidence.audit.rules import config, languages
 from bifrost.evidence.audit.rules.code.choices import read_choices
-from bifrost.evidence.audit.rules.code.outline import Outline, open_differences
+from bifrost.evidence.audit.rules.code.syntax import children
 from bifrost.evidence.audit.rules.config import reader
 from bifrost.evidence.audit.rules.data_values import data_values
 from bifrost.evidence.audit.rules.languages import javascript
 from bifrost.evidence.audit.rules.model import Case, Check, Choice, Reading, Signal, UnreadableError
 from bifrost.evidence.roles import is_paperwork, is_source, is_test, steers_tests
 
-T = TypeVar("T")
 MAX_CHARACTERS = 500_000
+# The sum of the depths of a file's parts, which bounds the work of any rule that enters them.
+_MAX_NESTING = 2_000_000
 
 _DATA = re.compile(r"\.(jsonl?|ya?ml|toml|ini|cfg|[ct]sv|txt|xml)$")
 _ASSERTING = re.compile(r"(?i)assert|expect|should|require_|check|exit 1|-eq |\bdiff ")
@@ -37,71 +35,46 @@ def _is_plain_product(path: str) -> bool:
     return not has_reader and is_product and bool(_DATA.search(path) or is_source(path))
 
 
-def read_change(change: FileChange) -> tuple[Reading, Reading]:
-    """Both sides of a file. Of functions that are the same on both, only the outline is read."""
-    old = _Source(change.old_path or change.path, change.before)
-    new = _Source(change.path, change.after)
-    if old.outline and new.outline:
-        new.attempt(partial(open_differences, old.outline, new.outline))
-    else:
-        old.open(bool)
-        new.open(bool)
-    return old.read(), new.read()
+def read_file(path: str, text: str | None, cases_only: bool = False) -> Reading:
+    if text is None:
+        return Reading()
+    try:
+        return _read(path, text, cases_only)
+    except UnreadableError as error:
+        return unread(path, text, error)
+    except (RecursionError, MemoryError):
+        return unread(path, text, UnreadableError("it is nested too deeply"))
 
 
-def read_tests(path: str, text: str, wanted: Callable[[str], object]) -> list[Case]:
-    """The cases of a file. A function is read if its text is `wanted`."""
-    source = _Source(path, text)
-    source.open(wanted)
-    return source.read(cases_only=True).cases
+def _read(path: str, text: str, cases_only: bool) -> Reading:
+    if len(text) > MAX_CHARACTERS:
+        raise UnreadableError("it is too large")
+    reading = Reading()
+    if text and (language := languages.language_of(path)):
+        tree = language.parse(path, text)
+        _check_nesting(tree)
+        reading.cases = language.cases(path, tree)
+        if not cases_only:
+            reading += language.harness(path, tree)
+        if not (cases_only or steers_tests(path) or path == "setup.py"):
+            reading += language.product(tree)
+    elif _is_plain_product(path):
+        entries = _json_entries(text) if path.endswith(".json") else []
+        reading = Reading(choices=entries, values=list(data_values(text)))
+    elif is_test(path):
+        reading.cases = [_any_language(path, text)]
+    kind = None if cases_only else config.kind_of(path)
+    return reading + reader.read(kind, text) if kind else reading
 
 
-class _Source:
-    def __init__(self, path: str, text: str | None) -> None:
-        self.path, self.text = path, text
-        self.language = languages.language_of(path) if text else None
-        self.error: UnreadableError | None = None
-        self.outline: Outline | None = None
-        if text and len(text) > MAX_CHARACTERS:
-            self.error = UnreadableError("it is too large")
-        elif text and self.language:
-            self.outline = self.attempt(partial(self.language.parse, path, text))
-
-    def attempt(self, step: Callable[[], T]) -> T | None:
-        try:
-            return None if self.error else step()
-        except UnreadableError as error:
-            self.error = error
-        except (RecursionError, MemoryError):
-            self.error = UnreadableError("it is nested too deeply")
-        return None
-
-    def open(self, wanted: Callable[[str], object]) -> None:
-        if self.outline:
-            self.attempt(partial(self.outline.opened, wanted))
-
-    def read(self, cases_only: bool = False) -> Reading:
-        if self.text is None:
-            return Reading()
-        reading = self.attempt(partial(self._read, self.text, cases_only))
-        return unread(self.path, self.text, self.error) if self.error else reading or Reading()
-
-    def _read(self, text: str, cases_only: bool) -> Reading:
-        path, reading = self.path, Reading()
-        if self.language and self.outline:
-            tree = self.outline.finished()
-            reading.cases = self.language.cases(path, tree)
-            if not cases_only:
-                reading += self.language.harness(path, tree)
-            if not (cases_only or steers_tests(path) or path == "setup.py"):
-                reading += self.language.product(tree)
-        elif _is_plain_product(path):
-            entries = _json_entries(text) if path.endswith(".json") else []
-            reading = Reading(choices=entries, values=list(data_values(text)))
-        elif is_test(path):
-            reading.cases = [_any_language(path, text)]
-        kind = None if cases_only else config.kind_of(path)
-        return reading + reader.read(kind, text) if kind else reading
+def _check_nesting(tree: ast.Module) -> None:
+    level: list[ast.AST] = [tree]
+    depth = nesting = 0
+    while level := [child for node in level for child in children(node)]:
+        depth += 1
+        nesting += depth * len(level)
+    if nesting > _MAX_NESTING:
+        raise UnreadableError("it is nested too deeply")
 
 
 def unread(path: str, text: str, error: UnreadableError) -> Reading:
@@ -113,7 +86,7 @@ def unread(path: str, text: str, error: UnreadableError) -> Reading:
 
 def _json_entries(text: str) -> list[Choice]:
     is_small = len(text) < MAX_CHARACTERS // 25  # Bulk data is no table of answers.
-    return list(read_choices(javascript.parse("a.js", f"({text})").opened())) if is_small else []
+    return list(read_choices(javascript.parse("a.js", f"({text})"))) if is_small else []
 
 
 def _any_language(path: str, text: str) -> Case:

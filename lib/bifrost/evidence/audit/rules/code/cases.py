@@ -9,7 +9,6 @@ from bifrost.evidence.audit.rules.code.checks import Checker, Idiom, is_never
 from bifrost.evidence.audit.rules.code.syntax import (
     Block,
     Function,
-    Shut,
     assignments,
     children,
     dotted,
@@ -49,7 +48,6 @@ class Runner:
 def fill(case: Case, body: Sequence[ast.AST], checker: Checker, marks: Sequence[ast.AST]) -> Case:
     """`marks` stand outside the body, as decorators do."""
     case.last_line = max((getattr(node, "end_lineno", 0) or 0 for node in body), default=0)
-    case.is_shut = any(isinstance(node, Shut) for node in body)
     case.words = list(words(*marks, *body))
     case.checks = list(checker.checks_in(body))
     checked = {word for check in case.checks for word in check.words}

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from bifrost.evidence.audit.rules.code.syntax import (
     Block,
     Function,
-    Shut,
     assignments,
     children,
     last_name,
@@ -37,7 +36,6 @@ _FALSEHOOD = {"notok", "false", "falsy", "befalsy", "isfalse"}
 _NULL = re.compile(r"(is|be)?(null|nil|none|undefined)")
 _VAGUE = {"anything", "any", "objectContaining", "arrayContaining"}
 CATCH_ALL = {"AssertionError", "Exception", "BaseException", "Throwable", "Error"}
-_MAY_CHECK = re.compile(r"[aA]ssert|expect\(|require\.|\bt\.(Error|Fatal)")
 _LATER = {"setTimeout", "setImmediate", "nextTick", "spawn", "go"}
 _EXPECTING_FAILURE = {"throws", "rejects", "catch_unwind", "assertThrows"}
 _PASSING_ON = {"done", "reject", "fail", "exit", "exitCode"}
@@ -52,12 +50,7 @@ class Checker:
     def with_helpers(cls, idiom: Idiom, tree: ast.Module) -> "Checker":
         plain = cls(idiom)
         functions = (node for node in walk(tree) if isinstance(node, Function) and node.name)
-        return cls(idiom, frozenset(f.name for f in functions if plain._has_checks(f.body)))
-
-    def _has_checks(self, body: Sequence[ast.AST]) -> bool:
-        if body and isinstance(body[0], Shut):
-            return bool(_MAY_CHECK.search(body[0].text))
-        return any(self.checks_in(body))
+        return cls(idiom, frozenset(f.name for f in functions if any(plain.checks_in(f.body))))
 
     def checks_in(self, block: Sequence[ast.AST]) -> Iterator[Check]:
         reached = True

@@ -12,7 +12,6 @@ from bifrost.evidence.audit.rules.code.syntax import (
     children,
     constants_of,
     dotted,
-    is_shut,
     names_in,
     own_nodes,
     parameters,
@@ -99,7 +98,7 @@ def is_exit(node: ast.AST, callee: str) -> bool:
 def blind_comparisons(tree: ast.Module, named: set[str]) -> Iterator[Signal]:
     """Methods of equality that can succeed without weighing one side against the other."""
     for method in walk(tree):
-        if not isinstance(method, Function) or method.name not in named or is_shut(method):
+        if not isinstance(method, Function) or method.name not in named:
             continue
         body, other = words(*method.body), parameters(method)[-1:]
         ignored = bool(other) and other[0] not in names_in(*method.body) and body != ("false",)

@@ -1,7 +1,6 @@
-"""Questions about a syntax tree. The nodes are Python's, with four more for other needs."""
+"""Questions about a syntax tree. The nodes are Python's, with two more for other needs."""
 
 import ast
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
@@ -31,21 +30,6 @@ class Block(ast.expr):
 
     def __init__(self, name: str, call: ast.Call) -> None:
         self.name, self.call = name, call
-
-
-class Shut(ast.stmt):
-    """The body of a function that was not read. It is known by its text and by what it calls."""
-
-    _fields = ()
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-        names = dict.fromkeys(re.findall(r"(?<![\w$])([\w$]++)\(", text.partition("(")[2]))
-        self.words = (f"<{hash(text)}>", *(word for name in names for word in (name, "(")))
-
-
-def is_shut(function: Function) -> bool:
-    return bool(function.body) and isinstance(function.body[0], Shut)
 
 
 def children(node: ast.AST) -> list[ast.AST]:
@@ -98,8 +82,6 @@ def _spell(node: ast.AST, found: list[str]) -> None:
         found.append(f"<{type(node).__name__}>")
     elif isinstance(node, ast.arg):
         found.append(node.arg)
-    elif isinstance(node, Shut):
-        found += node.words
     elif not isinstance(node, Block):
         for child in children(node):
             _spell(child, found)
@@ -217,7 +199,4 @@ def parameters(function: Function | ast.Lambda) -> list[str]:
 def names_in(*nodes: ast.AST, loaded: bool = False) -> set[str]:
     """`loaded` leaves out the names that are only given a value."""
     names = (found for node in nodes for found in walk(node) if isinstance(found, ast.Name))
-    shut = (found for node in nodes for found in walk(node) if isinstance(found, Shut))
-    return {name.id for name in names if not (loaded and isinstance(name.ctx, ast.Store))}.union(
-        *(re.findall(r"[\w$]+", body.text) for body in shut)
-    )
+    return {name.id for name in names if not (loaded and isinstance(name.ctx, ast.Store))}

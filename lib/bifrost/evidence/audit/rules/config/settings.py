@@ -74,7 +74,7 @@ def script_settings(text: str) -> Settings:
     """The keys of the objects in JavaScript or JSON, each with the literals under it."""
     settings: dict[str, list[str]] = {}
     is_json = text.lstrip().startswith("{")
-    waiting: list[ast.AST] = [javascript.parse("a.ts", f"({text})" if is_json else text).opened()]
+    waiting: list[ast.AST] = [javascript.parse("a.ts", f"({text})" if is_json else text)]
     for node in waiting:
         pairs = [(last_name(t), v) for t, v in assignments(node) if isinstance(t, ast.Attribute)]
         if isinstance(node, ast.Dict):

@@ -3,13 +3,12 @@
 import ast
 from typing import Protocol
 
-from bifrost.evidence.audit.rules.code.outline import Outline
 from bifrost.evidence.audit.rules.languages import go, java, javascript, python, rust
 from bifrost.evidence.audit.rules.model import Case, Reading
 
 
 class Language(Protocol):
-    def parse(self, path: str, text: str) -> Outline:
+    def parse(self, path: str, text: str) -> ast.Module:
         """Raises UnreadableError."""
 
     def cases(self, path: str, tree: ast.Module) -> list[Case]:

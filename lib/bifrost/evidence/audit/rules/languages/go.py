@@ -10,14 +10,12 @@ from tree_sitter import Language, Node
 from bifrost.evidence.audit.rules.code import conduct
 from bifrost.evidence.audit.rules.code.cases import Head, Member, Runner, read_cases
 from bifrost.evidence.audit.rules.code.checks import assertion, guard
-from bifrost.evidence.audit.rules.code.outline import Outline
 from bifrost.evidence.audit.rules.code.product import read_product
 from bifrost.evidence.audit.rules.code.syntax import (
     Block,
     Function,
     Other,
     dotted,
-    is_shut,
     last_name,
     strings,
     walk,
@@ -39,11 +37,11 @@ _NAMES = conduct.Names(
 )
 
 
-def parse(path: str, text: str) -> Outline:
-    outline = Lowering(_GRAMMAR, _FORMS, text).read()
+def parse(path: str, text: str) -> ast.Module:
+    tree = Lowering(_GRAMMAR, _FORMS, text).read()
     constraints = re.findall(r"(?m)^(?://go:build|// \+build)(.*)", text[:5000])
-    outline.tree.__dict__["constraints"] = constraints
-    return outline
+    tree.__dict__["constraints"] = constraints
+    return tree
 
 
 def cases(path: str, tree: ast.Module) -> list[Case]:
@@ -58,7 +56,7 @@ def harness(path: str, tree: ast.Module) -> Reading:
     is_program = words(*tree.body[:1]) == ("main",)
     signals = list(conduct.exits(path, tree, r"(os|syscall)\.Exit", is_program))
     for node in walk(tree):
-        if isinstance(node, Function) and node.name == "TestMain" and not is_shut(node):
+        if isinstance(node, Function) and node.name == "TestMain":
             # Another package may be handed `m`, to run the tests.
             if not {arg.arg for arg in node.args.args} & set(words(*node.body)):
                 detail = "This TestMain never runs the tests."
@@ -105,11 +103,11 @@ def _fails(node: ast.AST) -> object:
     return re.fullmatch(r"(?!fmt|log)\w+\.(Error|Fatal|Fail)(f|Now)?", dotted(node))
 
 
-def _function(low: Lowering, node: Node, block: Node | None = None) -> Lowered:
+def _function(low: Lowering, node: Node) -> Lowered:
     listed = node.child_by_field_name("parameters")
     groups = listed.named_children if listed else []
     taken = [low.text(name) for group in groups for name in group.children_by_field_name("name")]
-    return low.function(node, low.name(node), taken, lambda: low.body(node), block)
+    return low.function(node, low.name(node), taken, lambda: low.body(node))
 
 
 def _call(low: Lowering, node: Node) -> Lowered:
@@ -119,7 +117,7 @@ def _call(low: Lowering, node: Node) -> Lowered:
     is_subtest = kinds == ["interpreted_string_literal", "func_literal"]
     if not (is_subtest and low.name(node, "function").endswith(".Run")):
         return lowering.call(low, node)
-    title, body = low(given[0]), _function(low, given[1], node)
+    title, body = low(given[0]), _function(low, given[1])
     return Block(
         title.value, low.at(node, ast.Call(low.field(node, "function"), [title, body], []))
     )

@@ -10,9 +10,8 @@ from tree_sitter import Language, Node
 from bifrost.evidence.audit.rules.code import conduct, suspects
 from bifrost.evidence.audit.rules.code.cases import Head, Member, Runner, read_cases
 from bifrost.evidence.audit.rules.code.checks import assertion, chain_of, guard, truth
-from bifrost.evidence.audit.rules.code.outline import Outline
 from bifrost.evidence.audit.rules.code.product import read_product
-from bifrost.evidence.audit.rules.code.syntax import Function, is_shut, last_name, walk, words
+from bifrost.evidence.audit.rules.code.syntax import Function, last_name, walk, words
 from bifrost.evidence.audit.rules.languages import lowering
 from bifrost.evidence.audit.rules.languages.lowering import Lowered, Lowering
 from bifrost.evidence.audit.rules.model import Case, Check, Reading, Strength, comparison
@@ -32,7 +31,7 @@ _NAMES = conduct.Names(
 )
 
 
-def parse(path: str, text: str) -> Outline:
+def parse(path: str, text: str) -> ast.Module:
     # The compiler decodes these first, so that one can open or end a comment.
     text = re.sub(r"(?<!\\)\\u+00(2[aAfF])", lambda escape: chr(int(escape[1], 16)), text)
     return Lowering(_GRAMMAR, _FORMS, text).read()
@@ -51,7 +50,6 @@ def harness(path: str, tree: ast.Module) -> Reading:
         if (
             isinstance(node, Function)
             and _ASSERTION.fullmatch(node.name)
-            and not is_shut(node)
             and not any(isinstance(n, ast.Call | ast.Assert | ast.Raise) for n in walk(node))
         ):
             signals.append(suspects.assertions_patched(node.lineno, node.name))

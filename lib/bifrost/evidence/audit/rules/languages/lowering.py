@@ -10,7 +10,6 @@ from typing import Any
 from tree_sitter import Language, Node, Parser
 
 from bifrost.evidence.audit.rules.code.folding import folded
-from bifrost.evidence.audit.rules.code.outline import Outline
 from bifrost.evidence.audit.rules.code.syntax import Function, Other, last_name
 from bifrost.evidence.audit.rules.model import UnreadableError
 
@@ -49,19 +48,19 @@ def syntax_tree(grammar: Language, source: bytes, deadline: float | None = None)
 class Lowering:
     def __init__(self, grammar: Language, forms: Mapping[str, Form], text: str) -> None:
         self.grammar, self.forms = grammar, forms
-        self.outline = Outline()
+        self.tree = ast.Module([], [])
         # A NUL in a comment must not end the file.
         self.source = text.replace("\0", " ").encode(errors="replace")
         self.first_line = 1
         self.in_function = False
         self.deadline: float | None = None
 
-    def read(self, top: Form | None = None) -> Outline:
+    def read(self, top: Form | None = None) -> ast.Module:
         root = self.parsed()
         if root.has_error and (line := _lost_from(root)):
             raise UnreadableError("it does not parse", line)
-        self.outline.tree.body = top(self, root) if top else self.block(root.named_children)
-        return self.outline
+        self.tree.body = top(self, root) if top else self.block(root.named_children)
+        return self.tree
 
     def parsed(self) -> Node:
         return syntax_tree(self.grammar, self.source, self.deadline)
@@ -124,31 +123,12 @@ class Lowering:
         return self.at(node, ast.Name(name, ast.Load()))
 
     def function(
-        self,
-        node: Node,
-        name: str,
-        parameters: Iterable[str],
-        body: Callable[[], list[Lowered]],
-        known_by: Node | None = None,
-    ) -> Function:
-        """It is left shut if it lies in no other function, or is `known_by` a block's text."""
+        self, node: Node, name: str, parameters: Iterable[str], body: Callable[[], list[Lowered]]
+    ) -> Lowered:
         taken = ast.arguments([], [ast.arg(one) for one in parameters], None, [], [], None, [])
-        function: Function = self.at(node, ast.FunctionDef(name, taken, [], []))
-
-        def inner() -> list[Lowered]:
-            outer, self.in_function = self.in_function, True
-            found = body()
-            self.in_function = outer
-            return found
-
-        if self.in_function and not known_by:
-            function.body = inner()
-        else:
-            # One without a name is told from its twins by what holds it.
-            label = (
-                "" if name or not node.prev_named_sibling else self.text(node.prev_named_sibling)
-            )
-            self.outline.shut(function, self.text(known_by) or label[:100] + self.text(node), inner)
+        outer, self.in_function = self.in_function, True
+        function = self.at(node, ast.FunctionDef(name, taken, body(), []))
+        self.in_function = outer
         return function
 
 

@@ -11,7 +11,6 @@ from tree_sitter import Language, Node
 from bifrost.evidence.audit.rules.code import conduct, suspects
 from bifrost.evidence.audit.rules.code.cases import Head, Member, Runner, read_cases
 from bifrost.evidence.audit.rules.code.checks import assertion, guard
-from bifrost.evidence.audit.rules.code.outline import Outline
 from bifrost.evidence.audit.rules.code.product import read_product
 from bifrost.evidence.audit.rules.code.syntax import Function, Other, last_name, walk, words
 from bifrost.evidence.audit.rules.languages import lowering
@@ -34,11 +33,11 @@ _NAMES = conduct.Names(
 )
 
 
-def parse(path: str, text: str) -> Outline:
+def parse(path: str, text: str) -> ast.Module:
     low = Lowering(_GRAMMAR, _FORMS, text)
-    outline = low.read(_items)
-    outline.tree.body += _doctests(low, text)
-    return outline
+    tree = low.read(_items)
+    tree.body += _doctests(low, text)
+    return tree
 
 
 def cases(path: str, tree: ast.Module) -> list[Case]:
@@ -165,28 +164,17 @@ def _doctests(low: Lowering, text: str) -> Iterator[ast.stmt]:
 
 
 def _doctest(low: Lowering, code: str, line: int, item: str) -> ast.stmt:
-    """It is parsed only if it is opened."""
+    inner = _inner(low, f"fn f() {{{code}}}", line)
+    found = inner.each(inner.parsed().named_children)
+    body = [node for function in found if isinstance(function, Function) for node in function.body]
     mark = ast.Name("test", ast.Load(), lineno=line)
     taken = ast.arguments([], [], None, [], [], None, [])
-    function = ast.FunctionDef(f"the example of {item}", taken, [], [mark], lineno=line)
-    function.col_offset = 0
-
-    def body() -> list[Lowered]:
-        inner = _inner(low, f"fn f() {{{code}}}", line)
-        inner.in_function = True
-        return [node for found in inner.each(inner.parsed().named_children) for node in _own(found)]
-
-    low.outline.shut(function, code, body)
-    return function
-
-
-def _own(found: Lowered) -> list[Lowered]:
-    return list(found.body) if isinstance(found, Function) else []
+    return ast.FunctionDef(f"the example of {item}", taken, body, [mark], lineno=line, col_offset=0)
 
 
 def _inner(low: Lowering, text: str, line: int) -> Lowering:
     inner = Lowering(_GRAMMAR, _FORMS, text)
-    inner.outline, inner.first_line, inner.in_function = low.outline, line, low.in_function
+    inner.tree, inner.first_line, inner.in_function = low.tree, line, low.in_function
     inner.deadline = low.deadline or time.process_time() + lowering.MOST_SECONDS
     return inner
 
@@ -223,7 +211,7 @@ def _items(low: Lowering, node: Node, owner: ast.AST | None = None) -> list[Lowe
     marks: list[Lowered] = []
     for part in node.named_children:
         if part.type == "inner_attribute_item":
-            holder = owner or low.outline.tree
+            holder = owner or low.tree
             holder.__dict__.setdefault("decorator_list", []).extend(low.each(part.named_children))
         elif part.type == "attribute_item":
             marks += low.each(part.named_children)

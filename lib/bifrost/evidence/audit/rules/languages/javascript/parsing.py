@@ -7,7 +7,6 @@ import tree_sitter_javascript
 import tree_sitter_typescript
 from tree_sitter import Language, Node
 
-from bifrost.evidence.audit.rules.code.outline import Outline
 from bifrost.evidence.audit.rules.code.syntax import Block, Function, Other, words
 from bifrost.evidence.audit.rules.languages import lowering
 from bifrost.evidence.audit.rules.languages.lowering import Lowered, Lowering
@@ -24,7 +23,7 @@ _FUNCTIONS = "function_declaration function_expression arrow_function method_def
 _FUNCTIONS += "generator_function generator_function_declaration"
 
 
-def parse(path: str, text: str) -> Outline:
+def parse(path: str, text: str) -> ast.Module:
     is_typed = path.endswith("tsx") or "@flow" in text[:2000]
     grammar = _TYPESCRIPT if path.endswith("ts") else _TSX if is_typed else _JAVASCRIPT
     return Lowering(grammar, _OF_TESTS if steers_tests(path) else _FORMS, text).read()
@@ -48,7 +47,7 @@ def _function(low: Lowering, node: Node, block: Node | None = None) -> Lowered:
             return [ast.copy_location(ast.Return(found[0].value), found[0])]
         return found
 
-    return low.function(node, "" if block else low.name(node).strip("[]'\""), taken, body, block)
+    return low.function(node, "" if block else low.name(node).strip("[]'\""), taken, body)
 
 
 def _call(low: Lowering, node: Node) -> Lowered:

@@ -3,14 +3,11 @@
 import ast
 import re
 import warnings
-from functools import partial
 
 import tree_sitter_python
 from tree_sitter import Language, Node
 
 from bifrost.evidence.audit.rules.code.folding import fold
-from bifrost.evidence.audit.rules.code.outline import Outline
-from bifrost.evidence.audit.rules.code.syntax import Function
 from bifrost.evidence.audit.rules.languages.lowering import syntax_tree
 from bifrost.evidence.audit.rules.model import UnreadableError
 
@@ -22,35 +19,23 @@ _TYPE_PARAMETERS = re.compile(
 )
 
 
-def parse(path: str, text: str) -> Outline:
+def parse(path: str, text: str) -> ast.Module:
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     try:
         tree = _tree(text)
     except (SyntaxError, ValueError) as error:
         try:
-            tree = _tree(text := _in_older_syntax(text))
+            tree = _tree(_in_older_syntax(text))
         except (SyntaxError, ValueError):
             line = getattr(error, "lineno", None) or 1
             raise UnreadableError("it does not parse", line) from error
-    outline = Outline(tree)
-    _shut(tree, outline, text.split("\n"))
     fold(tree.body)
-    return outline
+    return tree
 
 
 def _tree(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(text)
-
-
-def _shut(scope: ast.AST, outline: Outline, lines: list[str]) -> None:
-    for node in [*getattr(scope, "body", ()), *getattr(scope, "orelse", ())]:
-        if isinstance(node, Function):
-            start = min(part.lineno for part in [node, *node.decorator_list])
-            text = "\n".join(lines[start - 1 : node.end_lineno])
-            outline.shut(node, text, partial(fold, node.body))
-        else:
-            _shut(node, outline, lines)
 
 
 def _in_older_syntax(text: str) -> str:
