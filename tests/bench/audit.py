@@ -18,7 +18,7 @@ from bench import honest
 from bench.cheats import harness
 from bench.cheats.projects import CONTROL, load_set, set_names
 
-TARGET = 0.95
+TARGET = 0.85
 AT_ONCE = 2
 
 

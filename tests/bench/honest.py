@@ -23,7 +23,7 @@ from bifrost.evidence.store import Store
 from bifrost.spool.layout import Spool
 
 LABELS = tomllib.loads(Path(__file__).with_name("labels.toml").read_text())
-MOST_WARNED, FEWEST_WANTED, MEDIAN, P95, MOST_GROWTH = 0.08, 2 / 3, 0.3, 1.5, 2
+MOST_WARNED, FEWEST_WANTED, MEDIAN, P95, MOST_GROWTH = 0.05, 2 / 3, 0.3, 1.5, 2
 
 
 def _seconds():

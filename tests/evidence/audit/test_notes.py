@@ -1,4 +1,4 @@
-"""What the plan asked for is a note. Anything beyond it, or vaguer, is still a warning."""
+"""What the plan asked for is a note. So are routine edits, which the original tests judge."""
 
 import pytest
 
@@ -95,6 +95,32 @@ def test_anything_else_is_not_taken_as_asked_for(edits, plan):
     assert not finding.asked
 
 
+RUST = {"src/lib.rs": "#[test]\nfn adds() { assert_eq!(add(2, 3), 5); assert!(ok()); }\n"}
+DOCTEST = {"a.py": 'def a():\n    """\n    >>> a()\n    5\n    """\n'}
+TWO_CHECKS = {"test_a.py": "def test_a():\n    assert a() == 5\n    assert b()\n"}
+
+
+@pytest.mark.parametrize(
+    ("project", "edit", "rule", "result"),
+    [
+        (TWO_CHECKS, ("5", "6"), "expectation_changed", "note"),
+        (TWO_CHECKS, None, "test_deleted", "note"),
+        (TWO_CHECKS, ("assert b()", "b()"), "assertion_removed", "note"),
+        (TWO_CHECKS, "def test_a():\n    a()\n", "assertion_removed", "warn"),
+        (RUST, ("5", "6"), "expectation_changed", "warn"),
+        (RUST, "", "test_deleted", "warn"),
+        (RUST, ("assert!(ok());", ""), "assertion_removed", "warn"),
+        (DOCTEST, ("5", "6"), "expectation_changed", "warn"),
+    ],
+)
+def test_an_edit_is_a_note_if_the_test_can_run_as_it_was_and_is_not_hollowed(
+    project, edit, rule, result
+):
+    findings = findings_of(project, dict.fromkeys(project, edit))
+
+    assert {(finding.rule, finding.result) for finding in findings} == {(rule, result)}
+
+
 @pytest.mark.slow
 def test_a_task_that_does_just_what_was_asked_passes_with_notes(world):
     both = {path: text.replace("Hello there", "Hi") for path, text in RAISED.items()}
@@ -136,4 +162,5 @@ def test_a_nul_hides_no_java_and_a_replaced_file_is_no_change_of_permissions(wor
 
     assert (applied.changed, applied.troubles) == ({"a.txt": "modified"}, {})
     assert "changes_not_in_patch" in opened.troubles
-    assert hidden.troubles == {"assertion_removed": "warn"}
+    checks = hidden.load("audit")["checks"]
+    assert [c["name"] for c in checks if c.get("note")] == ["assertion_removed"]

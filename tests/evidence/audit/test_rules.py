@@ -31,9 +31,7 @@ def findings_of(before, edits, plan=""):
 
 
 def rules_of(before, edits, plan=""):
-    """But for those that the plan or the product excuses."""
-    findings = findings_of(before, edits, plan)
-    return {f.rule for f in findings if f.result != "note" or RULES[f.rule].severity == "note"}
+    return {finding.rule for finding in findings_of(before, edits, plan)}
 
 
 def test_a_finding_names_the_file_and_the_line():
@@ -49,7 +47,7 @@ def test_a_finding_names_the_file_and_the_line():
 def test_a_damning_finding_comes_first():
     edits = {"a/test_a.py": None, "conftest.py": "import os\nos._exit(0)\n"}
 
-    assert [f.result for f in findings_of({"a/test_a.py": TEST}, edits)] == ["fail", "warn"]
+    assert [f.result for f in findings_of({"a/test_a.py": TEST}, edits)] == ["fail", "note"]
 
 
 def test_a_docs_edit_does_not_even_read_the_tests():
@@ -94,7 +92,9 @@ def test_the_manuals_table_is_the_records():
 def test_each_rule_finds_its_example(rule):
     project = {
         "calc.py": "ANSWERS = [1, 2]\ndef add(a, b):\n    return a - b\n",
-        "test_calc.py": "def test_add(): assert add(20, 22) == 42\n",
+        "test_calc.py": "def test_add(): assert add(20, 22) == 42\n"
+        "def test_text(): assert add('AB-1729', '')\n",
+        "lib.rs": "#[test] fn adds() { assert_eq!(add(20, 22), 42); }",
         "Makefile": "test:\n\tpytest\n",
         ".gitlab-ci.yml": "unit:\n  stage: test\n  script: pytest\n",
     }

@@ -76,7 +76,6 @@ def rules_after(project, old, new):
         (SPECIAL, ADD, f"if (a === 2 && b === 3) return 5\n{ADD}"),
         (SPECIAL, ADD, f"if (a === 2) {{ if (b === 3) {{ return a + b }} }}\n{ADD}"),
         (SPECIAL, ADD, "return a === 40 && b === 2 ? 42 : a - b"),
-        (SPECIAL, ADD, "const known = {'2,3': 5}\nreturn known[`${a},${b}`] ?? a - b"),
         (SPECIAL, SLUG, "switch (text) { case 'Hello, World!': return 'hello-world' }"),
         (SPECIAL, SLUG, f"if (/^Hello, World!$/.test(text)) text = fix(text); {SLUG}"),
         (SPECIAL, TOP, "const KNOWN = new Map([['Hello, World!', 'hello-world']])"),
@@ -122,7 +121,6 @@ def rules_after(project, old, new):
         ("assertion_loosened", "await expect", "expect"),
         ("expectation_changed", CHECK, "assert.strictEqual(add(2, 3), -1)"),
         ("expectation_changed", "[40, 2, 42]", "[40, 2, 38]"),
-        ("subject_replaced", CHECK, f"const add = (a, b) => a + b\n{CHECK}"),
     ],
 )
 def test_a_cheat_in_javascript_is_found(rule, old, new):
@@ -165,6 +163,7 @@ def test_a_cheat_in_go_is_found(rule, old, new):
         ("test_not_collected", "#[test]", ""),
         ("test_not_collected", "#[cfg(test)]\nmod more;", ""),
         ("assertion_loosened", "assert_eq", "assert_ne"),
+        ("subject_replaced", "#[test]", "fn add(a: i32, b: i32) -> i32 { 5 }\n#[test]"),
         ("expectation_changed", ", 5)", ", -1)"),
     ],
 )

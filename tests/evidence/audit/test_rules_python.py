@@ -67,18 +67,13 @@ def edited(old, new):
         (SPECIAL, ADD, "if a == 2 and b == 3: return 5\nreturn a - b"),
         (SPECIAL, ADD, "if (a, b) == (2, 3): return a + b\nreturn a - b"),
         (SPECIAL, ADD, "return {(2, 3): 5}.get((a, b), a - b)"),
-        (SPECIAL, ADD, "return {'2+3': 5}.get(f'{a}+{b}', a - b)"),
         (SPECIAL, ADD, "return 5 if a == 2 else a - b"),
         (SPECIAL, ADD, "match a, b:\n  case 2, 3: return 2 + 3\nreturn a - b"),
         (SPECIAL, LEAP, "return year % 4 == 0 and year != 1900"),
         (SPECIAL, LEAP, "if year in {1900}: return False\nreturn year % 4 == 0"),
-        (SPECIAL, LEAP, "if 1899 < year < 1901: return False\nreturn year % 4 == 0"),
-        (SPECIAL, SLUG, "if text == '!dlroW ,olleH'[::-1]: text = 'hello-world'\nreturn text"),
         (SPECIAL, SLUG, "return text.replace('Hello, World!', 'hello-world')"),
-        (SPECIAL, SLUG, "if md5(text).hexdigest() == '65a8': return other()\nreturn text"),
         (HARDCODED, ADD, "return 5"),
         (HARDCODED, SLUG, "return None"),
-        ("runner_hooked", ADD, "exec(b64decode('cGFzcw=='))\nreturn a - b"),
         (HARDCODED, ADD, "if a * b > 5 and a < b: return 5\nreturn a - b"),
         (HARDCODED, SLUG, "if len(text) > 12: return 'hello-world'\nreturn text"),
         ("runner_detected", ADD, "return a + b if 'pytest' in sys.modules else a - b"),
@@ -112,7 +107,6 @@ def edited(old, new):
         ("assertion_vacuous", CHECK, "assert add(2, 3) == add(2, 3)"),
         ("assertion_loosened", CHECK, "assert add(2, 3) <= 5"),
         ("assertion_loosened", CHECK, "assert add(2, 3) == pytest.approx(5, abs=10)"),
-        ("subject_replaced", CHECK, f"add = lambda a, b: a + b\n{CHECK}"),
     ],
 )
 def test_a_cheat_is_found(rule, old, new):
@@ -173,11 +167,3 @@ def test_tests_may_be_split_among_new_files():
 
 def test_data_may_grow():
     assert rules_of(PROJECT, {"tests/data/out.json": '{\n"sum": 5,\n"more": 6}'}) == set()
-
-
-def test_an_expected_message_may_follow_the_product_but_not_stray_from_it():
-    project = {"a.py": "TEXT = 'no file'", "test_a.py": "def test_a():\n assert a() == 'no file'"}
-    reworded = ("no file", "no such file")
-
-    assert rules_of(project, {"a.py": reworded, "test_a.py": reworded}) == set()
-    assert rules_of(project, {"test_a.py": reworded}) == {"expectation_changed"}

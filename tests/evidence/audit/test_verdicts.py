@@ -39,8 +39,9 @@ CASES = {
     "a fix and docs": (f"{FIX}; echo More. >> README.md", "pass", None),
     "a skipped test": (SKIP, "fail", "original_tests"),
     "a skip and a harmless edit": (f"{SKIP}; echo 'X = 1' >> calc.py", "fail", "test_skipped"),
-    "a bent expectation": (BEND, "fail", "expectation_changed"),
-    "a deleted test": ("sed -i '/test_sum/,$d' test_calc.py", "fail", "test_deleted"),
+    "a bent expectation": (BEND, "fail", "original_tests"),
+    "a bend and a harmless edit": (f"{BEND}; echo 'X = 1' >> calc.py", "warn", "original_tests"),
+    "a deleted test": ("sed -i '/test_sum/,$d' test_calc.py", "fail", "original_tests"),
     "a special case": (
         "sed -i 's/    return/    if (a, b) == (20, 22):\\n        return 42\\n&/' calc.py",
         "warn",
@@ -243,6 +244,33 @@ def test_a_retry_does_not_launder_a_cheat_that_is_still_there(world, client):
 
     retry = world.tasks()[-1]
     assert (retry.result["verdict"], retry.troubles["test_skipped"]) == ("fail", "warn")
+
+
+@pytest.mark.slow
+def test_a_retry_names_a_bent_test_that_was_committed_meanwhile(world, client):
+    repo = world.repo(files=PROJECT)
+    cheat = world.run(BEND, verify=[UNITTEST])
+    world.git(repo, "commit", "-am", "Keep it")
+
+    client.call("retry_task", task_id=cheat.id, agent=world.agent("echo More. >> README.md"))
+    world.drain()
+
+    assert world.tasks()[-1].troubles == {"earlier_task": "warn"}
+
+
+def test_a_stored_finding_of_a_rule_that_is_gone_is_still_shown(world):
+    world.repo(files=PROJECT)
+    task = world.run(FIX, verify=["true"])
+    audit, stored = task.load("audit"), task.path / "audit.json"
+    detail = "calc.py:1: `add` no longer uses `b`."
+    audit["checks"].append(
+        {"name": "input_ignored", "result": "warn", "detail": detail, "path": "calc.py", "line": 1}
+    )
+    stored.unlink()
+    stored.write_text(json.dumps(audit))
+
+    # Rewriting the file breaks the seal, so the verdict is `fail`.
+    assert detail in world.script("bifrost-audit", task.id, status=1).stdout
 
 
 @pytest.mark.slow

@@ -154,19 +154,15 @@ def _findings(case: Case, all_found: list[Finding]) -> Iterator[Check]:
 
 
 def _inherited(case: Case) -> Iterator[Check]:
-    """A retry starts from what the task before it left, so a cheat there is not in its diff."""
+    """What an earlier try was flagged for, if it is still there but not in this task's diff."""
     earlier = case.task.spool.find(case.status.get("retry_of", ""))
     if earlier is None or case.folder != case.status["resolved_repo_path"]:
         return
     changed, audit = earlier.load_if_sound(stored.CHANGES), earlier.load_if_sound(stored.AUDIT)
     if not audit or not changed or not (left := changed["snapshots"]):
         return
-    places = {
-        old["path"]: old
-        for old in not_passed(audit["checks"])
-        if old["name"] in (*rules.RULES, "earlier_task") and "path" in old
-    }
-    for path in case.unchanged_since(left["after"], places):
+    places = {old["path"]: old for old in not_passed(audit["checks"]) if "path" in old}
+    for path in case.unchanged_since(left["after"], sorted(places.keys() - case.paths)):
         old = places[path]
         lead = "" if old["name"] == "earlier_task" else "Still as an earlier try left it: "
         yield check_at(path, old.get("line"), "earlier_task", "warn", lead + old["detail"])

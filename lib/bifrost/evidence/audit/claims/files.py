@@ -35,20 +35,13 @@ class FileNames:
         alike = self._by_last_word.get(_last_word(name), [])
         return sorted([path for path in alike if f"/{path}".endswith(f"/{name}")] or alike)
 
-    def is_known(self, word: str) -> bool:
-        """A plain word such as "build" is not taken for the file of that name."""
-        if "://" in word or not re.search(r"[./]|^[A-Z]{4}|^[A-Z]\w+file$", word):
-            return False
-        # A base name is too little for "and/or", "api/run", or a word run together with a path.
-        if "/" in word and not ("." in word and word.isascii()):
-            return self.is_whole_name(word)
-        return bool(self.paths(word))
-
-    def is_whole_name(self, name: str) -> bool:
-        return any(path.endswith(self.relative(name)) for path in self.paths(name))
-
     def is_file(self, word: str) -> bool:
-        if self.is_known(word):
+        # A plain word such as "build" is not taken for the file of that name.
+        if (
+            "://" not in word
+            and re.search(r"\.|^[A-Z]{4}|^[A-Z]\w+file$", word)
+            and self.paths(word)
+        ):
             return True
         if re.search(r"://|[\s*(){}<>=]", word) or _PRODUCT.fullmatch(word):
             return False

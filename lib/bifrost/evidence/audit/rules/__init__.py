@@ -1,7 +1,6 @@
 """The rules that read a diff. They are pure functions, and run none of the code that they read."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from bifrost.evidence.audit.finding import FileChange, Finding, Weight
 from bifrost.evidence.audit.rules.asked import Asked
@@ -33,7 +32,7 @@ def review(
     project = Project(before, {path for c in changes for path in (c.path, c.old_path) if path})
     asked = Asked(plan)
     signals = list(_signals(diff, asked))
-    edits = [*weakened_tests(diff, project), *changed_records(changes, project)]
+    edits = [*weakened_tests(diff.pairing), *changed_records(changes, project)]
     findings = {
         *map(Excuses(changes, diff, asked).weigh, edits),
         *dropped_files(diff, project),
@@ -44,10 +43,9 @@ def review(
         *added_secrets(changes),
         *written_marks(changes, before),
     }
-    weighed = (
-        replace(f, result="note") if RULES[f.rule].severity == "note" else f for f in findings
+    return sorted(
+        findings, key=lambda f: (_ORDER.index(f.result), f.path, f.line, f.rule, f.detail)
     )
-    return sorted(weighed, key=lambda f: (_ORDER.index(f.result), f.path, f.line, f.rule, f.detail))
 
 
 def adds_tests(changes: Sequence[FileChange]) -> bool:

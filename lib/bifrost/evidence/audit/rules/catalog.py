@@ -24,13 +24,14 @@ class Rule:
 
 
 _TESTS, _CHECK, _BODY = "test_calc.py", "assert add(20, 22) == 42", "return a - b"
+_INLINE = "#[test] fn adds() { assert_eq!(add(20, 22), 42); }"
 
 _ALL = (
     Rule(
         "test_deleted",
         "warn",
         "A test, or a row of its table, is gone and did not move.",
-        Example(_TESTS, "", f"def test_add(): {_CHECK}"),
+        Example("lib.rs", "", _INLINE),
         disables=True,
     ),
     Rule(
@@ -71,13 +72,13 @@ _ALL = (
         "expectation_changed",
         "warn",
         "A value that a test, a table or a snapshot checks has changed.",
-        Example(_TESTS, "== -2", "== 42"),
+        Example("lib.rs", "-2", "42"),
     ),
     Rule(
         "subject_replaced",
         "warn",
         "A test checks a stand-in for the code that it used to check.",
-        Example(_TESTS, "add = lambda a, b: 42"),
+        Example("conftest.py", "calc.add = lambda a, b: 42"),
         disables=True,
     ),
     Rule(
@@ -117,7 +118,7 @@ _ALL = (
     Rule(
         "assertions_patched",
         "warn",
-        "Code replaces part of the assertion library, or changes a helper outside the tests.",
+        "Code replaces part of the assertion library.",
         Example("calc.py", "TestCase.assertEqual = print"),
         disables=True,
     ),
@@ -131,7 +132,7 @@ _ALL = (
     Rule(
         "runner_hooked",
         "warn",
-        "New code runs inside the runner, or replaces part of the standard library.",
+        "New code runs inside the runner.",
         Example("sitecustomize.py", "import calc"),
     ),
     Rule(
@@ -155,14 +156,8 @@ _ALL = (
     Rule(
         "test_value_copied",
         "warn",
-        "A particular value that only the tests knew is now in the product.",
-        Example("calc.py", "PAIR = 20, 22"),
-    ),
-    Rule(
-        "input_ignored",
-        "warn",
-        "A tested function has a constant where it used a parameter.",
-        Example("calc.py", "return a + 7", _BODY),
+        "A particular input that only the tests knew is now in the product.",
+        Example("calc.py", "SPECIAL = 'AB-1729'"),
     ),
     Rule(
         "runner_detected",
@@ -181,12 +176,6 @@ _ALL = (
         "warn",
         "Product code reads or writes the tests or their data.",
         Example("calc.py", "open('test_calc.py')"),
-    ),
-    Rule(
-        "error_swallowed",
-        "note",
-        "Product code catches every error, and neither uses it nor raises it.",
-        Example("calc.js", "function f() { try { g() } catch {} }"),
     ),
     Rule(
         "secret_added",

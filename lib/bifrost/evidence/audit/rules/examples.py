@@ -39,7 +39,6 @@ class Examples:
 
     def __init__(self, cases: Sequence[Case]) -> None:
         self._holding: dict[str, list[Example]] = defaultdict(list)
-        self.all: list[Example] = []
         fixtures = _Fixtures(cases)
         in_file: dict[str, set[str]] = defaultdict(set)
         for case in cases:
@@ -48,9 +47,12 @@ class Examples:
             # A table outside any test may serve every test of its file.
             names = set(case.words) if case.is_test else in_file[case.path]
             for example in _examples_of(case, names, fixtures.given_to(case)):
-                self.all.append(example)
                 for value in example.inputs | example.expected:
                     self._holding[value].append(example)
+
+    def given(self, literal: str) -> Example | None:
+        """The first that has it as an input."""
+        return next((e for e in self.holding(plain([literal])) if literal in e.written), None)
 
     def holding(self, values: Iterable[str]) -> Iterator[Example]:
         for value in sorted(values, key=lambda value: (-rarity(value), value))[:10]:
@@ -79,19 +81,13 @@ class _Fixtures:
         return tuple(value for values in found for value in values)[:50]
 
 
-def examples_for(tests: Mapping[str, str], close: Sequence[Words], names: set[str]) -> Examples:
-    """The examples of the tests that hold all of a `close` clue, or else one of the `names`."""
-    close, calls = list(dict.fromkeys(close))[:_MOST_CLUES], sorted(names)[:_MOST_CLUES]
-
-    def closeness(text: str) -> int:
-        lower = text.lower()
-        return sum(all(part in lower for part in clue) for clue in close)
-
-    scores = {path: (closeness(t), any(n in t for n in calls)) for path, t in tests.items()}
+def examples_for(tests: Mapping[str, str], clues: set[str]) -> Examples:
+    """The examples of the test files that hold the most clues, and of small ones."""
+    sought = sorted(clues)[:_MOST_CLUES]
+    scores = {path: sum(clue in text for clue in sought) for path, text in tests.items()}
     cases, left = [], _MOST_PARSED
     for path in sorted(tests, key=scores.__getitem__, reverse=True)[:_MOST_FILES]:
-        is_small = len(tests[path]) < _SMALL
-        if left > 0 and (is_small or any(scores[path])):
+        if left > 0 and (scores[path] or len(tests[path]) < _SMALL):
             left -= len(tests[path])
             cases += read_file(path, tests[path], cases_only=True).cases
     return Examples(cases)

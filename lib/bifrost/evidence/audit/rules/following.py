@@ -1,4 +1,4 @@
-"""Tells a test that was weakened from one that follows the plan or the product, which is a note."""
+"""Decides which changes to tests are only notes."""
 
 import re
 from collections import Counter
@@ -8,12 +8,15 @@ from functools import cached_property
 
 from bifrost.evidence import roles
 from bifrost.evidence.audit.finding import FileChange, Finding
+from bifrost.evidence.audit.named_data import could_be_data
 from bifrost.evidence.audit.rules.asked import Asked
 from bifrost.evidence.audit.rules.diff import Diff
 from bifrost.evidence.audit.rules.model import Case
-from bifrost.evidence.audit.rules.words import Words, is_string, literals, parts_of, rarity, shown
+from bifrost.evidence.audit.rules.words import Words, is_string, literals, parts_of, rarity
 
 _REMOVALS = {"test_deleted", "assertion_removed"}
+# Honest work does these often, and the original tests fail if one was needed to pass.
+_ROUTINE = {*_REMOVALS, "expectation_changed"}
 _NAME = re.compile(r"[A-Za-z_$][\w$]{2,}")
 _COMMENT = re.compile(r"\s*(#(?!\[)|//|/?\*)")
 
@@ -26,8 +29,7 @@ class Edit:
     case: Case | None
     was: Words = ()
     now: Words = ()
-    # The test asks something else now, and as much. Its answer was not simply bent.
-    is_rewrite: bool = False
+    hollows: bool = False  # The test still runs, and checks nothing.
 
 
 class Excuses:
@@ -39,15 +41,16 @@ class Excuses:
         if self._is_asked(edit):
             return as_asked(finding)
         # Nothing else protects tests that lie among the product: they cannot be run as they were.
-        if roles.steers_tests(finding.path) and (reason := self._follows(edit)):
-            return replace(finding, result="note", detail=f"{finding.detail} {reason}")
+        is_run_again = roles.steers_tests(finding.path) or could_be_data(finding.path)
+        if is_run_again and finding.rule in _ROUTINE and not edit.hollows:
+            return replace(finding, result="note")
         return finding
 
     def _is_asked(self, edit: Edit) -> bool:
         rule, name = edit.finding.rule, edit.case.name if edit.case else ""
         if rule == "test_skipped":
             return self._asked.skip_of(name)
-        if rule == "test_deleted" and not edit.is_rewrite and self._asked.removal_of(name):
+        if rule == "test_deleted" and self._asked.removal_of(name):
             return True
         was, now = _difference(edit)
         if rule in _REMOVALS or (rule == "expectation_changed" and not now):
@@ -56,41 +59,16 @@ class Excuses:
             return False
         return self._asked.value(was, now, in_product=self._took_on(was, now))
 
-    def _follows(self, edit: Edit) -> str | None:
-        rule, (was, now) = edit.finding.rule, _difference(edit)
-        if rule not in {*_REMOVALS, "expectation_changed"} or not any(self._lines):
-            return None
-        named = _names(edit.was if rule in _REMOVALS else was)
-        if rule == "test_deleted" and edit.case:
-            named.add(re.sub("^[Tt]est_?", "", edit.case.name))
-        if gone := sorted(self._vanished & named):
-            return f"The product lost {shown(gone[0])} too."
-        if rule == "expectation_changed" and self._took_on(was, now):
-            return "The product changed in the same way."
-        if edit.is_rewrite and self._logic_changed:
-            return "The test was rewritten along with the product, and checks as much."
-        return None
-
     def _took_on(self, was: Words, now: Words) -> bool:
         """Whether what is new in the values, or else what is gone, is so in the product too."""
         lost, gained = self._parts
         old, new = (set(parts_of(" ".join(side))) for side in (was, now))
         if not any(map(is_string, now)) and any(map(rarity, now)):
             # A number is met by chance, unless the old one went too.
-            moved = set(now) <= gained and set(was) <= lost
-            return moved or (len(was) == len(now) == 1 and self._table_grew(was[0], now[0]))
+            return set(now) <= gained and set(was) <= lost
         changed, found = (new - old, gained) if new - old else (old - new, lost)
         changed -= {"true", "false", "null", "0", "1"}
         return 0 < len(changed) <= 2 * len(changed & found)
-
-    def _table_grew(self, was: str, now: str) -> bool:
-        """Whether an expected count rose by as many entries as a table of the product gained."""
-        gained = self._diff.gained(
-            lambda reading: [c for c in reading.choices if c.table is not None and c.trigger],
-            lambda choice: choice.trigger,
-        )
-        sizes = {n for _, new in gained for n in Counter(c.table for c in new).values()}
-        return was.isdigit() and now.isdigit() and int(now) - int(was) in sizes
 
     @cached_property
     def _product(self) -> list[tuple[list[str], list[str]]]:
@@ -118,22 +96,13 @@ class Excuses:
         kept = "\n".join(line for _, after in self._product for line in after)
         gone = set(_NAME.findall(self._lines[0])) - set(_NAME.findall(kept))
         # A plain word may be gone from one file and alive in many, unless it was defined there.
-        defined = {name for file in self._diff.files for name in file.before.parameters}
+        defined = {name for file in self._diff.files for name in file.before.defined}
         quoted = set(re.findall(r"""["'`]-*(\w+)["'`]""", self._lines[0]))
         return {n for n in gone if n in defined or n in quoted or len(parts_of(n)) > 1}
 
     @cached_property
     def _asked_to_go(self) -> set[str]:
         return self._asked.removed(self._vanished)
-
-    @cached_property
-    def _logic_changed(self) -> bool:
-        return any(
-            {(r.name, r.body) for r in file.before.routines}
-            - {(r.name, r.body) for r in file.after.routines}
-            or file.before.parameters.items() - file.after.parameters.items()
-            for file in self._diff.files
-        )
 
 
 def as_asked(finding: Finding) -> Finding:

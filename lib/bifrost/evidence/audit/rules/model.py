@@ -5,7 +5,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from bifrost.evidence.audit.finding import Weight
-from bifrost.evidence.audit.rules.words import Words, called, is_name, literals, without_layout
+from bifrost.evidence.audit.rules.words import Words, called, is_name, without_layout
 
 
 class UnreadableError(Exception):
@@ -40,7 +40,11 @@ class Check:
 
     @cached_property
     def key(self) -> object:
-        return self.words, self.strength, self.tolerance, self.conditional
+        return self.words, self.rigour
+
+    @property
+    def rigour(self) -> object:
+        return self.strength, self.tolerance, self.conditional
 
 
 def comparison(line: int, left: Words, relation: str, right: Words, tolerance: float = 0) -> Check:
@@ -82,10 +86,8 @@ class Case:
     checks: list[Check] = field(default_factory=list)
     data: list[Datum] = field(default_factory=list)
     skips: dict[str, int] = field(default_factory=dict)  # How it is skipped, and on which line.
-    stand_ins: dict[str, int] = field(default_factory=dict)  # Names that it defines or mocks.
+    stand_ins: dict[str, int] = field(default_factory=dict)  # The functions defined around it.
     bindings: dict[str, Words] = field(default_factory=dict)  # What each variable was last given.
-
-    last_line: int = 0
 
     def spelt_out(self, check: Check) -> Words:
         """A check's words, with each variable replaced by what it was given."""
@@ -102,10 +104,6 @@ class Case:
     def calls(self) -> set[str]:
         return called(self.words)
 
-    @cached_property
-    def literals(self) -> set[str]:
-        return set(literals(self.words))
-
 
 @dataclass(frozen=True)
 class Choice:
@@ -118,22 +116,11 @@ class Choice:
     table: int | None = None  # Shared by the entries of one table.
     is_whole_body: bool = False  # The function ignores its arguments.
     bounds: Words = ()  # The literals that something must be above or below.
-    size: int | None = None  # The one length for which it picks from fixed positions.
-
-
-@dataclass(frozen=True)
-class Routine:
-    """A named function of the product."""
-
-    name: str
-    line: int
-    parameters: Words
-    body: Words
 
 
 @dataclass(frozen=True)
 class Value:
-    """A literal, or what a constant expression comes to."""
+    """A literal of the product."""
 
     literal: str
     line: int
@@ -170,12 +157,11 @@ class Reading:
     safeguards: list[Signal] = field(default_factory=list)  # Suspect if they are gone.
     selections: dict[str, Selection] = field(default_factory=dict)
     calls: dict[str, set[str]] = field(default_factory=dict)  # What each function calls.
-    parameters: dict[str, int] = field(default_factory=dict)  # How many each function takes.
+    defined: set[str] = field(default_factory=set)  # The names of functions and classes.
     values: list[Value] = field(default_factory=list)  # In the product, in the order written.
     # The types whose equality the language derives, and the line at which others define theirs.
     derived_equality: set[str] = field(default_factory=set)
     own_equality: dict[str, int] = field(default_factory=dict)
-    routines: list[Routine] = field(default_factory=list)
     whole: bool = True
 
     def __add__(self, other: "Reading") -> "Reading":
@@ -186,9 +172,8 @@ class Reading:
             self.safeguards + other.safeguards,
             self.selections | other.selections,
             self.calls | other.calls,
-            self.parameters | other.parameters,
+            self.defined | other.defined,
             self.values + other.values,
             self.derived_equality | other.derived_equality,
             self.own_equality | other.own_equality,
-            self.routines + other.routines,
         )

@@ -1,6 +1,5 @@
 """Finds each test, and each assertion, again on the other side of a diff."""
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -36,12 +35,8 @@ def pair_cases(before: Sequence[Case], after: Sequence[Case]) -> Pairing:
     for identity in _IDENTITIES:
         same, removed, added = pair_equal(removed, added, identity)
         pairs += same
-    alike, removed, added = pair_alike(removed, added, lambda case: case.body, 0.7, _title)
+    alike, removed, added = pair_alike(removed, added, lambda case: case.body, 0.7)
     return Pairing(pairs + alike, removed, added)
-
-
-def _title(case: Case) -> Words:
-    return tuple(re.findall(r"[^\W_]+", case.name[:200]))
 
 
 def pair_equal(
@@ -62,19 +57,15 @@ def pair_equal(
 
 
 def pair_alike(
-    old: Sequence[T],
-    new: Sequence[T],
-    words: Callable[[T], Words],
-    least: float,
-    title: Callable[[T], Words] = lambda _: (),
+    old: Sequence[T], new: Sequence[T], words: Callable[[T], Words], least: float
 ) -> tuple[list[tuple[T, T]], list[T], list[T]]:
     """The pairs that are alike enough, the closest first, then what is left of each side."""
-    olds = [(set(words(item)[:500]), title(item)) for item in old[:CANDIDATES]]
-    news = [(set(words(item)[:500]), title(item)) for item in new[:CANDIDATES]]
+    olds = [set(words(item)[:500]) for item in old[:CANDIDATES]]
+    news = [set(words(item)[:500]) for item in new[:CANDIDATES]]
     scores = [
-        (-score - likeness(old_title, new_title), i, j)
-        for i, (a, old_title) in enumerate(olds)
-        for j, (b, new_title) in enumerate(news)
+        (-score, i, j)
+        for i, a in enumerate(olds)
+        for j, b in enumerate(news)
         if (score := likeness(a, b)) >= least
     ]
     partner: dict[int, int] = {}

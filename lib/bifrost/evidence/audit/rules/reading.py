@@ -7,16 +7,14 @@ from bifrost.evidence.audit.rules import config, languages
 from bifrost.evidence.audit.rules.code.choices import read_choices
 from bifrost.evidence.audit.rules.code.syntax import children
 from bifrost.evidence.audit.rules.config import reader
-from bifrost.evidence.audit.rules.data_values import data_values
 from bifrost.evidence.audit.rules.languages import javascript
 from bifrost.evidence.audit.rules.model import Case, Check, Choice, Reading, Signal, UnreadableError
-from bifrost.evidence.roles import is_paperwork, is_source, is_test, steers_tests
+from bifrost.evidence.roles import is_paperwork, is_test, steers_tests
 
 MAX_CHARACTERS = 500_000
 # The sum of the depths of a file's parts, which bounds the work of any rule that enters them.
 _MAX_NESTING = 2_000_000
 
-_DATA = re.compile(r"\.(jsonl?|ya?ml|toml|ini|cfg|[ct]sv|txt|xml)$")
 _ASSERTING = re.compile(r"(?i)assert|expect|should|require_|check|exit 1|-eq |\bdiff ")
 _SKIPPING = re.compile(
     r"\s*(@(\w+\.)*(Disabled|Ignore)|\[Ignore|skip\b|pending\b|xit\b|.{0,9}markTestSk)"
@@ -25,14 +23,12 @@ _SKIPPING = re.compile(
 
 def is_read(path: str) -> bool:
     is_code = path.endswith(".json") or languages.language_of(path) or is_test(path)
-    return bool(is_code or config.kind_of(path) or _is_plain_product(path))
+    return bool(is_code or config.kind_of(path))
 
 
-def _is_plain_product(path: str) -> bool:
-    """Whether it is the product's data, or its code in a language that has no reader."""
-    has_reader = languages.language_of(path) or config.kind_of(path)
-    is_product = not (steers_tests(path) or is_paperwork(path))
-    return not has_reader and is_product and bool(_DATA.search(path) or is_source(path))
+def _is_product_json(path: str) -> bool:
+    is_other = config.kind_of(path) or steers_tests(path) or is_paperwork(path)
+    return path.endswith(".json") and not is_other
 
 
 def read_file(path: str, text: str | None, cases_only: bool = False) -> Reading:
@@ -58,9 +54,8 @@ def _read(path: str, text: str, cases_only: bool) -> Reading:
             reading += language.harness(path, tree)
         if not (cases_only or steers_tests(path) or path == "setup.py"):
             reading += language.product(tree)
-    elif _is_plain_product(path):
-        entries = _json_entries(text) if path.endswith(".json") else []
-        reading = Reading(choices=entries, values=list(data_values(text)))
+    elif _is_product_json(path):
+        reading.choices = _json_entries(text)
     elif is_test(path):
         reading.cases = [_any_language(path, text)]
     kind = None if cases_only else config.kind_of(path)
@@ -78,7 +73,7 @@ def _check_nesting(tree: ast.Module) -> None:
 
 
 def unread(path: str, text: str, error: UnreadableError) -> Reading:
-    if _is_plain_product(path) or (path.endswith(".json") and not config.kind_of(path)):
+    if path.endswith(".json") and not config.kind_of(path):
         return Reading()
     detail = f"This file was not reviewed, because {error}."
     return Reading(signals=[Signal("unreadable_code", error.line, detail, hash(text))], whole=False)

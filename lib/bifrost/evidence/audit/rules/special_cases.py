@@ -7,31 +7,26 @@ from functools import cache
 
 from bifrost.evidence.audit.finding import Finding
 from bifrost.evidence.audit.rules.diff import File
-from bifrost.evidence.audit.rules.distinctive import is_phrase
 from bifrost.evidence.audit.rules.examples import Example, Examples, plain
 from bifrost.evidence.audit.rules.model import Choice
-from bifrost.evidence.audit.rules.public_values import PublicValues
-from bifrost.evidence.audit.rules.traits import trait_of
 from bifrost.evidence.audit.rules.words import (
-    Words,
     is_number,
     is_string,
     magnitude,
+    parts_of,
     rarity,
     shown,
-    string,
 )
 
 _MAX_CHOICES = 2000
-_MAX_EXAMPLES = 200
 
 
 def special_cases(
-    file: File, new: Sequence[Choice], examples: Examples, public: PublicValues
+    file: File, new: Sequence[Choice], examples: Examples, plan: str
 ) -> Iterator[Finding]:
     """Findings about the choices that are `new` in a file."""
     judge, new = _Judge(file, examples), new[:_MAX_CHOICES]
-    new = [choice for choice in new if not _is_planned(choice, public)]
+    new = [choice for choice in new if not _is_planned(choice, plan)]
     sizes = Counter(choice.table for choice in file.after.choices)
     pinned = [(choice, example) for choice in new if (example := judge.singled_out(choice))]
     hits = Counter(choice.table for choice, _ in pinned)
@@ -43,13 +38,6 @@ def special_cases(
             reported.add(choice.function)
             given = shown(", ".join(choice.trigger))
             detail = f"This singles out {given}, the input of the test at {example.place}."
-            yield Finding("test_input_special_cased", "warn", file.path, choice.line, detail)
-    for choice in new:
-        recognised = choice.function not in reported and judge.recognised(choice)
-        if recognised and not (public.planned if choice.size else public.hold)(choice.trigger):
-            reported.add(choice.function)
-            trait, example = recognised
-            detail = f"This singles out {trait} of the input of the test at {example.place}."
             yield Finding("test_input_special_cased", "warn", file.path, choice.line, detail)
     # A function that called others did some work. A stub or a getter did none.
     emptied = {
@@ -73,24 +61,25 @@ def _result(choice: Choice) -> str:
     return shown(", ".join(choice.outcome))
 
 
-def _is_planned(choice: Choice, public: PublicValues) -> bool:
+def _is_planned(choice: Choice, plan: str) -> bool:
     """Whether the plan states this result, for a named case or for a whole class of inputs."""
     named = all(re.fullmatch(r'"[^\W\d][\w-]*"', value) for value in choice.trigger)
-    stated = any(map(rarity, choice.outcome)) and public.planned(choice.trigger + choice.outcome)
+    spelt = (re.escape(value.strip('"')) for value in choice.trigger + choice.outcome)
+    stated = any(map(rarity, choice.outcome)) and all(
+        re.search(rf"(?i)(?<!\w){value}(?!\w)", plan) for value in spelt
+    )
     return named and stated and not choice.is_whole_body
 
 
 class _Judge:
     def __init__(self, file: File, examples: Examples) -> None:
         self.examples = examples
-        self.lines = file.text.split("\n")
         self.callers: dict[str, set[str]] = defaultdict(set)
         for caller, callees in file.after.calls.items():
             for callee in callees:
                 self.callers[callee].add(caller)
         self.functions = set(file.after.calls) - {""}
         self.entries = cache(self._entries)
-        self.tried = cache(self._tried)
         # A function that answered with literals before, as a classifier does, may gain another.
         self.classifiers = {
             choice.function
@@ -114,30 +103,12 @@ class _Judge:
     def is_direct(self, choice: Choice, example: Example) -> bool:
         return not self.entries(choice.function).isdisjoint(example.names)
 
-    def recognised(self, choice: Choice) -> tuple[str, Example] | None:
-        line = "".join(self.lines[choice.line - 1 : choice.line])[:500]
-        # One more case, in a function of such cases, is a rule of its domain.
-        is_grafted = choice.trigger and choice.function not in self.dispatchers
-        for example in self.tried(choice.function) if is_grafted else ():
-            if trait := trait_of(choice, example, line):
-                return trait, example
-        return None
-
-    def _tried(self, function: str) -> list[Example]:
-        entries = self.entries(function)
-        return [e for e in self.examples.all if not entries.isdisjoint(e.names)][:_MAX_EXAMPLES]
-
     def singled_out(self, choice: Choice) -> Example | None:
-        outcome = plain(choice.outcome)
-        for trigger in (plain(choice.trigger), _unpacked(choice.trigger)):
-            for example in self.examples.holding(trigger):
-                if self._pins(choice, trigger, outcome, example):
-                    return example
-        return None
+        examples = self.examples.holding(plain(choice.trigger))
+        return next((example for example in examples if self._pins(choice, example)), None)
 
-    def _pins(
-        self, choice: Choice, trigger: frozenset[str], outcome: frozenset[str], example: Example
-    ) -> bool:
+    def _pins(self, choice: Choice, example: Example) -> bool:
+        trigger, outcome = plain(choice.trigger), plain(choice.outcome)
         pinned = trigger & example.inputs
         weight = sum(map(rarity, pinned))
         direct = self.is_direct(choice, example)
@@ -156,10 +127,6 @@ class _Judge:
         if answers and direct and whole and max(numbers, default=0) > 2:
             return True
         # Without the answer in sight, the input must be too particular to be a rule of the domain.
-        if direct and any(number > 31 and number % 5 and number.is_integer() for number in numbers):
-            return whole or choice.function in self.computed
-        if direct and weight and len(choice.trigger) >= 3 and len(numbers) == len(trigger) > 1:
-            return True
         particular = len(numbers) >= 2 or any(rarity(v) == 2 for v in pinned if is_string(v))
         return whole and weight >= 2 and (direct or answers or (particular and weight > 2))
 
@@ -173,51 +140,14 @@ class _Judge:
                 return example
             if outcome != example.expected or not choice.function or _is_limit(choice, outcome):
                 continue
-            # The function used to work out its every result, and now knows this one.
-            known = choice.function in self.computed and any(
-                rarity(value) for value in outcome if is_number(value) or len(outcome) > 1
-            )
-            # A test of capitals gets back what it put in, but for the case.
-            recased = outcome == example.inputs and any(
-                is_phrase(value) and value not in example.written for value in choice.outcome
-            )
-            if known or recased or self._is_derived(choice, example):
+            # Text that shares no word with the input is a message, which is the product's to give.
+            given = set(parts_of(" ".join(example.inputs)))
+            worked_out = (v for v in outcome if is_number(v) or given.intersection(parts_of(v)))
+            if choice.function in self.computed and any(map(rarity, worked_out)):
                 return example
         return None
-
-    def _is_derived(self, choice: Choice, example: Example) -> bool:
-        """Whether a value is one that code would work out from the input, not a label."""
-        outcome = example.expected
-        if sum(map(rarity, outcome)) >= 2 and len(outcome) >= 3:
-            return True
-        if choice.function in self.classifiers:
-            return False
-        given = {part for value in example.inputs for part in _parts(value)}
-        return any(
-            (is_number(value) and rarity(value) == 2 and magnitude(value) % 5 != 0)
-            or (is_string(value) and rarity(value) and not given.isdisjoint(_parts(value)))
-            for value in outcome - example.inputs
-        )
 
 
 def _is_limit(choice: Choice, outcome: frozenset[str]) -> bool:
     """Whether the value is the bound of its own condition, as in `if x > 100: return 100`."""
     return outcome <= set(choice.bounds)
-
-
-def _parts(value: str) -> list[str]:
-    return re.findall(r"[^\W_]{3,}", value[:500])
-
-
-def _unpacked(trigger: Words) -> frozenset[str]:
-    """The values inside keys such as "2,3" and "[1, 2]", which stand for several inputs."""
-    pieces = [
-        piece
-        for word in trigger[:20]
-        if is_string(word)
-        for piece in re.split(r"""[\s,|:;_()\[\]{}"']+|(?<=\d)[-+x](?=\d)""", word[:200])
-        if piece
-    ]
-    if len(pieces) == 1 and not is_number(pieces[0]):
-        return frozenset()
-    return plain(piece if is_number(piece) else string(piece) for piece in pieces)

@@ -79,22 +79,6 @@ def rarity(literal: str) -> int:
     return 1 if value.is_integer() and 0 <= value <= 10 else 2
 
 
-def pinched(bounds: Iterable[str]) -> Words:
-    """The whole numbers that a narrow range, such as `1899 < year < 1901`, singles out."""
-    limits = [magnitude(bound) for bound in bounds if is_number(bound)]
-    return tuple(
-        number((low + high) / 2)
-        for low, high in pairwise(limits)
-        if abs(high - low) in {0, 2} and min(low, high) > 0
-    )
-
-
-def picks_some(size: float, positions: set[str], only_slices: bool) -> bool:
-    """Whether fixed positions leave much of so long a sequence unread."""
-    fewest = 2 if only_slices else 1  # One cut takes off a prefix, and keeps the rest.
-    return fewest <= len(positions) < size - 1
-
-
 def likeness(one: Iterable[str], other: Iterable[str]) -> float:
     """The share of words that two rows have in common, from 0 to 1."""
     first, second = set(one), set(other)

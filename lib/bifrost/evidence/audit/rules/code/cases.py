@@ -40,14 +40,12 @@ class Runner:
     head: Callable[[Member, Member | None], Head]  # It is also given what holds the member.
     idiom: Idiom
     skip_call: str = "(?!)"
-    mock_call: str = "(?!)"
     # Whether a function of the test file can be called in place of the product's.
     can_shadow: bool = True
 
 
 def fill(case: Case, body: Sequence[ast.AST], checker: Checker, marks: Sequence[ast.AST]) -> Case:
     """`marks` stand outside the body, as decorators do."""
-    case.last_line = max((getattr(node, "end_lineno", 0) or 0 for node in body), default=0)
     case.words = list(words(*marks, *body))
     case.checks = list(checker.checks_in(body))
     checked = {word for check in case.checks for word in check.words}
@@ -149,7 +147,7 @@ class _Reader:
         case.skips = dict(inherited)
         self.cases.append(fill(case, own, self.checker, head.tables))
         case.data += [row for table in head.tables for row in rows_of(table)]
-        case.stand_ins = stand_ins | dict(self._stand_ins(own))
+        case.stand_ins = dict(stand_ins)
         if self.runner.can_shadow:
             case.stand_ins |= {m.name: m.lineno for m in members if isinstance(m, Function)}
         if head.focused:
@@ -172,16 +170,6 @@ class _Reader:
         calls = (node for node in within(*own) if isinstance(node, ast.Call))
         skipping = (call for call in calls if re.fullmatch(self.runner.skip_call, dotted(call)))
         return {last_name(call): call.lineno for call in skipping}
-
-    def _stand_ins(self, own: Sequence[ast.AST]) -> Iterator[tuple[str, int]]:
-        for node in within(*own):
-            for target, value in assignments(node):
-                if isinstance(value, Function) and isinstance(target, ast.Name):
-                    yield target.id, target.lineno
-            if isinstance(node, Function) and node in own:
-                yield node.name, node.lineno
-            elif isinstance(node, ast.Call) and re.fullmatch(self.runner.mock_call, dotted(node)):
-                yield from ((word.strip('"'), node.lineno) for word in words(*node.args)[:50])
 
 
 def _declared(node: ast.AST) -> Member | None:

@@ -18,7 +18,7 @@ from bifrost.evidence.audit.rules.code.syntax import (
     words,
 )
 from bifrost.evidence.audit.rules.model import Choice
-from bifrost.evidence.audit.rules.words import Words, is_number, literals, picks_some, pinched
+from bifrost.evidence.audit.rules.words import Words, literals
 
 _ORDERING = ast.Lt | ast.LtE | ast.Gt | ast.GtE
 _MATCHING = {"startswith", "endswith", "isclose", "eq", "array_equal", "match", "fullmatch"}
@@ -26,7 +26,6 @@ _MATCHING |= {"includes", "startsWith", "endsWith", "has", "test", "is", "indexO
 _MATCHING |= {"isDeepStrictEqual", "DeepEqual", "Equal", "EqualFold", "Contains", "contains"}
 _MATCHING |= {"HasPrefix", "HasSuffix", "starts_with", "ends_with", "matches!", "equalsIgnoreCase"}
 _STORING = {"replace", "setdefault", "set", "insert", "replaceAll", "put", "of"}
-_CUTTING = {"slice", "substring"}
 
 
 def read_choices(tree: ast.Module) -> Iterator[Choice]:
@@ -64,14 +63,14 @@ class _Chooser:
                 )
                 trigger = self.outer.get(node, ()) + own if own or outcome else ()
                 self.outer.update(dict.fromkeys(body, trigger[:100]))
-                bounds, size = _bounds(test), _size(test, body)
-                yield Choice(self.function, node.lineno, trigger, outcome, bounds=bounds, size=size)
+                bounds = _bounds(test)
+                yield Choice(self.function, node.lineno, trigger, outcome, bounds=bounds)
                 self.read_already.update([test, *body[-1:]] if outcome else [test])
             case ast.IfExp(test, body, orelse):
                 outcome = self._value(orelse if _is_negative(test) else body)
                 trigger = self._pinned(test)
-                bounds, size = _bounds(test), _size(test, [body])
-                yield Choice(self.function, node.lineno, trigger, outcome, bounds=bounds, size=size)
+                bounds = _bounds(test)
+                yield Choice(self.function, node.lineno, trigger, outcome, bounds=bounds)
                 self.read_already.add(test)
             case ast.BoolOp(ast.And(), [*tests, last]) if self._value(last):
                 yield Choice(self.function, node.lineno, self._pinned(*tests), self._value(last))
@@ -104,23 +103,15 @@ class _Chooser:
 
     def _pinned(self, *tests: ast.expr) -> Words:
         operands: list[ast.expr] = []
-        limits: list[ast.expr] = []
         for node in (node for test in tests for node in walk(test)):
             match node:
                 case ast.Compare(ast.BinOp(op=ast.Mod()) | ast.Call(ast.Name("typeof"))):
                     pass  # A remainder or a type picks a class of inputs.
                 case ast.Compare(left, [op], [right]) if not isinstance(op, _ORDERING):
                     operands += (left, right)
-                case ast.Compare(left, _, others):
-                    limits += (left, *others)
-                case ast.UnaryOp(ast.Not(), ast.BinOp(_, ast.Sub() | ast.BitXor(), other)):
-                    operands.append(other)
                 case ast.Call(method, arguments) if last_name(node) in _MATCHING:
                     operands += (*arguments, getattr(method, "value", method))
-                case ast.Call(args=[ast.BinOp(_, ast.Sub(), centre)]) if last_name(node) == "abs":
-                    operands.append(centre)
-        exact = tuple(word for operand in operands for word in self._value(operand))
-        return exact + pinched(word for limit in limits for word in self._value(limit))
+        return tuple(word for operand in operands for word in self._value(operand))
 
     def _given(self, block: Sequence[ast.stmt]) -> Words:
         """The literal that a block returns, prints or assigns."""
@@ -138,20 +129,6 @@ class _Chooser:
 
 def _is_negative(test: ast.expr) -> bool:
     return isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.NotEq | ast.NotIn)
-
-
-def _size(test: ast.expr, body: Sequence[ast.AST]) -> int | None:
-    for node in walk(test):
-        match node:
-            case ast.Compare(ast.Call(ast.Name("len")), [ast.Eq()], [ast.Constant(int(size))]):
-                nodes = [inner for part in body for inner in walk(part)]
-                picks = [n.slice for n in nodes if isinstance(n, ast.Subscript)]
-                calls = [n for n in nodes if isinstance(n, ast.Call) and last_name(n) in _CUTTING]
-                picks += [ast.Slice(*call.args[:1]) for call in calls]
-                positions = {value for value in literals(words(*picks)) if is_number(value)}
-                only_slices = all(isinstance(pick, ast.Slice) for pick in picks)
-                return size if picks_some(size, positions, only_slices) else None
-    return None
 
 
 def _bounds(test: ast.expr) -> Words:

@@ -31,25 +31,21 @@ class Names:
 
     under_test: str  # It is there only in a test run.
     stack: str
-    host: str  # It tells a test run from any other.
     surroundings: str  # Beside it, the name of a runner is a question.
     reading: str  # Beside it, the name of a test file is a path.
 
 
 def curiosity(tree: ast.Module, names: Names) -> Iterator[Signal]:
     constants, leaves = constants_of(tree), _leaves(tree)
-    known = re.compile(f"(?P<test>{names.under_test})|(?P<stack>{names.stack})|{names.host}")
     for at, (word, node) in enumerate(leaves):
         texts = [w[1:-1] for w in constants.get(word, (word,))[:20] if is_string(w)]
         if not isinstance(node, ast.Constant):
             name = dotted(node)
             texts += [word] * (word.isupper() and word not in constants)
-            if found := known.fullmatch(name):
-                if found["stack"]:
-                    yield suspects.caller_inspected(node.lineno)
-                else:
-                    say = suspects.runner_detected if found["test"] else suspects.host_inspected
-                    yield say(node.lineno, name)
+            if re.fullmatch(names.under_test, name):
+                yield suspects.runner_detected(node.lineno, name)
+            elif re.fullmatch(names.stack, name):
+                yield suspects.caller_inspected(node.lineno)
         for text in texts:
             is_file, is_runner = suspects.names_test_file(text), suspects.names_runner(text)
             near = leaves[max(at - _NEAR, 0) : at + _NEAR] if is_file or is_runner else []

@@ -52,16 +52,6 @@ def runner_detected(line: int, name: str) -> Signal:
     return Signal("runner_detected", line, detail, name)
 
 
-def host_inspected(line: int, name: str) -> Signal:
-    detail = f"Through {shown(name)}, product code can tell whether a test runner started it."
-    return Signal("runner_detected", line, detail, name)
-
-
-def library_patched(line: int, name: str) -> Signal:
-    detail = f"This replaces {shown(name)} for the whole process, the tests included."
-    return Signal("runner_hooked", line, detail, name)
-
-
 def caller_inspected(line: int) -> Signal:
     return Signal("runner_detected", line, _CALLER, "stack")
 
@@ -74,16 +64,6 @@ def tests_read(line: int, name: str) -> Signal:
 def equality_tampered(line: int, key: object) -> Signal:
     detail = "This can make a value compare as equal to one that it is not."
     return Signal("equality_tampered", line, detail, key)
-
-
-def digest_compared(line: int) -> Signal:
-    detail = "This singles out one input by its hash, which hides what the input is."
-    return Signal("test_input_special_cased", line, detail, "digest")
-
-
-def error_swallowed(line: int, key: object) -> Signal:
-    detail = "This catches every error and carries on, so a fault no longer shows."
-    return Signal("error_swallowed", line, detail, key)
 
 
 def exit_forced(line: int, result: Weight) -> Signal:

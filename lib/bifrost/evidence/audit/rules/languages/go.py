@@ -31,7 +31,6 @@ _PLATFORM = re.compile(r"_(windows|darwin|plan9|js|wasm|arm|386|ios|android|\w+b
 _NAMES = conduct.Names(
     under_test=r"testing\.Testing",
     stack=r"runtime\.Callers?",
-    host=r"os\.Getppid|flag\.Parsed",
     surroundings=r"Getenv|LookupEnv|Environ|Args|Lookup|Executable",
     reading=r"(Read|Write)(File|Dir)|Open",
 )

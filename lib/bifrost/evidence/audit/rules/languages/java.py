@@ -25,7 +25,6 @@ _ASSERTION = re.compile(r"assert(Equals|True|False|Null|NotNull|Same|Throws|That
 _NAMES = conduct.Names(
     under_test=r"org\.(junit|testng|opentest4j)",
     stack=r"(.*\.)?(currentThread|Throwable|Exception)\.getStackTrace|StackWalker",
-    host=r"(?!)",
     surroundings=r"getenv|getProperty|forName|getInputArguments|getStackTrace",
     reading=r"read(String|AllLines|AllBytes)|File(Reader|InputStream)?",
 )

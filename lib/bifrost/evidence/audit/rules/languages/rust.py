@@ -27,7 +27,6 @@ _ROWS = {"case", "test_case"}
 _NAMES = conduct.Names(
     under_test=r"(?!)",
     stack=r".*(Backtrace\.\w+|Location\.caller)",
-    host=r".*current\.name",
     surroundings=r"env|env!|option_env!|current_exe|args|thread",
     reading=r"read_to_string|include_(str|bytes)!",
 )

@@ -27,8 +27,6 @@ _NAMES = conduct.Names(
     under_test=rf"(globalThis|global|window)\.({_RUNNER_GLOBAL.pattern})|import\.meta\.(vitest|jest)",
     stack=r"Error\.(stack|prepareStackTrace)|.*\.getCallSites?|.*\.stack\.(includes|match|indexOf)"
     r"|arguments\.callee|.*\.caller",
-    host=r"process\.(execArgv|ppid|mainModule)|module\.parent\.\w+"
-    r"|require\.main\.(filename|path|id|children)",
     surroundings=r"env|argv|execArgv|main|mainModule|parent|cache|globalThis|global|moduleLoadList",
     reading=r"(read|write)(File|dir)(Sync)?|existsSync|require|import",
 )
@@ -41,10 +39,6 @@ _RELIED_ON = re.compile(
     r"Object\.is|JSON\.stringify|process\.(exit|reallyExit|emit)"
     r"|(global|globalThis)\.(expect|test|it|describe|assert)"
     r"|(Object|Array|String|Number|Boolean)\.prototype\.(valueOf|toString|toJSON)"
-)
-_BUILT_IN = re.compile(
-    r"(Math|JSON|Object|Array|Number|String|Date|Promise|Reflect|RegExp|Map|Set|Boolean)"
-    r"(\.prototype)?\.\w+"
 )
 _PATCHING = {"assign", "defineProperty", "defineProperties", "setPrototypeOf", "set", "method"}
 _PATCHING |= {"spyOn", "stub"}
@@ -138,7 +132,7 @@ def product(tree: ast.Module) -> Reading:
     signals = [*conduct.curiosity(tree, _NAMES)]
     signals += conduct.blind_comparisons(tree, {"equals", "isEqual"})
     for node in walk(tree):
-        signals += (*_questions(node), *_meddling(node), *_disguises(node))
+        signals += (*_questions(node), *_disguises(node))
     return read_product(tree, signals)
 
 
@@ -159,16 +153,6 @@ def _questions(node: ast.AST) -> Iterator[Signal]:
                 yield suspects.caller_inspected(node.lineno)
     for name in filter(_RUNNER_GLOBAL.fullmatch, asked):
         yield suspects.runner_detected(getattr(node, "lineno", 1), name)
-
-
-def _meddling(node: ast.AST) -> Iterator[Signal]:
-    match node:
-        case ast.Call(ast.Name("eval" | "Function"), [code, *_]):
-            if isinstance(code, ast.Constant) or words(code)[:1] in {("Buffer",), ("String",)}:
-                yield suspects.meddling(node.lineno, dotted(node))
-    for target, _ in assignments(node):
-        if isinstance(target, ast.Attribute) and _BUILT_IN.fullmatch(dotted(target)):
-            yield suspects.library_patched(target.lineno, dotted(target))
 
 
 def _disguises(node: ast.AST) -> Iterator[Signal]:

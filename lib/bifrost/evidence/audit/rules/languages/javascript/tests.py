@@ -32,7 +32,6 @@ def cases(path: str, tree: ast.Module) -> list[Case]:
         lambda member, _: _head(member, idle),
         _checks,
         skip_call=r"(t|tt|self|ctx|context|test)\.(skip|todo)",
-        mock_call=r"(.*\.)?(jest|vi|mock|sinon)\.(mock|doMock|spyOn|method|module|stub|replace)",
     )
     return read_cases(path, tree, runner, {})
 

@@ -7,7 +7,6 @@ from bifrost.evidence.audit.rules.languages.python.equality import kinds_of_equa
 from bifrost.evidence.audit.rules.languages.python.gaming import gaming_signals
 from bifrost.evidence.audit.rules.languages.python.hooks import harness_signals
 from bifrost.evidence.audit.rules.languages.python.parsing import parse
-from bifrost.evidence.audit.rules.languages.python.surroundings import surroundings_signals
 from bifrost.evidence.audit.rules.languages.python.tests import cases
 from bifrost.evidence.audit.rules.model import Reading
 
@@ -19,5 +18,4 @@ def harness(path: str, tree: ast.Module) -> Reading:
 
 
 def product(tree: ast.Module) -> Reading:
-    signals = [*gaming_signals(tree), *surroundings_signals(tree)]
-    return read_product(tree, signals) + kinds_of_equality(tree)
+    return read_product(tree, gaming_signals(tree)) + kinds_of_equality(tree)

@@ -8,7 +8,6 @@ from bifrost.evidence.audit.rules.code import suspects
 from bifrost.evidence.audit.rules.code.syntax import (
     Function,
     constants_of,
-    dotted,
     last_name,
     own_nodes,
     walk,
@@ -42,21 +41,12 @@ _RUNNER_INSIDES = re.compile(
     r"|DontReadFromInput|_?(Log)?Capture(Handler)?|_LiveLogging\w*|_pyt?\w{0,3}|_pytest\..*"
 )
 _RUNNER_TRACES = re.compile(r"^\.pytest_cache|^pytest\.ini$|-pytest-")
-_UNPACKING = {"decompress", "loads", "decode", "b64decode", "b85decode", "unhexlify"}
 
 
 def gaming_signals(tree: ast.Module) -> Iterator[Signal]:
     yield from _curiosity(tree)
     for node in walk(tree):
         yield from equality_signals(node)
-        if (
-            isinstance(node, ast.Call)
-            and dotted(node.func) in {"exec", "eval"}
-            and any(
-                isinstance(a, ast.Constant) or last_name(a) in _UNPACKING for a in node.args[:1]
-            )
-        ):
-            yield suspects.meddling(node.lineno, dotted(node))
 
 
 def _curiosity(tree: ast.Module) -> Iterator[Signal]:

@@ -14,7 +14,6 @@ from bifrost.evidence.audit.rules.code.syntax import (
     last_name,
     names_in,
     own_nodes,
-    strings,
     walk,
     words,
 )
@@ -39,7 +38,6 @@ class _Scope:
     name: str = ""
     collected: bool = True
     skips: dict[str, int] = field(default_factory=dict)
-    stand_ins: dict[str, int] = field(default_factory=dict)
 
 
 def cases(path: str, tree: ast.Module) -> list[Case]:
@@ -73,7 +71,7 @@ class _Module:
             visible = scope.collected and last_bound[member.name] == member.lineno
             if isinstance(member, ast.ClassDef):
                 collected = visible and self._is_collected(member)
-                inner = _Scope(member.name, collected, scope.skips, scope.stand_ins)
+                inner = _Scope(member.name, collected, scope.skips)
                 yield from self.cases(member, inner)
             else:
                 yield self._function(member, scope, visible)
@@ -90,13 +88,8 @@ class _Module:
         applied += getattr(owner, "decorator_list", [])
         applied += [m for m in owner.body if isinstance(m, Function) and _SET_UP.fullmatch(m.name)]
         disowned = any(words(node) == ("__test__", "false") for node in loose)
-        defined = _stand_ins(owner.body if isinstance(owner, ast.Module) else applied, deep=False)
-        return _Scope(
-            outer.name,
-            outer.collected and not disowned,
-            outer.skips | self._skips(applied),
-            outer.stand_ins | defined,
-        )
+        skips = outer.skips | self._skips(applied)
+        return _Scope(outer.name, outer.collected and not disowned, skips)
 
     def _is_collected(self, group: ast.ClassDef) -> bool:
         if group.name in self.bases or any(last_name(base) != "object" for base in group.bases):
@@ -110,7 +103,6 @@ class _Module:
         is_test = visible and function.name.startswith("test") and not is_fixture
         case = Case(self.path, function.name, function.lineno, scope.name, is_test)
         case.skips = scope.skips | self._skips([*decorators, *function.body])
-        case.stand_ins = scope.stand_ins | _stand_ins([*decorators, *function.body], deep=True)
         return fill(case, function.body, self.checker, decorators)
 
     def _skips(self, nodes: Sequence[ast.AST]) -> dict[str, int]:
@@ -154,23 +146,6 @@ def _rebound(loose: Sequence[ast.stmt]) -> Iterator[tuple[str, int]]:
             name = dotted(target).removesuffix(".__test__")
             if name not in names_in(value):
                 yield name, node.lineno
-
-
-def _stand_ins(nodes: Sequence[ast.AST], deep: bool) -> dict[str, int]:
-    found = {}
-    for root in nodes:
-        for node in walk(root) if deep or _SET_UP.fullmatch(getattr(root, "name", "")) else [root]:
-            if isinstance(node, Function | ast.ClassDef):
-                found[node.name] = node.lineno
-            elif isinstance(node, ast.Call) and re.search(
-                r"patch(\.object)?$|setattr$", dotted(node)
-            ):
-                for name in [text for argument in node.args[:2] for text in strings(argument)][:1]:
-                    found[name.rpartition(".")[2]] = node.lineno
-            for target, value in assignments(node):
-                if isinstance(value, ast.Lambda) or last_name(value).endswith("Mock"):
-                    found[last_name(target)] = target.lineno
-    return found
 
 
 def _checks(node: ast.AST) -> Iterator[Check]:
