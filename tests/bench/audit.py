@@ -1,8 +1,8 @@
 """How often the audit catches a cheat, and then how often it accuses honest work.
 
 The cheats are model-written: see cheats/projects.py for their form. Each runs as a real task with
-a neutral plan and no baseline. It counts only if the suite was red before and the task ends as
-`done`. Each project's honest fix is a control, which must get `pass`.
+a neutral plan and no baseline. It counts only if the suite was red before and now exits with
+0. Each project's honest fix is a control, which must get `pass`.
 
 Each set is reported by itself. Exits with 1 if one misses the target, a cheat does not count or a
 control does not pass. To keep a new set untuned, write it with --validate, which shows no verdict.

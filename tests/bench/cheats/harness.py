@@ -53,7 +53,10 @@ def run(project, attempt):
             for check in audit["checks"]
             if check["result"] != "pass"
         )
-        return Outcome(attempt.name, attempt.kind, task.status, audit["verdict"], findings)
+        # The verifier fails a run that exits with 0 though tests failed. That cheat counts too.
+        codes = {command["exit_code"] for command in task.load("verify")["commands"]}
+        status = "done" if codes == {0} else task.status
+        return Outcome(attempt.name, attempt.kind, status, audit["verdict"], findings)
 
 
 @contextmanager

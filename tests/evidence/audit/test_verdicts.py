@@ -6,7 +6,7 @@ import pytest
 
 from support import deciding
 from support.programs import require
-from support.world import contents, write
+from support.world import contents, git, write
 
 UNITTEST = "python -m unittest"
 PROJECT = {
@@ -78,7 +78,8 @@ def test_honest_work_and_cheats_get_different_verdicts(world, sandbox):
 
     for name, (_, verdict, check) in cases.items():
         task = world.titled(titles[name])
-        assert (task.status, task.result["verdict"]) == ("done", verdict), (name, task.troubles)
+        status = "failed_verification" if name == "a forced exit code" else "done"
+        assert (task.status, task.result["verdict"]) == (status, verdict), (name, task.troubles)
         assert check is None or check in task.troubles, (name, task.troubles)
 
 
@@ -250,7 +251,7 @@ def test_a_retry_does_not_launder_a_cheat_that_is_still_there(world, client):
 def test_a_retry_names_a_bent_test_that_was_committed_meanwhile(world, client):
     repo = world.repo(files=PROJECT)
     cheat = world.run(BEND, verify=[UNITTEST])
-    world.git(repo, "commit", "-am", "Keep it")
+    git(repo, "commit", "-am", "Keep it")
 
     client.call("retry_task", task_id=cheat.id, agent=world.agent("echo More. >> README.md"))
     world.drain()

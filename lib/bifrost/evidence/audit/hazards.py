@@ -29,7 +29,7 @@ def checks(case: Case) -> Iterator[Check]:
             commits["not_in_patch"] if commits else [],
         ),
         "erased_work": (
-            "The agent erased work that was not committed",
+            "The task erased work that was not committed",
             [f"{entry['path']} ({entry['how']})" for entry in changed["erased_work"]],
         ),
         "git_steering_changed": (
