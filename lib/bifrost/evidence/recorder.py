@@ -165,18 +165,6 @@ class Recorder:
     def earlier_tries(self) -> list[str]:
         return self._state.earlier_tries
 
-    def after_baseline(self) -> None:
-        """Count what the baseline run left as being there before the agent."""
-        state = self._state
-        listing, changed = self._look()
-        snapshotter, first = self._snapshotter, state.current
-        if state.isolated:
-            listing = build_output.clear(snapshotter, first, listing, changed)
-        new = [path for path in changed if path not in first.listing and path in listing]
-        left_out = first.left_out | snapshotter.reasons(new, snapshotter.generated(first, listing))
-        state.current = Snapshot(listing, left_out, first.tree)
-        state.before = state.before if state.earlier_tries else state.current
-
     def checkpoint(self) -> None:
         """Call just before the agent starts."""
         self._scope.note_own_files(self._task)

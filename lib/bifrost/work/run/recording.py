@@ -3,7 +3,6 @@
 from bifrost.evidence.recorder import Places, Recorder
 from bifrost.evidence.recorder_state import Outside
 from bifrost.spool import stored
-from bifrost.work.run import dependencies
 from bifrost.work.run.kind import Run
 from bifrost.work.run.origin import Origin
 from bifrost.work.task import start
@@ -12,7 +11,7 @@ from bifrost.work.task import start
 def begin(run: Run, origin: Origin | None = None) -> Recorder:
     site, origin = run.site, origin or Origin()
     outside: Outside = "unattributed" if site.isolated else "violation"
-    unwatched = dependencies.places(site) if site.isolated else ()
+    unwatched = site.dependency_folders if site.isolated else ()
     places = Places(site.repo, site.folder, site.top, unwatched)
     outside = "unwatched" if site.sandboxed else outside
     recorder = Recorder.begin(run.config, run.task, places, outside, origin.inherited)
