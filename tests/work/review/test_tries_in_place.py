@@ -157,3 +157,12 @@ def test_a_retry_stored_without_its_first_try_lands_and_undoes_only_what_it_show
     assert "the change of " in owner.bifrost("undo", name, "--yes")
     assert "Its change was undone" not in owner.bifrost("show", name)
     assert owner.git("status", "--porcelain") == "?? one.txt"
+
+
+def test_a_retry_that_repairs_the_first_try_passes(owner):
+    first = owner.task(f"{CHEATS}; {edits(3)}", baseline=True)
+
+    second = retry(owner, first, "sed -i s/broken/hi/ words.py; sed -i /later/d test_words.py")
+
+    assert (second.changed, second.troubles) == ({"notes.txt": "modified"}, {})
+    assert second.load("baseline")["tree"] == first.load("changed-files")["snapshots"]["before"]
