@@ -236,9 +236,10 @@ class _Judge:
         if (began := start.of(last)) and began["uncommitted"]:
             remedy = f"If it needs your uncommitted work, commit that and accept again. Or {remedy}"
         cause = f"the commit for {onto} does not pass in a fresh checkout. {what}"
+        said = f" It says: {clip(' '.join(message.split()), 600)}." if message.strip() else ""
         return Blocked(
             "tests_failed",
-            f"Nothing was changed: {cause} {clip(message.strip(), 600)}".strip(),
+            f"Nothing was changed: {cause}{said}",
             f"The log is {self.log_file}. {remedy}",
             onto=onto,
         )

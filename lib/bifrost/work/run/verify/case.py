@@ -9,7 +9,7 @@ from bifrost.spool.records.verification import Failure, Purpose
 from bifrost.work.run.checkout import NotRun, Tree
 from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.run.verify.commands import CommandRun
-from bifrost.work.run.verify.trial import Reuse, Trial
+from bifrost.work.run.verify.trial import Reuse, Trial, for_a_person
 
 _PAUSES_SECONDS = (1, 2, 4, 8, 15, 30, 60)
 
@@ -41,7 +41,7 @@ class Case:
         """Raises `NotRun`, as does all below."""
         if tree is None:
             raise NotRun("Bifrost has no copy of one of its files")
-        self.supervisor.enter("running_tests", f"copying its files ({purpose.replace('-', ' ')})")
+        self.supervisor.enter("running_tests", for_a_person("a fresh checkout", purpose))
         with tree.checkout(self.supervisor) as site:
             trial = Trial(replace(site, sealed=sealed), self.supervisor, self.first.log, reuse)
             with trial.begun():

@@ -82,8 +82,7 @@ class Trial:
         return run
 
     def _execute(self, command: str, files: Files, purpose: Purpose | None) -> CommandRun:
-        why = f" ({purpose.replace('-', ' ')})" if purpose else ""
-        self.supervisor.enter("running_tests", command + why)
+        self.supervisor.enter("running_tests", for_a_person(command, purpose))
         for path, text in files.items():
             if text is None:
                 laying.remove(self.site.files, path)
@@ -92,3 +91,7 @@ class Trial:
         output = logs.in_scratch(self.site.scratch, self._executed, purpose)
         self._executed += 1
         return commands.run(self.site, self.supervisor, command, output, self.variables)
+
+
+def for_a_person(step: str, purpose: Purpose | None) -> str:
+    return f"{step} ({purpose.replace('-', ' ')})" if purpose else step
