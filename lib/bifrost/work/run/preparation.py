@@ -63,7 +63,7 @@ def for_the_tests(run: Run, recorder: Recorder, changes: Changes) -> Cleared:
 
 def _set_aside(site: Site, paths: Sequence[str]) -> list[str]:
     """No patch carries an ignored file, so none may sway the tests. Returns those that are kept."""
-    aside = site.top.with_name(f"{site.top.name}.ignored") / site.folder.relative_to(site.top)
+    aside = site.set_aside / site.folder.relative_to(site.top)
     made = Generated(site.folder, dict.fromkeys(paths, (0, 0, 0, 0, 0)), list)
     kept = []
     for path in paths:

@@ -41,8 +41,9 @@ def of_files(site: Site) -> str:
     """What is on disk, so also copied files and empty folders, which no tree has."""
     skip = site.dependency_folders
     found = _contents(site.files, [moved(path, [(site.folder, site.files)]) for path in skip])
-    # An unconfined copy holds the folder alone.
-    around = _contents(site.top, [site.folder, *skip]) if site.cwd == site.folder else []
+    around = []
+    if site.isolated and site.cwd == site.folder:  # An unconfined copy holds the folder alone.
+        around = _contents(site.top.parent, [site.folder, site.top / ".git", site.set_aside, *skip])
     return of(site.repo, found, around)
 
 

@@ -147,6 +147,11 @@ class Site:
         return worktrees.joinpath(*self.folder.relative_to(worktrees).parts[:2])
 
     @property
+    def set_aside(self) -> Path:
+        """Where a worktree's ignored files go before it is tested."""
+        return self.top.with_name(f"{self.top.name}.ignored")
+
+    @property
     def users_top(self) -> Path:
         """The user's folder of which `top` is a checkout."""
         return (self.repo, *self.repo.parents)[len(self.folder.relative_to(self.top).parts)]

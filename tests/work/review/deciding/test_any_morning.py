@@ -23,7 +23,7 @@ from support.world import CHECKOUT, Task, git, write
 
 pytestmark = pytest.mark.slow
 # More of them: MORNINGS=50 pytest tests/work/review/deciding/test_any_morning.py
-SEEDS = range(int(os.environ.get("MORNINGS", 4)))
+SEEDS = range(int(os.environ.get("MORNINGS", 3)))
 STEPS = 30
 FLAGS = "abc"
 
@@ -174,10 +174,10 @@ class Morning:
 
     def decide(self, approved, *words):
         """Perhaps killed at some write, and then run again. Returns its exit status."""
-        if self.random.random() < 0.3:
+        if self.random.random() < 0.6:
             (log := self.world.root / f"kills-{self.number}").mkdir()
             killing = {"PYTHONPATH": str(CHECKOUT / "tests/fixtures/kill_points")}
-            killing |= {"KILL_LOG": str(log), "KILL_AT": str(self.random.randint(1, 14))}
+            killing |= {"KILL_LOG": str(log), "KILL_AT": str(self.random.randint(1, 8))}
             self.counts["kills"] += self.watch(approved, words, killing) < 0
         status = self.watch(approved, words, {})
         for work in self.works:

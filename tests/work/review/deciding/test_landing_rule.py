@@ -209,6 +209,31 @@ def test_the_very_tree_that_passed_is_not_tested_again(world):
     assert (runs(), owner.decision(task)["landing"]["tested"]) == (1, "as_verified")
 
 
+@SANDBOXES
+def test_a_check_of_tracked_files_meets_the_new_ones_once_they_are_committed(world, sandbox):
+    require("bwrap")
+    world.configure(sandbox=sandbox)
+    owner = Owner(world, GREEN)
+    task = owner.task("echo FIXME > new.txt", ["sh -c '! git grep FIXME'"])
+    assert task.status == "done"
+
+    assert "git grep FIXME" in refusal(owner, task)
+
+
+@pytest.mark.parametrize(
+    ("script", "sandbox"),
+    [('ln -s "$PWD/calc.py" linked', "required"), ("touch ../up; ln -s ../up linked", "off")],
+)
+def test_a_change_that_works_only_in_its_own_worktree_is_refused(world, script, sandbox):
+    require("bwrap")
+    world.configure(sandbox=sandbox)
+    owner = Owner(world, GREEN)
+    task = owner.task(script, ["cat linked"])
+    assert task.status == "done"
+
+    assert "cat linked" in refusal(owner, task)
+
+
 def test_a_set_up_that_ran_on_the_base_does_not_vouch_for_the_commit(world):
     generates = "sh -c 'mkdir -p node_modules; cp schema.txt node_modules/made'"
     owner = Owner(world, {".gitignore": "node_modules\n", "schema.txt": "good\n"})

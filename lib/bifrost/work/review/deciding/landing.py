@@ -1,5 +1,6 @@
 """The rule for landing: what a branch is to point at has passed, in a fresh checkout."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -117,7 +118,8 @@ class _Judge:
         base = self._tree(Origin.at(parent, None)) if parent else None
         with change.checkout(supervisor) as site:
             # No failure comes from the cache: one on the parent must be shown now to excuse any.
-            first = Trial(site, supervisor, self._log, "passes")
+            is_tied = any(map(_names_its_worktree, self.candidate.tasks))
+            first = Trial(site, supervisor, self._log, "none" if is_tied else "passes")
             case = Case(first, self.commands, change, base, base_reuse="passes")
             if "failure_reason" in verifier.verify(case, [triage.run]):
                 raise NotRun(f"the time ran out in `{case.runs[-1].command}`")
@@ -149,6 +151,8 @@ class _Judge:
             ("Failing before this commit too", [f for f in case.failures if f["kind"] == "old"]),
         ):
             self.notes += [f"{words}: {triage.names(failures)}."] if failures else []
+        if any(run.gave_up for run in case.runs):
+            self.notes.append("The run stopped at a failure, so what comes after it is untested.")
 
     def _with_their_own_runs(self, case: Case) -> Iterator[tuple[Recorded, CommandRun, CommandRun]]:
         """Each task's run of a command, and the commit's. A task speaks for those beneath it."""
@@ -243,6 +247,12 @@ class _Judge:
             f"The log is {self.log_file}. {remedy}",
             onto=onto,
         )
+
+
+def _names_its_worktree(each: Recorded) -> bool:
+    """Then the same files may pass there and nowhere else."""
+    worktree, patch = each.task.spool.worktree(each.task.id), each.task.path / "diff.patch"
+    return patch.exists() and os.fsencode(worktree) in patch.read_bytes()
 
 
 def _name(failure: Failure) -> str:

@@ -47,6 +47,7 @@ class CommandRun:
     stop: Stop | None = None
     # It failed for want of a port, while another task may have been running tests.
     crowded: bool = False
+    used_git: bool = False
 
     @property
     def command(self) -> str:
@@ -136,7 +137,9 @@ def run(
     remove_tree(reports)
     reports.mkdir()
     words = split_command(command)
-    argv, env = instrument(words, {**site.environment(), **variables}, site.files, reports)
+    trace = reports / "git-trace"
+    env = {**site.environment(), **variables, "GIT_TRACE": str(trace)}
+    argv, env = instrument(words, env, site.files, reports)
     for log in output:
         log.unlink(missing_ok=True)
     with turns.take(site, supervisor):
@@ -169,7 +172,7 @@ def run(
     last_error = read_last_error(*output) if failed else ""
     crowded = failed and _wants_a_port(output) and (had_company or turns.has_company(site))
     results = _results(outcomes) if outcomes else None
-    return CommandRun(record, results, last_error, output, ended.stop, crowded)
+    return CommandRun(record, results, last_error, output, ended.stop, crowded, trace.exists())
 
 
 def _results(outcomes: Outcomes) -> TestResults:

@@ -90,7 +90,11 @@ class Trial:
                 laying.put(self.site.files, path, text.encode())
         output = logs.in_scratch(self.site.scratch, self._executed, purpose)
         self._executed += 1
-        return commands.run(self.site, self.supervisor, command, output, self.variables)
+        run = commands.run(self.site, self.supervisor, command, output, self.variables)
+        if run.used_git:
+            # Git answers otherwise once the files are committed, as to a linter of tracked files.
+            self._key = None
+        return run
 
 
 def for_a_person(step: str, purpose: Purpose | None) -> str:
