@@ -42,9 +42,6 @@ class Repository:
         """For questions that need no work tree."""
         return Git(self.git_dir, {"GIT_DIR": "."})
 
-    def ask(self, *args: str, feed: bytes = b"") -> bytes:
-        return self.git.run(*args, feed=feed)
-
     def as_record(self) -> GitFolders:
         return {
             "top": str(self.top),

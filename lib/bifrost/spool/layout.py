@@ -54,10 +54,6 @@ class Spool:
     root: Path
 
     @property
-    def baselines(self) -> Path:
-        return self.root / "snapshots" / "baselines"
-
-    @property
     def cache(self) -> Path:
         return self.root / "cache"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bifrost.base.files import read_small
-from bifrost.base.text import without_colours as without_colours
+from bifrost.base.text import without_colours
 
 MAX_BYTES = 32 * 2**20
 MAX_ENTRIES = 2000

@@ -11,7 +11,7 @@ from bifrost.evidence.audit import auditor
 from bifrost.evidence.git import GitError
 from bifrost.evidence.repository import Repository
 from bifrost.spool.layout import Spool, Task
-from bifrost.work.sandbox.worktree import commits, history
+from bifrost.work.sandbox.worktree import history
 from bifrost.work.task import status
 from bifrost.work.task.outcome import Outcome
 from bifrost.work.task.request import Request
@@ -51,7 +51,7 @@ def _pinned(config: Config, request: Request, base: str) -> Request:
             f"{request.repo_path!r} is not in a git repository that lies in the workspace.",
             "Leave base out, to start from the folder as it stands.",
         )
-    if (commit := commits.resolve(found, base)) is None:
+    if (commit := found.git.commit_named(base)) is None:
         raise Blocked(
             "invalid_base",
             f"{clip(base, 200)!r} is no commit of {request.repo_path!r}.",

@@ -7,10 +7,9 @@ from dataclasses import replace
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
-from bifrost.base.files import remove_tree
+from bifrost.base.files import read_small, remove_tree
 from bifrost.evidence import roles
 from bifrost.evidence.recorder import Recorder
-from bifrost.evidence.repository import read_small
 from bifrost.evidence.walk import walk
 from bifrost.process.spawn import Child
 from bifrost.spool import stored

@@ -24,7 +24,7 @@ from bifrost.work.run import dependencies
 from bifrost.work.run.kind import Run
 from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.sandbox.site import Site
-from bifrost.work.sandbox.worktree import commits, creation, files
+from bifrost.work.sandbox.worktree import creation, files
 from bifrost.work.sandbox.worktree.commits import AtCommit
 from bifrost.work.task import outcome, start, status
 from bifrost.work.task.outcome import Outcome
@@ -97,10 +97,10 @@ class Origin:
             return None
         if self.earlier:
             found = repository.locate(repo)
-            if not found or found.top != users_top or not commits.resolve(found, commit):
+            if not found or found.top != users_top or not found.git.commit_named(commit):
                 return None
             # The tree holds only the task's own folder, and uncommitted work may lie beside it.
-            if self.start["uncommitted"] and commits.resolve(found, "HEAD") == commit:
+            if self.start["uncommitted"] and found.git.commit_named("HEAD") == commit:
                 return None
         return AtCommit(commit, self.start["branch"])
 
@@ -166,8 +166,9 @@ def run_filters(site: Site, supervisor: Supervisor, top: Path, paths: list[str])
     index = shutil.copyfile(top / ".git" / "index", writable / "index")
     (scratch / "paths").write_bytes(os.fsencode("".join(f"{path}\0" for path in paths)))
     logs = (scratch / "stdout", scratch / "stderr")
+    settings = ("-c", "core.splitIndex=false", "-c", f"core.hooksPath={os.devnull}")
     command = site.command(
-        ["git", "-C", str(top), "-c", "core.splitIndex=false", "checkout-index", "-fuz", "--stdin"],
+        ["git", "-C", str(top), *settings, "checkout-index", "-fuz", "--stdin"],
         site.environment() | {"GIT_INDEX_FILE": str(index)},
         logs,
         stdin=scratch / "paths",

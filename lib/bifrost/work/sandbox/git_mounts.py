@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bifrost.base.config import Config
-from bifrost.base.files import write_text
+from bifrost.base.files import read_small, write_text
 from bifrost.evidence import git_settings, steering
-from bifrost.evidence.repository import locate, read_small
+from bifrost.evidence.repository import locate
 from bifrost.guard.redact import Redactor
 from bifrost.guard.sensitive import SensitivePaths
 from bifrost.process.bubblewrap import Mount

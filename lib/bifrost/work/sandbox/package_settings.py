@@ -10,9 +10,8 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from xml.etree import ElementTree
 
-from bifrost.base.files import write_text
+from bifrost.base.files import read_small, write_text
 from bifrost.base.system.account import home_on_record
-from bifrost.evidence.repository import read_small
 from bifrost.process.bubblewrap import Mount
 
 _NPM = re.compile(

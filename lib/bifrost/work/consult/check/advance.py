@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bifrost.evidence import as_committed, git_settings, laying
+from bifrost.evidence import git_settings, laying
 from bifrost.evidence.git import fields, git
 from bifrost.evidence.store import Delta, read_deltas
+from bifrost.work.sandbox.worktree.commits import withhold_filtered
 
 _SUBMODULE = "160000"
 
@@ -44,11 +45,7 @@ class Advance:
                 laying.remove(self.top, delta.path)
         self._index(f"0 {'0' * len(self.head)}\t{d.path}" for d in deltas if not d.after)
         self._feed(files, "checkout-index", "-fuz", "--stdin")
-        regular = [path for path in files if not (self.top / path).is_symlink()]
-        filtered = sorted(as_committed.with_filters(self.top, regular))
-        for path in filtered:
-            (self.top / path).unlink()
-        return filtered
+        return withhold_filtered(self.top, [p for p in files if not (self.top / p).is_symlink()])
 
     def _index(self, entries: Iterable[str]) -> None:
         self._feed(entries, "update-index", "-z", "--index-info")

@@ -7,7 +7,6 @@ from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip, counted
 from bifrost.evidence.git import GitError
 from bifrost.evidence.repository import Repository
-from bifrost.work.sandbox.worktree import commits
 
 _MOST_MESSAGES = 500
 _MOST_CHARACTERS = 200_000
@@ -28,7 +27,7 @@ class Span:
         names = first or "HEAD", "".join(rest) or "HEAD"
         base, head = (_commit(repository, name) for name in names)
         try:
-            fork = repository.ask("merge-base", base, head).decode().strip()
+            fork = repository.git.run("merge-base", base, head).decode().strip()
         except GitError:
             message = f"{names[0]} and {names[1]} have no commit in common."
             raise BifrostError(message, _how_to_find(repository, "Check their names.")) from None
@@ -37,7 +36,7 @@ class Span:
                 f"{names[1]} has no commit that {names[0]} lacks, so there is nothing to check.",
                 "Give the base first, as in main..feature.",
             )
-        count = int(repository.ask("rev-list", "--count", f"{base}..{head}"))
+        count = int(repository.git.run("rev-list", "--count", f"{base}..{head}"))
         return cls(repository, fork, head, count)
 
     def as_plan(self) -> tuple[str, str]:
@@ -50,17 +49,17 @@ class Span:
     def _messages(self, *options: str) -> list[str]:
         how = ("--reverse", f"--max-count={_MOST_MESSAGES}", "--encoding=UTF-8", *options)
         form = ("--no-commit-header", "--format=%B%x00")
-        output = self.repository.ask("rev-list", *how, *form, f"{self.base}..{self.head}")
+        output = self.repository.git.run("rev-list", *how, *form, f"{self.base}..{self.head}")
         return [
             text for each in output.decode(errors="replace").split("\0") if (text := each.strip())
         ]
 
 
 def _commit(repository: Repository, name: str) -> str:
-    if commit := commits.resolve(repository, name):
+    if commit := repository.git.commit_named(name):
         return commit
     remedy = "Give BASE..HEAD, each a branch, a tag or a commit's id. Bifrost fetches nothing."
-    if commits.resolve(repository, f"origin/{name}"):
+    if repository.git.commit_named(f"origin/{name}"):
         remedy = f"Did you mean origin/{name}?"
     raise BifrostError(
         f"{clip(name, 200)!r} is no commit of {repository.top}.", _how_to_find(repository, remedy)

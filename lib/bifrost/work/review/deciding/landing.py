@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bifrost.base.errors import BifrostError, Blocked
 from bifrost.base.text import clip, counted, listed
+from bifrost.evidence import seal
 from bifrost.spool import stored
 from bifrost.spool.records.decision import Tested
 from bifrost.spool.records.status import Phase
@@ -118,8 +119,8 @@ class _Judge:
         base = self._tree(Origin.at(parent, None)) if parent else None
         with change.checkout(supervisor) as site:
             # No failure comes from the cache: one on the parent must be shown now to excuse any.
-            is_tied = any(map(_names_its_worktree, self.candidate.tasks))
-            first = Trial(site, supervisor, self._log, "none" if is_tied else "passes")
+            repeat = any(map(_is_in_doubt, self.candidate.tasks))
+            first = Trial(site, supervisor, self._log, "none" if repeat else "passes")
             case = Case(first, self.commands, change, base, base_reuse="passes")
             if "failure_reason" in verifier.verify(case, [triage.run]):
                 raise NotRun(f"the time ran out in `{case.runs[-1].command}`")
@@ -249,10 +250,10 @@ class _Judge:
         )
 
 
-def _names_its_worktree(each: Recorded) -> bool:
-    """Then the same files may pass there and nowhere else."""
+def _is_in_doubt(each: Recorded) -> bool:
+    """Whether its evidence was altered, or its files name its worktree and may pass only there."""
     worktree, patch = each.task.spool.worktree(each.task.id), each.task.path / "diff.patch"
-    return patch.exists() and os.fsencode(worktree) in patch.read_bytes()
+    return bool(seal.problems(each.task)) or os.fsencode(worktree) in patch.read_bytes()
 
 
 def _name(failure: Failure) -> str:

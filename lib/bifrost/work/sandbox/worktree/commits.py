@@ -1,13 +1,13 @@
 """A worktree's files from a commit, as `git checkout` gives them. No filter is run here."""
 
 import os
-from contextlib import suppress
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from bifrost.base.errors import BifrostError
 from bifrost.evidence import as_committed, git_settings, repository
-from bifrost.evidence.git import GitError, fields, git
+from bifrost.evidence.git import fields, git
 from bifrost.evidence.repository import Repository
 from bifrost.work.sandbox.worktree import history
 from bifrost.work.sandbox.worktree.files import Checkout
@@ -15,13 +15,12 @@ from bifrost.work.sandbox.worktree.files import Checkout
 _SUBMODULE = "160000"
 
 
-def resolve(found: Repository, name: str) -> str | None:
-    """The commit that a name stands for."""
-    with suppress(GitError, ValueError):
-        asked = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
-        commit = found.ask(*asked).decode().strip()
-        return commit if commit.isalnum() else None  # Git answers "^main" with a range's end.
-    return None
+def withhold_filtered(top: Path, files: Collection[str]) -> list[str]:
+    """Remove those that a filter is yet to make, and return them."""
+    filtered = sorted(as_committed.with_filters(top, files))
+    for path in filtered:
+        (top / path).unlink(missing_ok=True)
+    return filtered
 
 
 @dataclass
@@ -47,11 +46,11 @@ class AtCommit:
         self, checkout: Checkout, place: str, found: Repository, commit: str, branch: str | None
     ) -> None:
         top = checkout.top / place
-        if resolve(found, commit) is None:
+        if found.git.commit_named(commit) is None:
             raise BifrostError(
                 f"{found.top} does not have the commit {commit}.", "Fetch it, and retry the task."
             )
-        if branch and resolve(found, ref := f"refs/heads/{branch}"):
+        if branch and found.git.commit_named(ref := f"refs/heads/{branch}"):
             git("symbolic-ref", "HEAD", ref, cwd=top)
             git("update-ref", "HEAD", commit, cwd=top)
         else:
@@ -62,10 +61,8 @@ class AtCommit:
         lines = (line for line in fields(git("ls-files", "-zts", cwd=top)) if line[0] == "H")
         entries = {line.partition("\t")[2]: line.split()[1:3] for line in lines}
         files = [path for path, (mode, _) in entries.items() if mode.startswith("100")]
-        if filtered := sorted(as_committed.with_filters(top, files)):
+        if filtered := withhold_filtered(top, files):
             self.unfiltered[top] = filtered
-            for path in filtered:
-                (top / path).unlink(missing_ok=True)
         for path, (mode, pinned) in entries.items():
             if mode == _SUBMODULE and (inner := _checked_out(checkout, found.top / path)):
                 history.share(inner, top / path, checkout.store)

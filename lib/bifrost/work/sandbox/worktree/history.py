@@ -113,7 +113,7 @@ def _write_refs(found: Repository, top: Path) -> None:
     if head := (state["branch"] and f"ref: {state['branch']}") or state["head"]:
         (top / ".git" / "HEAD").write_bytes(os.fsencode(f"{head}\n"))
     if remote_heads := [name for name in state["refs"] if name.endswith("/HEAD")]:
-        pairs = found.ask("for-each-ref", "--format=%(refname) %(symref)", *remote_heads)
+        pairs = found.git.run("for-each-ref", "--format=%(refname) %(symref)", *remote_heads)
         for name, _, target in (line.partition(" ") for line in os.fsdecode(pairs).splitlines()):
             if target:
                 git("symbolic-ref", name, target, cwd=top)
