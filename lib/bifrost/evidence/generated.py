@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from bifrost.base.files import read_small
 from bifrost.evidence import roles
-from bifrost.evidence.repository import read_small
 from bifrost.evidence.walk import Listing, parents_of
 
 # A `marked` folder has a name of no known tool, and only says of itself that it is a cache.

@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bifrost.base.files import remove_tree
+from bifrost.base.files import read_small, remove_tree
 from bifrost.evidence.git import Git
-from bifrost.evidence.repository import Repository, read_small, tracked_though_ignored
+from bifrost.evidence.repository import Repository, tracked_though_ignored
 from bifrost.evidence.walk import Listing, parents_of
 
 _BOM = b"\xef\xbb\xbf"

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bifrost.base.files import read_small as read_small
 from bifrost.base.files import sha256_of
 from bifrost.base.system.files import relative
 from bifrost.evidence.git import Git, GitError, fields, git

@@ -8,10 +8,9 @@ from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
-from bifrost.base.files import sha256_of
+from bifrost.base.files import read_small, sha256_of
 from bifrost.evidence import roles
 from bifrost.evidence.generated import Generated
-from bifrost.evidence.repository import read_small
 from bifrost.evidence.snapshot import Snapshot
 from bifrost.evidence.walk import Listing
 

@@ -50,10 +50,6 @@ def survey(site: Site, verify_commands: Sequence[str] = ()) -> list[Path]:
     return site.dependency_folders
 
 
-def places(site: Site) -> list[Path]:
-    return site.dependency_folders
-
-
 def start(site: Site, supervisor: Supervisor) -> Outcome | None:
     """Give a surveyed task what it starts with. Returns why it cannot go on, if it cannot."""
     known, view = _ledger(site), site.view
