@@ -21,8 +21,8 @@ _BULLET = re.compile(r"\s*+(?:[-*+•●⏺]|\d{1,3}[.)])\s+(?:\[[xX]\] )?")
 # Quotations, code, open check boxes and a tool's output.
 _NOT_SPEECH = re.compile(r"""[>$={}"|\t]|//| {4}|\[ \]|.*\d (?:in |\()[\d.]+m?s|added \d+ pack""")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
-_MARKUP = re.compile(r'"[^"]*"|“[^”]*”|(?<=\])\([^()]*\)|[\[\]]|^[^\w`./]+|[.!。！]+$')
-_FRESH_START = re.compile(r"[;；]|,? but |但是?")
+_MARKUP = re.compile(r'"[^"]*"|“[^”]*”|(?<=\])\([^()]*\)|[\[\]]|^[^\w`./]+|[.!。！ ✅✓]+$')
+_FRESH_START = re.compile(r"[;；—–]| - |,? but |但是?")
 _CLAUSE_END = re.compile(r",? and (?!`|\S+\.\w)|, (?!`|\S+\.\w|and )|[，并]|: | → ")
 _OPENING = re.compile(
     r"(?i)(?:(?:i|we)(?:'ve| have)? |(?:also|now|then|successfully|(?:verified|confirmed) that) )*"
@@ -128,6 +128,9 @@ def _leading_files(text: str, names: FileNames) -> list[str]:
         name = quoted or bare.rstrip(".:;")
         if names.is_file(name):
             files.append(name)
+            if bare.endswith(":"):
+                break
         elif name not in ("and", "the"):
-            break
+            # In "the a.py import" and "a.py is unchanged", the file is not what was edited.
+            return files[:-1] if bare and wording.NOT_THE_FILE.fullmatch(name) else files
     return files

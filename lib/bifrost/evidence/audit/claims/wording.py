@@ -22,6 +22,7 @@ PASSIVE = _pattern(r"^(\S+) (?:has been|was) (modified|changed|updated|created|d
 PLACE = _pattern(
     r"(?:(?!(?:for|of|that|as|like|we|same|\w+ing|\w{2,}ed) )\S+ ){1,4}?(?:in|(?<=test )to) "
 )
+NOT_THE_FILE = _pattern(r"(?!(?:to|from|with|so|by|for|as|in|at|which|that|now|\w+ly)$)[a-z]+")
 AFAR = _pattern(r"test|fail|error|crash|\.md\b| by \w+ing ")
 NEW_TESTS = _pattern(
     r"(?:added|wrote) (?:(?!(?:to|for|in|of|the) )\S+ ){0,3}tests?(?:$| (?:cases?|for|to|in|that))"
@@ -36,7 +37,7 @@ TESTS_PASS = _pattern(
 )
 # The "and" in these joins no clauses.
 TESTS_AND_MORE = _pattern(r"(?<=tests) and (?:lint|build)(?= pass)|(?<=unit) and(?= integration)")
-THEY_PASS = _pattern(r"(?:(?:they|all|\d+) )+pass(?:ed)?")
+THEY_PASS = _pattern(r"(?:(?:they|all|\d+) )+pass(?:ed|ing)?")
 TEST_RUN = _pattern(r"test|suite")
 _WORK = r"(?: (?:(?:the|my|all) )*(?:changes?|fix|work|code|branch|commits?|it|them|everything))?"
 _PASSIVE = r"(?:the changes (?:have been|were) )?"
