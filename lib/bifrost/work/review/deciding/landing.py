@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bifrost.base.errors import BifrostError, Blocked
-from bifrost.base.text import clip, counted, listed
+from bifrost.base.text import clip
 from bifrost.evidence import seal
 from bifrost.spool import stored
 from bifrost.spool.records.decision import Tested
@@ -20,14 +20,14 @@ from bifrost.spool.records.verification import (
     failures_in,
 )
 from bifrost.work.queue.commands import checked_commands, without_selection
-from bifrost.work.review.deciding import description
+from bifrost.work.review.deciding import description, what_passed
 from bifrost.work.review.deciding.users_repo import UsersRepo
 from bifrost.work.review.recorded import Recorded
 from bifrost.work.run import checkout
 from bifrost.work.run.checkout import FromOrigin, NotRun
 from bifrost.work.run.origin import Origin
 from bifrost.work.run.supervisor import Supervisor
-from bifrost.work.run.verify import comparison, logs, triage, verifier
+from bifrost.work.run.verify import logs, triage, verifier
 from bifrost.work.run.verify.case import Case
 from bifrost.work.run.verify.commands import CommandRun, runs_of
 from bifrost.work.run.verify.trial import Trial
@@ -168,72 +168,51 @@ class _Judge:
         self, case: Case, task: Recorded, then: CommandRun, now: CommandRun
     ) -> None:
         """A failure on the parent does not excuse a test that passed for the task."""
-        names_passes = bool(then.named("passed"))
-        for failure in (f for f in case.failures if f["command"] == now.command):
-            name, kind = _name(failure), failure["kind"]
-            had_passed = then.tests.get(name) == "passed" or not (
-                names_passes or name in then.failures
-            )
-            if had_passed and (kind == "old" or (kind == "known" and name in now.failures)):
-                raise self._refusal(
-                    f"Passing for the task, but not here: {name}.", failure["message"]
-                )
-        if (lost := _not_run(then, now)) and not self._went_with_the_parent(case, task, now, lost):
-            what = (
-                listed(lost) if names_passes else f"{counted(len(lost), 'test')} of `{now.command}`"
-            )
+        if failing := what_passed.failing(then, now, case.failures):
+            what = f"Passing for the task, but not here: {triage.names(failing)}."
+            raise self._refusal(what, failing[0]["message"])
+        lost = what_passed.not_run(then, now)
+        if lost and not {*lost} <= {*self._dropped_by_the_parent(case, task, now)}:
+            what = what_passed.in_words(lost, now.command)
             raise self._refusal(f"Passing for the task, but not run here: {what}.")
 
-    def _went_with_the_parent(
-        self, case: Case, task: Recorded, now: CommandRun, lost: list[str]
-    ) -> bool:
-        """Whether these passed before the task too, and the parent lacks them for its own reasons.
+    def _dropped_by_the_parent(
+        self, case: Case, task: Recorded, now: CommandRun
+    ) -> Sequence[object]:
+        """Tests that passed before the task too, and that the parent does not run.
 
-        The branch may have dropped them since, or they may be the user's uncommitted work.
+        The branch may have removed them since, or they may be the user's uncommitted work.
         """
         if now.gave_up or not now.complete or case.base is None:
-            return False
+            return ()
         commands = self.commands[: self.commands.index(now.command) + 1]
         stack = (*start.ancestors(task.task), task.task)
         bottom = next(each.task for each in self.candidate.tasks if each.task in stack)
         at_the_start = case.run(self._tree(Origin.before(bottom)), commands, "baseline")[-1]
-        dropped = _not_run(at_the_start, case.on_the_base(commands, "base")[-1])
-        return {*lost} <= {*dropped}
+        return what_passed.not_run(at_the_start, case.on_the_base(commands, "base")[-1])
 
     def _run_unseen_tests(self, case: Case, each: Recorded) -> None:
+        commands = without_selection(each.config, each.request)
+        usual = [case.runs[self.commands.index(command)] for command in commands]
+
+        def judged(suite: Suite, whose: str, then: UnseenTests | None) -> UnseenTests:
+            found = judging.judge(suite, whose)
+            if then and (lost := what_passed.unseen(then, found)):
+                raise self._refusal(lost)
+            self.notes += [found["detail"]] if found["status"] != "passed" else []
+            return found
+
         record = each.task.load_if_sound(stored.VERIFY)
-        held_back, checkers = (
-            (record.get("held_back"), record.get("checker")) if record else (None, None)
-        )
         if files := each.request.held_back_tests:
-            found = self._unseen(case, each, files, HELD_BACK, "held-back", held_back)
-            seen = {e["test"] for e in held_back["examples"]} if held_back and self.force else ()
+            then = record.get("held_back") if record else None
+            found = judged(Suite(case, commands, usual, files, "held-back"), HELD_BACK, then)
+            seen = {example["test"] for example in then["examples"]} if then and self.force else ()
             if any(example["test"] not in seen for example in found["examples"]):
                 raise self._refusal(found["detail"])
         # A checker can be wrong, so only those of its tests count that passed for the task.
-        if checkers and _passed(checkers) and (report := each.task.load_if_sound(stored.CHECKER)):
-            self._unseen(case, each, report["tests"], CHECKERS, "checker-tests", checkers)
-
-    def _unseen(
-        self,
-        case: Case,
-        each: Recorded,
-        files: dict[str, str],
-        whose: str,
-        purpose: Purpose,
-        then: UnseenTests | None,
-    ) -> UnseenTests:
-        commands = without_selection(each.config, each.request)
-        usual = [case.runs[self.commands.index(command)] for command in commands]
-        found = judging.judge(Suite(case, commands, usual, files, purpose), whose)
-        if then and (lost := sorted(_passed(then) - _passed(found))):
-            raise self._refusal(
-                found["detail"]
-                if found["status"] != "passed"
-                else f"{whose} passed for the task, but did not all run here: {listed(lost)}."
-            )
-        self.notes += [found["detail"]] if found["status"] != "passed" else []
-        return found
+        if record and (then := record.get("checker")) and (then["proving"] or then["guarding"]):
+            files = each.task.load(stored.CHECKER)["tests"]
+            judged(Suite(case, commands, usual, files, "checker-tests"), CHECKERS, then)
 
     def _refusal(self, what: str, message: str = "") -> Blocked:
         last, onto = self.candidate.tasks[-1].task, self.candidate.onto
@@ -258,18 +237,3 @@ def _is_in_doubt(each: Recorded) -> bool:
 
 def _name(failure: Failure) -> str:
     return failure["test"] or failure["command"]
-
-
-def _passed(tests: UnseenTests) -> set[str]:
-    return {*tests["proving"], *tests["guarding"]}
-
-
-def _not_run(before: CommandRun, after: CommandRun) -> list[str]:
-    """What passed, and is now missing or skipped. If the runner names no passes, a number each."""
-    if not before.named("passed"):
-        ran = after.count("passed") + after.count("failed") - before.count("failed")
-        return [*map(str, range(before.count("passed") - ran))]
-    # A test's parameters may hold a path or a time, and so differ from run to run.
-    stems = {name.partition("[")[0] for name in after.tests if name not in before.tests}
-    gone = comparison.named("gone", before, after)
-    return [n for n in gone if before.tests[n] == "passed" and n.partition("[")[0] not in stems]
