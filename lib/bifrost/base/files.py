@@ -4,7 +4,6 @@ import errno
 import hashlib
 import os
 import secrets
-import shutil
 import stat
 import sys
 from collections.abc import Iterator
@@ -99,20 +98,6 @@ def allow_deep_paths() -> None:
     """os.walk, Path.glob and Path.mkdir recurse for each folder, and a path can hold 2,047."""
     if sys.platform != "win32":  # Its stack is too small.
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 2500))
-
-
-def copy_entry(source: Path, target: Path, old_root: Path, new_root: Path) -> int:
-    """Copy a file or a link between two trees, and return its size. Anything else is left out."""
-    status = system.lstat(source)
-    if stat.S_ISLNK(status.st_mode):
-        link = Path(system.read_link(source))
-        # Left as it is, it would lead the copy's writes back into the original.
-        inward = link.is_relative_to(old_root)
-        leads_to = new_root / link.relative_to(old_root) if inward else system.read_link(source)
-        system.link(target, leads_to)
-    elif stat.S_ISREG(status.st_mode) and os.access(source, os.R_OK):
-        shutil.copy2(source, target)
-    return status.st_size
 
 
 def is_disk_full(error: BaseException) -> bool:

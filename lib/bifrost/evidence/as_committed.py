@@ -50,7 +50,3 @@ def _unchanged(repository: Repository, paths: set[str], scratch: Path) -> set[st
     # Git was told not to look at these, so it would miss the user's edits.
     unwatched = {line[2:] for line in flags if line[0] != "H" and os.path.lexists(top / line[2:])}
     return paths - changed - unwatched
-
-
-def with_filters(folder: Path, paths: Collection[str]) -> set[str]:
-    return git_settings.as_user(folder).filtered(paths) if paths else set()

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from bifrost.evidence import laying
 from bifrost.evidence.snapshot import git_mode, read_content
 from bifrost.evidence.store import FILE, Blob, Store
 
@@ -74,15 +75,7 @@ class Folder:
         return stat.S_IMODE(mode) if stat.S_ISREG(mode) else None
 
     def obstacle_above(self, path: str) -> str | None:
-        """The first of a path's folders that is really a file, or a link that may lead anywhere."""
-        end = 0
-        while (end := path.find("/", end + 1)) > 0:
-            try:
-                if not stat.S_ISDIR(os.lstat(self.place(path[:end])).st_mode):
-                    return path[:end]
-            except OSError:
-                break
-        return None
+        return laying.obstacle_above(self.root, path)
 
 
 def stored_contents(store: Store, ids: Iterable[str]) -> Iterator[bytes]:

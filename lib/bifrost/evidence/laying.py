@@ -1,12 +1,13 @@
 """Writing files in a checkout, without following a link that an agent left there."""
 
 import os
+import stat
 from collections.abc import Mapping
 from pathlib import Path
 
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import remove_tree
-from bifrost.base.system.files import is_link, link
+from bifrost.base.system.files import link, lstat
 from bifrost.evidence.store import EXECUTABLE, FILE, SYMLINK, Blob, Store
 from bifrost.evidence.walk import parents_of
 
@@ -54,7 +55,9 @@ def _clear(target: Path) -> None:
 def obstacle_above(folder: Path, path: str) -> str | None:
     """The first of a path's folders that is really a file, or a link that may lead anywhere."""
     for parent in parents_of(path):
-        place = folder / parent
-        if is_link(place) or (place.exists() and not place.is_dir()):
-            return parent[:-1]
+        try:
+            if not stat.S_ISDIR(lstat(f"{folder}/{parent[:-1]}").st_mode):
+                return parent[:-1]
+        except OSError:
+            break
     return None

@@ -24,7 +24,7 @@ from bifrost.work.run import dependencies
 from bifrost.work.run.kind import Run
 from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.sandbox.site import Site
-from bifrost.work.sandbox.worktree import creation, files
+from bifrost.work.sandbox.worktree import creation
 from bifrost.work.sandbox.worktree.commits import AtCommit
 from bifrost.work.task import outcome, start, status
 from bifrost.work.task.outcome import Outcome
@@ -80,8 +80,7 @@ class Origin:
             supervisor.enter("preparing", "making its worktree")
             skip = [site.users_top / place.relative_to(site.top) for place in places]
             at_commit = self._commit(site.repo, site.users_top)
-            fill = at_commit or files.as_it_stands
-            creation.create(site.config, site.repo, site.top, site.scratch, skip, fill)
+            creation.create(site.config, site.repo, site.top, site.scratch, skip, at_commit)
             for top, paths in at_commit.unfiltered.items() if at_commit else ():
                 if failure := run_filters(site, supervisor, top, paths):
                     return failure

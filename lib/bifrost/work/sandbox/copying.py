@@ -2,14 +2,14 @@
 
 import os
 import posixpath
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from bifrost.base.files import copy_entry
 from bifrost.base.system.cloning import clone
-from bifrost.base.system.files import is_link
+from bifrost.base.system.files import is_link, link, read_link
 from bifrost.evidence.laying import obstacle_above
 
 # What a file costs to copy, whatever its size.
@@ -64,10 +64,19 @@ def copy(
     for name in (name for name, _ in entries(source)) if names is None else names:
         old, new = source / name, target / name
         if is_made(posixpath.dirname(name)) and not os.path.lexists(new):
-            with suppress(FileNotFoundError):
-                may_clone = clones and old.is_file() and not is_link(old)
-                if not (may_clone and (clones := clone(old, new))):
-                    copy_entry(old, new, *(links or (source, target)))
+            with suppress(FileNotFoundError):  # The user is at work there.
+                if is_link(old):
+                    link(new, _retargeted(read_link(old), *(links or (source, target))))
+                elif old.is_file() and os.access(old, os.R_OK):
+                    clones = clones and clone(old, new)
+                    if not clones:
+                        shutil.copy2(old, new)
+
+
+def _retargeted(text: str | Path, old_root: Path, new_root: Path) -> str | Path:
+    """Left as it is, a link could lead the copy's writes back into the original."""
+    is_inward = Path(text).is_relative_to(old_root)
+    return new_root / Path(text).relative_to(old_root) if is_inward else text
 
 
 def is_within(folder: Path, limit: int) -> bool:

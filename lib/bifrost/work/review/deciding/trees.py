@@ -1,12 +1,11 @@
 """Between files as they lie in a folder, and trees of the user's repository."""
 
-import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from bifrost.base.system.files import link
+from bifrost.evidence import laying
 from bifrost.evidence.git import Git
-from bifrost.evidence.store import EXECUTABLE, SYMLINK, deltas, entries
+from bifrost.evidence.store import deltas, entries
 from bifrost.work.review.deciding.users_repo import UsersRepo
 
 # A path from the repository's top, a git mode, and the bytes.
@@ -22,12 +21,7 @@ def with_files(repo: UsersRepo, tree: str, removed: Collection[str], files: Iter
     folder, paths = repo.new_folder(), []
     for path, mode, content in files:
         paths.append(path)
-        (place := folder / path).parent.mkdir(parents=True, exist_ok=True)
-        if mode == SYMLINK:
-            link(place, os.fsdecode(content))
-        else:
-            place.write_bytes(content)
-            place.chmod(0o755 if mode == EXECUTABLE else 0o644)
+        laying.put(folder, path, content, mode)
     if not paths and not removed:
         return tree
     git = _with_index(repo, tree, folder, paths, removed)

@@ -5,19 +5,20 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
-from bifrost.evidence import as_committed, git_settings, repository
+from bifrost.evidence import git_settings, repository
 from bifrost.evidence.git import fields, git
 from bifrost.evidence.repository import Repository
+from bifrost.evidence.store import Store
 from bifrost.work.sandbox.worktree import history
-from bifrost.work.sandbox.worktree.files import Checkout
 
 _SUBMODULE = "160000"
 
 
 def withhold_filtered(top: Path, files: Collection[str]) -> list[str]:
     """Remove those that a filter is yet to make, and return them."""
-    filtered = sorted(as_committed.with_filters(top, files))
+    filtered = sorted(git_settings.as_user(top).filtered(files))
     for path in filtered:
         (top / path).unlink(missing_ok=True)
     return filtered
@@ -25,31 +26,27 @@ def withhold_filtered(top: Path, files: Collection[str]) -> list[str]:
 
 @dataclass
 class AtCommit:
-    """A `Filling`."""
-
     commit: str
     branch: str | None
     # By repository in the worktree: the files that are missing until a filter has made them.
     unfiltered: dict[Path, list[str]] = field(default_factory=dict)
 
-    def __call__(self, checkout: Checkout) -> None:
-        if not checkout.repository or not (checkout.top / ".git").is_dir():
-            raise BifrostError(f"{checkout.source} is no longer a git repository.")
-        self._check_out(checkout, "", checkout.repository, self.commit, self.branch)
-        for path in checkout.config.own_files:
-            if path.is_relative_to(checkout.source):
-                copy = checkout.top / path.relative_to(checkout.source)
-                if copy.parent.resolve() == copy.parent:
-                    copy.unlink(missing_ok=True)
+    def check_out(self, config: Config, store: Store, found: Repository, top: Path) -> None:
+        """`top` has the history of `found`."""
+        self._check_out(config, store, found, top, self.commit)
+        for path in (path for path in config.own_files if path.is_relative_to(found.top)):
+            copy = top / path.relative_to(found.top)
+            if copy.parent.resolve() == copy.parent:
+                copy.unlink(missing_ok=True)
 
     def _check_out(
-        self, checkout: Checkout, place: str, found: Repository, commit: str, branch: str | None
+        self, config: Config, store: Store, found: Repository, top: Path, commit: str
     ) -> None:
-        top = checkout.top / place
         if found.git.commit_named(commit) is None:
             raise BifrostError(
                 f"{found.top} does not have the commit {commit}.", "Fetch it, and retry the task."
             )
+        branch = self.branch if commit == self.commit else None  # A submodule has none.
         if branch and found.git.commit_named(ref := f"refs/heads/{branch}"):
             git("symbolic-ref", "HEAD", ref, cwd=top)
             git("update-ref", "HEAD", commit, cwd=top)
@@ -64,13 +61,13 @@ class AtCommit:
         if filtered := withhold_filtered(top, files):
             self.unfiltered[top] = filtered
         for path, (mode, pinned) in entries.items():
-            if mode == _SUBMODULE and (inner := _checked_out(checkout, found.top / path)):
-                history.share(inner, top / path, checkout.store)
-                self._check_out(checkout, f"{place}{path}/", inner, pinned, None)
+            if mode == _SUBMODULE and (inner := _checked_out(config, found.top / path)):
+                history.share(inner, top / path, store)
+                self._check_out(config, store, inner, top / path, pinned)
 
 
-def _checked_out(checkout: Checkout, folder: Path) -> Repository | None:
+def _checked_out(config: Config, folder: Path) -> Repository | None:
     """A submodule that the user has not checked out stays an empty folder, as it is for them."""
     inner = repository.locate(folder) if os.path.lexists(folder / ".git") else None
-    is_theirs = inner and inner.top == folder and history.may_share(inner, checkout.config)
+    is_theirs = inner and inner.top == folder and history.may_share(inner, config)
     return inner if is_theirs else None

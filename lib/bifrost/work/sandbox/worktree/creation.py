@@ -4,14 +4,17 @@ from collections.abc import Collection
 from pathlib import Path
 
 from bifrost.base.config import Config
+from bifrost.base.errors import BifrostError
 from bifrost.base.files import remove_tree
 from bifrost.base.system.files import relative
-from bifrost.evidence import repository
+from bifrost.evidence import ignore, repository
 from bifrost.evidence.repository import Repository
 from bifrost.evidence.store import Store
+from bifrost.evidence.walk import walk, without_implied_folders
 from bifrost.spool.layout import Spool
 from bifrost.work.sandbox import copying
-from bifrost.work.sandbox.worktree import files, history
+from bifrost.work.sandbox.worktree import history
+from bifrost.work.sandbox.worktree.commits import AtCommit
 
 
 def _source(config: Config, repo: Path) -> tuple[Path, Repository | None]:
@@ -35,19 +38,50 @@ def create(
     top: Path,
     scratch: Path,
     skip: Collection[Path],
-    fill: files.Filling,
+    at: AtCommit | None,
 ) -> None:
-    """`skip` are the user's dependency folders, which come by another way."""
+    """From a commit, or else from the user's folder less its dependency folders, `skip`."""
     source, found = _source(config, repo)
     remove_tree(top.parent)
     top.mkdir(parents=True)
     store = Store.for_repo(Spool(config.spool_dir), repo, found.object_format if found else "sha1")
     if found and found.top == source and history.may_share(found, config):
         history.share(found, top, store)
-    fill(files.Checkout(config, source, found, top, store, scratch, skip))
+        if at:
+            at.check_out(config, store, found, top)
+    elif at:
+        raise BifrostError(f"{source} is no longer a git repository.")
+    if at is None:
+        _as_it_stands(config, source, found, top, store, scratch, skip)
     # The config serves many repos, so a path of copyPaths need not exist.
     named = (path for pattern in config.for_repo(repo).copy_paths for path in repo.glob(pattern))
     inside = (name for path in named for name in copying.with_contents(repo, relative(path, repo)))
     unwanted = (*skip, *config.own_files)
     wanted = (name for name in inside if not any(map((repo / name).is_relative_to, unwanted)))
     copying.copy(repo, top / repo.relative_to(source), wanted)
+
+
+def _as_it_stands(
+    config: Config,
+    source: Path,
+    around: Repository | None,
+    top: Path,
+    store: Store,
+    scratch: Path,
+    skip: Collection[Path],
+) -> None:
+    """The user's folder with its uncommitted work, less what git ignores."""
+    listing = walk(source, skip=[config.spool_dir, *skip])
+    files = [p for p in listing if not p.endswith("/") and ".git" not in p.split("/")]
+    empty = [p for p in without_implied_folders(listing) if p.endswith("/") and ".git/" not in p]
+    rules = ignore.freeze(source, listing, around)
+    with store.writing():
+        ignored = rules.ignored([*files, *empty], store.path, scratch)
+    unwanted = ignored | {relative(path, source) for path in config.own_files}
+    copying.copy(source, top, (path for path in (*empty, *files) if path not in unwanted))
+    for place in ("", *rules.nested):
+        found = (top / place).is_dir() and repository.locate(source / place)
+        if found and found.top == source / place and history.may_share(found, config):
+            if place:
+                history.share(found, top / place, store)
+            history.copy_index(found, top / place)
