@@ -7,7 +7,7 @@ from bifrost.spool.records.history import Entry
 Choice = Literal["accepted", "rejected"]
 # `bifrost` settles a task that another has replaced.
 Decider = Literal["terminal", "page", "client", "bifrost"]
-# `no`: its tree is not the verified one, and there was no command to run on it.
+# `as_verified`: every run came from the cache. `no`: there was no command to run.
 Tested = Literal["as_verified", "again", "no"]
 
 

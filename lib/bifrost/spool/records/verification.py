@@ -204,6 +204,10 @@ def failures_in(verify: Verification) -> list[Failure]:
     return verify["triage"]["failures"] if "triage" in verify else []
 
 
+def name_of(failure: Failure) -> str:
+    return failure["test"] or failure["command"]
+
+
 def is_blameless(verify: Verification) -> bool:
     """Whether something failed, and none of it through the task's work."""
     kinds = {failure["kind"] for failure in failures_in(verify)}

@@ -16,7 +16,7 @@ from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.run import CheckerReport, Usage
 from bifrost.work.run import agent_run, checker_prompt
-from bifrost.work.run.checkout import FromSnapshot, NotRun, in_a_copy
+from bifrost.work.run.checkout import FromSnapshot, NotTried, in_a_copy
 from bifrost.work.run.kind import Run
 from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.run.verify.unseen.files import is_for_tests
@@ -69,7 +69,7 @@ def _start(run: Run, recorder: Recorder, stack: ExitStack) -> Child | None:
     base = FromSnapshot(replace(site, sealed=False), recorder.store, tree, tree, time.time())
     try:
         copy = stack.enter_context(base.checkout(run.supervisor)).copy
-    except NotRun as error:
+    except NotTried as error:
         _save(run.task, run.request, {}, f"It was not started: {error}.")
         return None
     site.what_is_hidden()  # Its sandbox is laid out now, before the agent can mislead it.

@@ -29,13 +29,13 @@ MAX_COPY_BYTES = 4 << 30
 _CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
 
 
-class NotRun(Exception):
+class NotTried(Exception):
     """A trial could not be made, or did not reach its end. The message can follow a colon."""
 
 
 class Tree(Protocol):
     def checkout(self, supervisor: Supervisor) -> AbstractContextManager[Site]:
-        """With its dependencies. Raises `NotRun`."""
+        """With its dependencies. Raises `NotTried`."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class FromOrigin:
         folder = creation.folder_for(self.site.config, name, self.site.repo)
         with replace(self.site, folder=folder).with_new_scratch() as site:
             try:
-                with _or_not_run():
+                with _or_not_tried():
                     _require(self.origin.check_out(site, supervisor, self.verify_commands))
                     if trouble := dependencies.trouble(site):
                         raise BifrostError(trouble)
@@ -98,7 +98,7 @@ class FromSnapshot:
     def checkout(self, supervisor: Supervisor) -> Iterator[Site]:
         site = in_a_copy(self.site)
         try:
-            with _or_not_run():
+            with _or_not_tried():
                 remove_tree(site.files.parent)
                 site = self._fill(site)
                 _require(dependencies.ready(site, supervisor, self.without))
@@ -179,8 +179,8 @@ def _require(failure: Outcome | None) -> None:
 
 
 @contextmanager
-def _or_not_run() -> Iterator[None]:
+def _or_not_tried() -> Iterator[None]:
     try:
         yield
     except (BifrostError, OSError) as error:
-        raise NotRun(f"no fresh checkout could be made: {str(error).rstrip('.')}") from error
+        raise NotTried(f"no fresh checkout could be made: {str(error).rstrip('.')}") from error

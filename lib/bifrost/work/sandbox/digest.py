@@ -4,7 +4,6 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,7 +33,7 @@ def of_checkout(site: Site) -> str | None:
         found = repository.locate(site.repo)
         if site.copy is None or (found and found.top != site.repo):
             return None
-    return of(__version__, of_files(site), [*_packages(site)], _variables(site), _policy(site))
+    return of(__version__, of_files(site), _packages(site), _variables(site), _policy(site))
 
 
 def of_files(site: Site) -> str:
@@ -63,13 +62,17 @@ def _contents(root: Path, skip: list[Path]) -> list[object]:
     ]
 
 
-def _packages(site: Site) -> Iterator[object]:
-    """The user's installed packages go by size and time, since they are many."""
-    if known := ledger.load(site.scratch):
-        yield known.set_up_on
-        for folder in map(Path, known.installed):
-            files = (item for item in walk(folder).items() if not item[0].endswith("/"))
-            yield sorted((p, mark[1:3]) for p, mark in files if unseen_code.could_be_loaded(p))
+def _packages(site: Site) -> object:
+    known = ledger.load(site.scratch)
+    return known and (known.set_up_on, [_listing(Path(folder)) for folder in known.installed])
+
+
+def _listing(path: Path) -> object:
+    """A folder's files go by size and time, since they may be very many."""
+    if not path.is_dir():
+        return sha256_of(path)
+    files = (item for item in walk(path).items() if not item[0].endswith("/"))
+    return sorted((name, mark[1:3]) for name, mark in files if unseen_code.could_be_loaded(name))
 
 
 def _variables(site: Site) -> list[tuple[str, str]]:
@@ -83,6 +86,6 @@ def _variables(site: Site) -> list[tuple[str, str]]:
 
 def _policy(site: Site) -> object:
     config, settings = site.config, replace(site.settings, verify=(), known_failures=())
-    shown = [sha256_of(site.repo / os.path.expanduser(name)) for name in settings.sandbox_read]
+    shown = [_listing(site.repo / os.path.expanduser(name)) for name in settings.sandbox_read]
     network = config.verify_network and not site.sealed
     return site.confinement, site.sealed, network, config.sensitive_paths, settings, shown

@@ -193,7 +193,7 @@ class Morning:
         self.seen_tips |= {*before.values()}
         done = self.world.script("bifrost", *words, env=self.world.env | env, status=None)
         print(words, done.returncode, done.stdout, done.stderr)
-        self.counts["refused as red"] += done.stderr.count("does not pass in a fresh checkout")
+        self.counts["refused as red"] += done.stderr.count("after a test of the commit")
         after = self.tips()
         assert after.keys() >= before.keys()
         for branch in (name for name in after if after[name] != before.get(name)):

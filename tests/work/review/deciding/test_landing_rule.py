@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.calc import BREAK, CALC, DOCS, FIX, OLD, SANDBOXES, SUITE, UNITTEST
+from support.calc import BREAK, CALC, DOCS, FIX, OLD, PYTEST, SANDBOXES, SUITE, UNITTEST
 from support.deciding import Owner
 from support.programs import require
 from support.world import write
@@ -173,7 +173,7 @@ def test_force_excuses_only_what_failed_for_the_task(world):
     owner.commit({"test_more.py": a_test("assert calc.mul(2, 5) == 10")})
 
     assert "test_more" in refusal(owner, task, "--force")
-    assert "as in the task's own run" in owner.bifrost("accept", task, "--into", "old", "--force")
+    assert "test_mul" in owner.bifrost("accept", task, "--into", "old", "--force")
 
 
 def test_a_stack_is_tested_once_at_its_top_with_the_commands_of_all(world):
@@ -253,3 +253,98 @@ def test_the_tasks_of_a_night_share_the_run_of_their_base(world):
     assert runs() == 3
     assert "long broken" in second.text("baseline.log")
     world.script("bifrost-verify", "--spool")
+
+
+@pytest.mark.parametrize("configured", ["app", "app/web"])
+def test_each_project_of_the_repository_is_tested(world, configured):
+    uses = "import sys\nsys.path[:0] = ['lib', '../lib']\n" + a_test("assert calc.mul(3, 4) == 12")
+    owner = Owner(world, {"lib/calc.py": CALC, "test_top.py": uses, "web/test_web.py": uses})
+    world.repo("other", {"test_other.py": a_test("assert False")})
+    world.configure(repos={name: {"verify": [UNITTEST]} for name in (configured, "other")})
+    breaks, honest = (owner.task(script, [], repo="app/lib") for script in (BREAK, FIX))
+
+    assert "test_more" in refusal(owner, breaks)
+    owner.bifrost("accept", honest, "--into", "main")
+
+
+def test_a_test_that_fails_at_another_assertion_than_on_the_parent_is_no_old_failure(world):
+    both = "self.assertEqual(calc.mul(2, 3), 6)\n        self.assertEqual(calc.add(1, 2), 3)"
+    owner = Owner(world, {"calc.py": CALC, "test_more.py": a_test(both)})
+    breaks, honest = owner.task(BREAK, ["true"]), owner.task(DOCS, ["true"])
+    world.configure(repos={"app": {"verify": [UNITTEST]}})
+
+    assert "not shown to be the same failure: test_more" in refusal(owner, breaks)
+    assert "Failing before this commit too" in owner.bifrost("accept", honest, "--into", "main")
+
+
+def test_a_folder_that_the_sandbox_shows_is_part_of_what_passed(world):
+    require("bwrap")
+    write(shown := world.home / "fixtures", {"answer": "good"})
+    world.configure(sandbox="required", sandboxAllow={"read": [str(shown)]})
+    owner = Owner(world, GREEN)
+    task = owner.task(DOCS, [f"grep -q good {shown}/answer"])
+    write(shown, {"answer": "changed"})
+
+    assert "grep -q good" in refusal(owner, task)
+
+
+def test_a_task_lands_by_the_verify_command_that_has_replaced_its_own(world):
+    owner = Owner(world, RED)
+    world.configure(repos={"app": {"verify": [UNITTEST]}})
+    task = owner.task(FIX, [])
+    world.configure(repos={"app": {"verify": [f"{UNITTEST} -b"]}})
+
+    assert "unittest -b" in owner.bifrost("accept", task, "--into", "main")
+
+
+def test_the_command_of_a_task_that_was_reverted_holds_nothing_up(world):
+    owner = Owner(world, GREEN)
+    reverted, other = owner.task("echo true > smoke.sh", ["sh smoke.sh"]), owner.task(DOCS)
+    owner.bifrost("accept", reverted, "--into", "main")
+    owner.git("revert", "--no-edit", "HEAD")
+
+    owner.bifrost("accept", other, "--into", "main")
+
+
+def test_tests_that_main_has_moved_or_numbered_anew_are_not_lost(world):
+    cases = "import pytest\n\nCASES = [\n" + "".join(f"    [{n}],\n" for n in range(9))
+    cases += "]\n\n\n@pytest.mark.parametrize('case', CASES)\ndef test_case(case):\n    pass\n"
+    owner = Owner(world, GREEN | {"test_cases.py": cases})
+    world.configure(allowTestSelection=True)
+    task = owner.task(
+        "sed -i 's/^]$/    [9],\\n]/' test_cases.py", [PYTEST], test_files=["test_cases.py"]
+    )
+    owner.git("mv", "test_cases.py", "test_moved.py")
+    owner.commit({"test_moved.py": cases.replace("    [0],\n", "")})
+
+    owner.bifrost("accept", task, "--into", "main")
+
+
+def test_a_selected_test_that_the_whole_command_does_not_find_is_run_too(world):
+    owner = Owner(world, GREEN | {"pytest.ini": "[pytest]\ntestpaths = test_calc.py\n", "on": ""})
+    owner.commit({"test_more.py": a_test("assert os.path.exists('on')")})
+    world.configure(allowTestSelection=True)
+    task = owner.task(DOCS, [PYTEST], test_files=["test_more.py"])
+    owner.git("branch", "old")
+    owner.git("rm", "-q", "on")
+    owner.git("commit", "-qm", "Switch it off")
+
+    assert "test_more" in refusal(owner, task)
+    owner.bifrost("accept", task, "--into", "old")
+
+
+def test_a_runner_that_names_only_its_failures_is_held_to_the_same_rule(world):
+    owner = Owner(world, GREEN | {"test.sh": f"{UNITTEST}\n", "switch": ""})
+    optional = a_test("os.path.exists('switch') or self.skipTest('off')", "optional")
+    skipped = owner.task(writes({"test_more.py": optional}), ["sh test.sh"])
+    other = owner.task(DOCS, ["sh test.sh"])
+    write(owner.repo, {"sign": ""})
+    owner.commit({"test_sign.py": a_test("assert calc.add(1, 1) == 3")})
+    fix = "echo \"add = lambda a, b: a + b + (a == 1 and __import__('os').path.exists('sign'))\""
+    needs_my_file = owner.task(f"{fix} >> calc.py", ["sh test.sh"])
+    owner.git("rm", "-q", "switch")
+    owner.git("commit", "-qm", "Switch it off")
+
+    assert "not run here: tests of `sh test.sh`" in refusal(owner, skipped)
+    assert "Passing for the task, but not here: test_sign" in refusal(owner, needs_my_file)
+    assert "Failing before this commit too" in owner.bifrost("accept", other, "--into", "main")

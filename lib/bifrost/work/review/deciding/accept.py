@@ -24,6 +24,7 @@ from bifrost.work.review.deciding import (
     step,
     turn,
 )
+from bifrost.work.review.deciding.candidate import Candidate
 from bifrost.work.review.deciding.commits import Made
 from bifrost.work.review.deciding.step import Step
 from bifrost.work.review.deciding.users_repo import UsersRepo
@@ -164,7 +165,7 @@ def _land(
             branch.edits_for(repo, recorded, old, new)
         tested: tuple[Tested, list[str]] = "as_verified", []
         if tasks := [each.step.recorded for each in made if each.commit != each.parent]:
-            candidate = landing.Candidate(tasks, new, parent, onto)
+            candidate = Candidate(tasks, new, parent, onto)
             tested = landing.check(repo, candidate, options.force, say)
         is_half_written = is_checked_out and placement.of(recorded.task).state == "interrupted"
         if new == old and not is_half_written:
@@ -241,6 +242,9 @@ def _record(
         if not is_last:
             decision["accepted_with"] = made[-1].step.recorded.task.id
         else:
+            below = [short_id(m.step.recorded.task.id) for m in made[:-1] if m.commit != m.parent]
+            if below:
+                decision["notes"].append(f"It brought the tasks beneath it: {listed(below)}.")
             decision["notes"] += _left_in_worktrees(made)
         outcome.accepted(task, decision)
     return decision

@@ -1,54 +1,53 @@
 """The rule for landing: what a branch is to point at has passed, in a fresh checkout."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
+from itertools import chain
 from pathlib import Path
 
-from bifrost.base.errors import BifrostError, Blocked
-from bifrost.base.text import clip
+from bifrost.base.errors import Blocked
+from bifrost.base.text import clip, listed
 from bifrost.evidence import seal
+from bifrost.evidence.audit.finding import quoted
 from bifrost.spool import stored
+from bifrost.spool.layout import Task
 from bifrost.spool.records.decision import Tested
 from bifrost.spool.records.status import Phase
 from bifrost.spool.records.verification import (
     BLAMELESS,
     Failure,
+    FailureKind,
     Purpose,
     UnseenTests,
     failures_in,
+    name_of,
 )
-from bifrost.work.queue.commands import checked_commands, without_selection
-from bifrost.work.review.deciding import description, what_passed
+from bifrost.work.queue.commands import without_selection
+from bifrost.work.review.deciding import what_passed
+from bifrost.work.review.deciding.candidate import Candidate, Project, allowed_commands, projects
 from bifrost.work.review.deciding.users_repo import UsersRepo
 from bifrost.work.review.recorded import Recorded
 from bifrost.work.run import checkout
-from bifrost.work.run.checkout import FromOrigin, NotRun
+from bifrost.work.run.checkout import FromOrigin, NotTried, Tree
 from bifrost.work.run.origin import Origin
 from bifrost.work.run.supervisor import Supervisor
-from bifrost.work.run.verify import logs, triage, verifier
+from bifrost.work.run.verify import comparison, logs, triage, verifier
 from bifrost.work.run.verify.case import Case
 from bifrost.work.run.verify.commands import CommandRun, runs_of
-from bifrost.work.run.verify.trial import Trial
+from bifrost.work.run.verify.trial import Reuse, Trial
 from bifrost.work.run.verify.trials.unseen import CHECKERS, HELD_BACK
 from bifrost.work.run.verify.unseen import judging
 from bifrost.work.run.verify.unseen.suite import Suite
 from bifrost.work.sandbox.site import Site, require_sandbox
 from bifrost.work.task import start
 from bifrost.work.task.ids import short_id
-from bifrost.work.task.request import Request
 
-
-@dataclass(frozen=True)
-class Candidate:
-    """A commit that adds these tasks to `parent`, for the branch `onto`."""
-
-    # Oldest first.
-    tasks: Sequence[Recorded]
-    commit: str
-    parent: str | None
-    onto: str
+_WORDS = triage.WORDS | {
+    "unexamined": "Failing, and not compared with the base",
+    "old": "Failing before this commit too",
+}
 
 
 def check(
@@ -60,140 +59,138 @@ def check(
     """
     last = candidate.tasks[-1]
     config, task = last.config, last.task
-    if not (commands := _commands(repo, candidate)):
+    if not (to_test := projects(repo, candidate)):
         return "no", ["The commit was not tested, since the task has no verify command."]
     require_sandbox(config)
     checkout.remove_leftovers(task.spool, task.id)
-    has_unseen = any(t.request.held_back_tests or t.request.checker for t in candidate.tasks)
-    site = replace(Site.plan(config, task, last.request), keeps_secrets=has_unseen)
+    log = task.spool.worktree(f"{task.id}.accept.log")
+    log.parent.mkdir(mode=0o700, exist_ok=True)
+    log.write_bytes(b"")
 
     def tell(phase: Phase, step: str) -> None:
         say(f"Testing the new commit: {step}" if phase == "running_tests" else f"Preparing: {step}")
 
-    # The longest that a task may take, for the commit and again for its parent.
-    supervisor = Supervisor(2 * config.max_timeout, tell)
-    judge = _Judge(candidate, force, site, commands, task.spool.worktree(f"{task.id}.accept.log"))
+    rule = _Rule(candidate, force, log)
     try:
-        judge.run(supervisor)
-    except NotRun as error:
+        for project in to_test:
+            # The longest that a task may take, for the commit and again for its parent.
+            rule.apply_to(project, Supervisor(2 * config.max_timeout, tell))
+    except NotTried as error:
         message = f"Nothing was changed, since the commit could not be tested: {error}."
         raise Blocked("not_tested", message, "Mend that, and accept again.") from None
-    return "again" if judge.has_run else "as_verified", judge.notes
-
-
-def _commands(repo: UsersRepo, candidate: Candidate) -> list[str]:
-    """The repo's, the tasks' own, and those of the tasks that landed while they were apart."""
-    first = candidate.tasks[0]
-    config, began = first.config, start.of(first.task)
-    requests = [each.request for each in candidate.tasks]
-    commands = list(config.for_repo(first.request.repo).verify)
-    for request in requests:
-        commands += [*without_selection(config, request), *checked_commands(config, request)]
-    if candidate.parent:
-        trailers = f"--format=%(trailers:key={description.TASK_TRAILER},valueonly)"
-        since = [f"^{began['commit']}"] if began and began["commit"] else []
-        names = repo.ask("rev-list", trailers, candidate.parent, *since).split()
-        for task in filter(None, map(first.task.spool.find, names)):
-            with suppress(BifrostError):  # Its commands are no longer allowed.
-                if (other := Request.of(task)).repo == first.request.repo:
-                    commands += checked_commands(config, other)
-    return list(dict.fromkeys(commands))
+    return "again" if rule.has_run else "as_verified", rule.notes
 
 
 @dataclass
-class _Judge:
+class _Rule:
     candidate: Candidate
     force: bool
-    site: Site
-    commands: Sequence[str]
-    log_file: Path
+    log: Path
     notes: list[str] = field(default_factory=list)
     # Whether the cache lacked any of the runs.
     has_run: bool = False
 
-    def run(self, supervisor: Supervisor) -> None:
-        self.log_file.parent.mkdir(mode=0o700, exist_ok=True)
-        self.log_file.write_bytes(b"")
-        commit, parent = self.candidate.commit, self.candidate.parent
-        change = self._tree(Origin.at(commit, None))
-        base = self._tree(Origin.at(parent, None)) if parent else None
-        with change.checkout(supervisor) as site:
-            # No failure comes from the cache: one on the parent must be shown now to excuse any.
-            repeat = any(map(_is_in_doubt, self.candidate.tasks))
-            first = Trial(site, supervisor, self._log, "none" if repeat else "passes")
-            case = Case(first, self.commands, change, base, base_reuse="passes")
+    def apply_to(self, project: Project, supervisor: Supervisor) -> None:
+        last, commit, parent = (
+            self.candidate.tasks[-1],
+            self.candidate.commit,
+            self.candidate.parent,
+        )
+        request = replace(last.request, resolved_repo_path=str(project.folder))
+        has_unseen = any(t.request.held_back_tests or t.request.checker for t in project.tasks)
+        site = replace(Site.plan(last.config, last.task, request), keeps_secrets=has_unseen)
+        change = FromOrigin(site, Origin.at(commit, None), project.commands)
+        base = replace(change, origin=Origin.at(parent, None)) if parent else None
+        # No failure comes from the cache: one on the parent must be shown now to excuse any.
+        reuse: Reuse = "none" if any(map(_is_in_doubt, self.candidate.tasks)) else "passes"
+        with change.checkout(supervisor) as fresh:
+            first = Trial(fresh, supervisor, self._log, reuse)
+            case = Case(first, project.commands, change, base, base_reuse="passes")
             if "failure_reason" in verifier.verify(case, [triage.run]):
-                raise NotRun(f"the time ran out in `{case.runs[-1].command}`")
-            self._judge_failures(case)
-            for task, then, now in self._with_their_own_runs(case):
-                self._require_what_passed(case, task, then, now)
-            for task in self.candidate.tasks:
+                raise NotTried(f"the time ran out in `{case.runs[-1].command}`")
+            self._judge_failures(case, project)
+            for task in project.tasks:
+                stack = (*start.ancestors(task.task), task.task)
+                bottom = next(each.task for each in project.tasks if each.task in stack)
+                began = partial(_where_it_began, change, bottom)
+                self._require_what_passed(case, task, began)
                 self._run_unseen_tests(case, task)
-
-    def _tree(self, origin: Origin) -> FromOrigin:
-        return FromOrigin(self.site, origin, self.commands)
 
     def _log(self, purpose: Purpose | None, run: CommandRun) -> None:
         self.has_run |= run.output is not None
-        logs.append(self.log_file, run, f"Run: {purpose or self.candidate.commit}\n")
+        logs.append(self.log, run, f"Run: {purpose or self.candidate.commit}\n")
 
-    def _judge_failures(self, case: Case) -> None:
+    @cached_property
+    def _seen(self) -> set[str]:
+        """What failed in the tasks' own runs, and so was shown to the person."""
         records = (each.task.load_if_sound(stored.VERIFY) for each in self.candidate.tasks)
-        seen = {_name(f) for record in records if record for f in failures_in(record)}
-        grave = [failure for failure in case.failures if failure["kind"] not in BLAMELESS]
-        if unexcused := [f for f in grave if not (self.force and _name(f) in seen)]:
-            first = unexcused[0]
-            alike = triage.names([f for f in unexcused if f["kind"] == first["kind"]])
-            kind = triage.WORDS[first["kind"]] or "Failing, and not compared with the base"
-            raise self._refusal(f"{kind}: {alike}.", first["message"])
-        for words, failures in (
-            ("Failing, as in the task's own run", grave),
-            ("Failed once, and then passed", [f for f in case.failures if f["kind"] == "flaky"]),
-            ("Failing before this commit too", [f for f in case.failures if f["kind"] == "old"]),
-        ):
-            self.notes += [f"{words}: {triage.names(failures)}."] if failures else []
+        return {name_of(failure) for record in records if record for failure in failures_in(record)}
+
+    def _judge_failures(self, case: Case, project: Project) -> None:
+        excused: dict[FailureKind, list[Failure]] = {}
+        for failure in case.failures:
+            kind, name, number = (
+                failure["kind"],
+                name_of(failure),
+                case.commands.index(failure["command"]),
+            )
+            if kind == "old" and name not in self._seen:
+                is_same = comparison.says_the_same(name, case.base_runs[number], case.runs[number])
+                kind = "old" if is_same or self.force else "unclear"
+            is_inherited = failure["command"] in project.inherited
+            is_stale = is_inherited and (self.force or kind in ("unclear", "unexamined"))
+            if kind not in BLAMELESS and not is_stale and not (self.force and name in self._seen):
+                alike = triage.names([f for f in case.failures if f["kind"] == kind] or [failure])
+                raise self._refusal(f"{_WORDS[kind]}: {alike}.", failure["message"])
+            excused.setdefault(kind, []).append(failure)
+        self.notes += [f"{_WORDS[kind]}: {triage.names(each)}." for kind, each in excused.items()]
         if any(run.gave_up for run in case.runs):
-            self.notes.append("The run stopped at a failure, so what comes after it is untested.")
+            self.notes.append(triage.GAVE_UP)
 
-    def _with_their_own_runs(self, case: Case) -> Iterator[tuple[Recorded, CommandRun, CommandRun]]:
-        """Each task's run of a command, and the commit's. A task speaks for those beneath it."""
-        now, covered = {run.command: run for run in case.runs}, set[tuple[str, str]]()
-        for each in reversed(self.candidate.tasks):
-            for then in runs_of(each.task):
-                if (each.task.id, then.command) not in covered and then.command in now:
-                    yield each, then, now[then.command]
-                covered |= {(beneath.id, then.command) for beneath in start.ancestors(each.task)}
+    def _require_what_passed(self, case: Case, task: Recorded, began: Callable[[], Tree]) -> None:
+        """Not even a failure on the parent excuses a test that passed for the task."""
+        above = [t for t in self.candidate.tasks if task.task in start.ancestors(t.task)]
+        # What a task stacked on this one removed, that task's own verdict has covered.
+        covered = {c for each in above for c in without_selection(each.config, each.request)}
+        whole = without_selection(task.config, task.request)
+        for command, then in zip(whole, runs_of(task.task), strict=False):
+            # If the config has changed since, another command may run the same tests.
+            alike = (run for run in case.runs if run.tests.keys() & then.tests.keys())
+            if now := next(chain((r for r in case.runs if r.command == command), alike), None):
+                is_narrowed = now.command == command != then.command
+                self._compare(case, then, now, began, command not in covered, is_narrowed)
 
-    def _require_what_passed(
-        self, case: Case, task: Recorded, then: CommandRun, now: CommandRun
+    def _compare(
+        self,
+        case: Case,
+        then: CommandRun,
+        now: CommandRun,
+        began: Callable[[], Tree],
+        counts: bool,
+        is_narrowed: bool,
     ) -> None:
-        """A failure on the parent does not excuse a test that passed for the task."""
-        if failing := what_passed.failing(then, now, case.failures):
-            what = f"Passing for the task, but not here: {triage.names(failing)}."
-            raise self._refusal(what, failing[0]["message"])
-        lost = what_passed.not_run(then, now)
-        if lost and not {*lost} <= {*self._dropped_by_the_parent(case, task, now)}:
-            what = what_passed.in_words(lost, now.command)
+        commands = case.commands[: case.commands.index(now.command) + 1]
+        at_the_start = cache(lambda: case.run(began(), commands, "baseline")[-1])
+        for failure in (each for each in case.failures if each["command"] == now.command):
+            name, kind = name_of(failure), failure["kind"]
+            is_old = kind == "old" or (kind == "known" and name in now.failures)
+            is_forced = self.force and name in self._seen
+            if is_old and not is_forced and what_passed.had_passed(name, then, at_the_start):
+                what = f"Passing for the task, but not here: {triage.names([failure])}."
+                raise self._refusal(what, failure["message"])
+        sides = at_the_start, lambda: case.on_the_base(commands, "base")[-1]
+        lost = what_passed.not_run(then, now, *sides) if counts else []
+        # A selection may name tests that the whole command does not find.
+        if lost and is_narrowed:
+            (alone,) = case.run(case.change, [then.command], "rerun")
+            lost = [name for name in lost if alone.tests.get(name) != "passed"]
+        if lost:
+            what = listed(quoted(lost)) if lost != [then.command] else f"tests of `{then.command}`"
             raise self._refusal(f"Passing for the task, but not run here: {what}.")
 
-    def _dropped_by_the_parent(
-        self, case: Case, task: Recorded, now: CommandRun
-    ) -> Sequence[object]:
-        """Tests that passed before the task too, and that the parent does not run.
-
-        The branch may have removed them since, or they may be the user's uncommitted work.
-        """
-        if now.gave_up or not now.complete or case.base is None:
-            return ()
-        commands = self.commands[: self.commands.index(now.command) + 1]
-        stack = (*start.ancestors(task.task), task.task)
-        bottom = next(each.task for each in self.candidate.tasks if each.task in stack)
-        at_the_start = case.run(self._tree(Origin.before(bottom)), commands, "baseline")[-1]
-        return what_passed.not_run(at_the_start, case.on_the_base(commands, "base")[-1])
-
     def _run_unseen_tests(self, case: Case, each: Recorded) -> None:
-        commands = without_selection(each.config, each.request)
-        usual = [case.runs[self.commands.index(command)] for command in commands]
+        commands = allowed_commands(each.config, each.request) or case.commands
+        usual = [case.runs[case.commands.index(command)] for command in commands]
 
         def judged(suite: Suite, whose: str, then: UnseenTests | None) -> UnseenTests:
             found = judging.judge(suite, whose)
@@ -219,21 +216,20 @@ class _Judge:
         remedy = f"`bifrost retry {short_id(last.id)} --onto {onto}` queues a task that fits it in."
         if (began := start.of(last)) and began["uncommitted"]:
             remedy = f"If it needs your uncommitted work, commit that and accept again. Or {remedy}"
-        cause = f"the commit for {onto} does not pass in a fresh checkout. {what}"
         said = f" It says: {clip(' '.join(message.split()), 600)}." if message.strip() else ""
         return Blocked(
             "tests_failed",
-            f"Nothing was changed: {cause}{said}",
-            f"The log is {self.log_file}. {remedy}",
+            f"Nothing was changed, after a test of the commit for {onto}. {what}{said}",
+            f"The log is {self.log}. {remedy}",
             onto=onto,
         )
+
+
+def _where_it_began(like: FromOrigin, task: Task) -> Tree:
+    return replace(like, origin=Origin.before(task))
 
 
 def _is_in_doubt(each: Recorded) -> bool:
     """Whether its evidence was altered, or its files name its worktree and may pass only there."""
     worktree, patch = each.task.spool.worktree(each.task.id), each.task.path / "diff.patch"
     return bool(seal.problems(each.task)) or os.fsencode(worktree) in patch.read_bytes()
-
-
-def _name(failure: Failure) -> str:
-    return failure["test"] or failure["command"]

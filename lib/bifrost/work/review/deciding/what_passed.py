@@ -1,41 +1,62 @@
 """What passed for a task and does not pass on the commit that is to land."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable
 
-from bifrost.base.text import counted, listed
-from bifrost.spool.records.verification import Failure, UnseenTests
-from bifrost.work.run.verify import comparison
+from bifrost.base.text import listed
+from bifrost.spool.records.verification import TestStatus, UnseenTests
 from bifrost.work.run.verify.commands import CommandRun
+from bifrost.work.run.verify.comparison import title_of
+
+# What can differ between two runs of one test's parameters: a position, a time, a temporary path.
+_INCIDENTAL = re.compile(r"/tmp/\S+|\d+")
+
+# The command's run on the task's start or on the commit's parent. It is made only if asked for.
+Lazy = Callable[[], CommandRun]
 
 
-def failing(then: CommandRun, now: CommandRun, failures: Iterable[Failure]) -> list[Failure]:
-    """Of the failures that the parent has too, those that the task's own run did not have."""
-    # If the runner names only failures, any other test may have passed.
-    names_passes = bool(then.named("passed"))
-    return [
-        failure
-        for failure in failures
-        if failure["command"] == now.command and (name := failure["test"])
-        if failure["kind"] == "old" or (failure["kind"] == "known" and name in now.failures)
-        if then.tests.get(name, "skipped" if names_passes else "passed") == "passed"
-    ]
+def had_passed(name: str, then: CommandRun, at_the_start: Lazy) -> bool:
+    """If the runner names only its failures, that is known only of a test that the task fixed."""
+    if name in then.failures or then.named("passed"):
+        return then.tests.get(name) == "passed"
+    return name in at_the_start().failures
 
 
-def not_run(before: CommandRun, after: CommandRun) -> Sequence[str] | range:
-    """What is now missing or skipped. If the runner names no passes, only how many."""
-    if not before.named("passed"):
-        ran = after.count("passed") + after.count("failed") - before.count("failed")
-        return range(before.count("passed") - ran)
-    # A test's parameters may hold a path or a time, and so differ from run to run.
-    stems = {name.partition("[")[0] for name in after.tests if name not in before.tests}
-    gone = comparison.named("gone", before, after)
-    return [n for n in gone if before.tests[n] == "passed" and n.partition("[")[0] not in stems]
+def not_run(
+    then: CommandRun, now: CommandRun, at_the_start: Lazy, on_the_parent: Lazy
+) -> list[str]:
+    """The tests that are missing or skipped now, or the command if its runner names no passes.
+
+    Those are excused that moved, or that passed before the task too and that the parent lacks. The
+    branch may have removed them since, or they may be the user's uncommitted work.
+    """
+    if passes := then.named("passed"):
+        lost = [name for name in passes if now.tests.get(name, "skipped") == "skipped"]
+    else:
+        fewer = _ran(now)[""] < _ran(then)[""]
+        lost = [then.command] if fewer or now.count("skipped") > then.count("skipped") else []
+    if not lost or now.gave_up or not now.complete:
+        return lost
+    start, parent = at_the_start(), on_the_parent()
+    dropped, gained = _tally(start, "passed") - _ran(parent), _ran(parent) - _ran(start)
+    short = _ran(then) + gained - dropped - _ran(now)
+    return [name for name in lost if short[_group(name) if passes else ""]]
 
 
-def in_words(tests: Sequence[str] | range, command: str) -> str:
-    if isinstance(tests, range):
-        return f"{counted(len(tests), 'test')} of `{command}`"
-    return listed(tests)
+def _ran(run: CommandRun) -> Counter[str]:
+    return _tally(run, "passed", "failed")
+
+
+def _tally(run: CommandRun, *statuses: TestStatus) -> Counter[str]:
+    """How many tests of each group ended so. Under "" is the number of all, named or not."""
+    groups = Counter(_group(name) for name, status in run.tests.items() if status in statuses)
+    return groups + Counter({"": sum(map(run.count, statuses))})
+
+
+def _group(name: str) -> str:
+    """What stays of a test's name when its file is renamed, or its cases are numbered anew."""
+    return title_of(name) + _INCIDENTAL.sub("", name.partition("[")[2])
 
 
 def unseen(then: UnseenTests, now: UnseenTests) -> str | None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from bifrost.spool.records.verification import Failure, Purpose
-from bifrost.work.run.checkout import NotRun, Tree
+from bifrost.work.run.checkout import NotTried, Tree
 from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.run.verify.commands import CommandRun
 from bifrost.work.run.verify.trial import Reuse, Trial, for_a_person
@@ -38,9 +38,9 @@ class Case:
     def trial(
         self, tree: Tree | None, purpose: Purpose, reuse: Reuse, *, sealed: bool = False
     ) -> Iterator[Trial]:
-        """Raises `NotRun`, as does all below."""
+        """Raises `NotTried`, as does all below."""
         if tree is None:
-            raise NotRun("Bifrost has no copy of one of its files")
+            raise NotTried("Bifrost has no copy of one of its files")
         self.supervisor.enter("running_tests", for_a_person("a fresh checkout", purpose))
         with tree.checkout(self.supervisor) as site:
             trial = Trial(replace(site, sealed=sealed), self.supervisor, self.first.log, reuse)

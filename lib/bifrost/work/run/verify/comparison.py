@@ -10,6 +10,7 @@ from bifrost.work.run.verify.commands import CommandRun
 # with another kind of error; it did in the same way. Of any other: it failed, or it ran, before.
 Difference = Literal["new", "unclear", "altered", "same", "fixed", "gone"]
 
+_NUMBER = re.compile(r"0x[\da-f]+|-?\d+")
 _KIND_OF_ERROR = re.compile(r"(?:\w+\.)*(\w*(?:Error|Exception))\b")
 
 
@@ -55,6 +56,11 @@ def _failure(name: str, before: CommandRun, after: CommandRun, hides_more: bool)
     return "same" if _kind_of_error(old) == _kind_of_error(new) else "altered"
 
 
+def says_the_same(name: str, before: CommandRun, after: CommandRun) -> bool:
+    """But for its numbers. Stricter than "same", which a test's other assertion also is."""
+    return len({_NUMBER.sub("", run.fault(name)["message"]) for run in (before, after)}) == 1
+
+
 def exits_alike(before: CommandRun, after: CommandRun) -> bool:
     """If not, something besides its failing tests has changed. Some runners exit with a count."""
     codes = [run.record["exit_code"] for run in (before, after)]
@@ -77,7 +83,7 @@ def _unnamed_failures(run: CommandRun) -> int:
 
 
 def _first_line(fault: TestFault) -> str:
-    return re.sub(r"\d+", "", fault["message"].partition("\n")[0])
+    return _NUMBER.sub("", fault["message"].partition("\n")[0])
 
 
 def _kind_of_error(fault: TestFault) -> str:

@@ -16,14 +16,16 @@ from bifrost.spool.records.verification import (
     Failure,
     FailureKind,
     Verification,
+    name_of,
 )
-from bifrost.work.run.checkout import NotRun
+from bifrost.work.run.checkout import NotTried
 from bifrost.work.run.verify import causes, comparison
 from bifrost.work.run.verify.case import Case
 from bifrost.work.run.verify.commands import CommandRun
 from bifrost.work.run.verify.comparison import Difference
 
 _MOST_KEPT = 100
+GAVE_UP = "The run stopped at a failure, so what comes after it is untested."
 WORDS: dict[FailureKind, str] = {
     "new": "New, not failing on the base",
     "first_run": "Passing only with what an earlier run left behind",
@@ -80,7 +82,7 @@ def run(
     for each, base in zip(every, case.base_runs, strict=False):
         each.base = base
     if any(each.has_failed for each in every):
-        with suppress(NotRun):  # What is known by then stands.
+        with suppress(NotTried):  # What is known by then stands.
             _run_again(case, every)
     judge = partial(_Judge, case.first.site.settings.known_failures, plan, tests_changed)
     found = (failure for each in every for failure in judge(each).failures())
@@ -193,7 +195,7 @@ def _summary(every: list[_Runs], failures: list[Failure], fixed: list[str]) -> s
         groups.setdefault(failure["kind"], []).append(failure)
     sentences = [f"{WORDS[kind]}: {names(each)}." for kind, each in groups.items() if WORDS[kind]]
     twice = {n for e in every if e.second for n in e.first.failures if n in e.second.failures}
-    if "new" in groups and all((f["test"] or f["command"]) in twice for f in groups["new"]):
+    if "new" in groups and all(name_of(f) in twice for f in groups["new"]):
         sentences[0] = f"New, failing twice and not on the base: {names(groups['new'])}."
     if "unexamined" in groups and any(each.has_failed for each in every):
         sentences.insert(0, "The failures could not be compared with the base.")
@@ -201,7 +203,7 @@ def _summary(every: list[_Runs], failures: list[Failure], fixed: list[str]) -> s
         what = listed(quoted(fixed), 3) if fixed else "no failing test"
         sentences.append(f"No failure is new, and the task fixed {what}.")
         if any(each.first.gave_up for each in every):
-            sentences.append("The run stopped at a failure, so what comes after it is untested.")
+            sentences.append(GAVE_UP)
         elif fewer := sum(each.fewer_ran for each in every):
             sentences.append(f"{counted(fewer, 'test')} fewer ran than on the base.")
     return " ".join(sentences)

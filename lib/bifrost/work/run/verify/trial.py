@@ -12,7 +12,7 @@ from bifrost.base.files import remove_tree
 from bifrost.evidence import laying
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.verification import Purpose
-from bifrost.work.run.checkout import NotRun
+from bifrost.work.run.checkout import NotTried
 from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.run.verify import cache, commands, logs
 from bifrost.work.run.verify.commands import CommandRun
@@ -27,7 +27,7 @@ Files = Mapping[str, str | None]
 Log = Callable[[Purpose | None, CommandRun], None]
 
 
-class Stopped(NotRun):
+class Stopped(NotTried):
     def __init__(self, run: CommandRun) -> None:
         super().__init__("the time ran out, or the task was stopped")
         self.run = run

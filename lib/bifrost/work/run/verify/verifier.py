@@ -8,11 +8,11 @@ from bifrost.work.run.verify.case import Case
 from bifrost.work.run.verify.trial import Stopped
 
 # Makes the runs that it needs, and enters what they show in the record.
-Step = Callable[[Case, Verification], None]
+Examination = Callable[[Case, Verification], None]
 
 
 def verify(
-    case: Case, steps: Iterable[Step], keep: Callable[[Verification], None] = lambda _: None
+    case: Case, steps: Iterable[Examination], keep: Callable[[Verification], None] = lambda _: None
 ) -> Verification:
     """Run the commands, then each step for as long as nothing speaks against the change.
 

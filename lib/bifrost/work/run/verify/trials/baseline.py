@@ -1,8 +1,8 @@
 """The verify commands on the base, and what the agent's work changed about them."""
 
 from bifrost.spool import stored
-from bifrost.spool.records.verification import Baseline, BaselineComparison
-from bifrost.work.run.checkout import NotRun
+from bifrost.spool.records.verification import Baseline, BaselineComparison, name_of
+from bifrost.work.run.checkout import NotTried
 from bifrost.work.run.verify import comparison
 from bifrost.work.run.verify.case import Case
 from bifrost.work.run.verify.commands import CommandRun
@@ -12,7 +12,7 @@ from bifrost.work.run.verify.sides import Sides
 def take(sides: Sides, case: Case) -> list[CommandRun]:
     try:
         runs = case.on_the_base(case.commands, "baseline")
-    except NotRun:
+    except NotTried:
         return []
     commands = [run.as_outcomes() for run in runs]
     record = Baseline(tree=sides.base.tree, cached=_is_cached(runs), commands=commands)
@@ -25,7 +25,7 @@ def _is_cached(runs: list[CommandRun]) -> bool:
 
 
 def compare(before: list[CommandRun], case: Case) -> BaselineComparison:
-    flaky = {f["test"] or f["command"] for f in case.failures if f["kind"] in ("flaky", "crowded")}
+    flaky = {name_of(f) for f in case.failures if f["kind"] in ("flaky", "crowded")}
     found = [comparison.compare(old, new) for old, new in zip(before, case.runs, strict=True)]
 
     def names(*differences: comparison.Difference) -> list[str]:

@@ -18,7 +18,7 @@ from bifrost.spool.records.verification import (
     Verification,
     log_name,
 )
-from bifrost.work.run.checkout import FromSnapshot, NotRun
+from bifrost.work.run.checkout import FromSnapshot, NotTried
 from bifrost.work.run.verify.case import Case
 from bifrost.work.run.verify.commands import CommandRun
 from bifrost.work.run.verify.sides import Sides
@@ -44,7 +44,7 @@ def run(sides: Sides, case: Case, record: Verification) -> None:
         return
     try:
         status, detail, failing = _try(case, sides.change, reversal)
-    except NotRun as error:
+    except NotTried as error:
         status, detail, failing = "inconclusive", f"The original tests did not run: {error}.", []
     record["original_tests"] = {
         "status": status,

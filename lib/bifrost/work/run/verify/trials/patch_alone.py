@@ -13,7 +13,7 @@ from bifrost.evidence.walk import walk
 from bifrost.spool import stored
 from bifrost.spool.records.verification import PatchAlone, Verification, log_name
 from bifrost.work.run import dependencies
-from bifrost.work.run.checkout import FromSnapshot, NotRun
+from bifrost.work.run.checkout import FromSnapshot, NotTried
 from bifrost.work.run.verify.case import Case
 from bifrost.work.run.verify.sides import Sides
 
@@ -41,7 +41,7 @@ def _try(sides: Sides, case: Case, files: Mapping[str, bool]) -> PatchAlone:
         if not any(map(case.faults, case.control(case.commands))):
             return _blame(failing, beside, files, sides)
         cause = f"they fail in any copy. See {log_name('control')}"
-    except NotRun as error:
+    except NotTried as error:
         cause = str(error)
     detail = f"The tests could not be tried without {beside}: {cause}."
     return {"status": "inconclusive", "detail": detail}

@@ -16,7 +16,7 @@ from bifrost.spool.records.verification import (
     Verification,
     no_proof,
 )
-from bifrost.work.run.checkout import FromSnapshot, NotRun
+from bifrost.work.run.checkout import FromSnapshot, NotTried
 from bifrost.work.run.verify import comparison
 from bifrost.work.run.verify.case import Case
 from bifrost.work.run.verify.sides import Sides
@@ -53,7 +53,7 @@ def _strongest(sides: Sides, case: Case, verify: Verification) -> Proof | None:
             return found
     if not sides.base_is_whole:
         return None
-    with suppress(NotRun):
+    with suppress(NotTried):
         found = _red_to_green(sides, case)
         if found["kind"] == "none" and any(t and t["examples"] for t in unseen.values()):
             return no_proof("No test shows that this change is right.")

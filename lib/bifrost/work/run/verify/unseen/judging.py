@@ -32,13 +32,13 @@ def judge(suite: Suite, whose: str, base: checkout.Tree | None = None) -> Unseen
     found = untried("", suite.files, secret=suite.case.first.site.sandboxed)
     try:
         runs = suite.run(suite.case.change, "passes")
-    except checkout.NotRun as error:
+    except checkout.NotTried as error:
         found["detail"] = f"{whose} did not run to their end: {error}."
         return found
     failing, not_run = [*_examples(runs, suite.files)], [*_not_run(runs)]
     before: dict[str, FileRun] = {}
     if base and not failing and not not_run:
-        with suppress(checkout.NotRun):
+        with suppress(checkout.NotTried):
             before = suite.run(base, suite.case.base_reuse)
         not_run = [*_vanished(before, runs)]
     passed = [(path, name) for path, run in runs.items() for name in run.named("passed")]

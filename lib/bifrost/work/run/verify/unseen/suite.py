@@ -52,7 +52,7 @@ class Suite:
     purpose: Purpose
 
     def run(self, tree: Tree | None, reuse: Reuse) -> dict[str, FileRun]:
-        """Raises `NotRun`."""
+        """Raises `NotTried`."""
         # They are put in only after its set-up, which has the network and whose output is kept.
         with self.case.trial(tree, self.purpose, reuse, sealed=True) as trial:
             replaces = any(os.path.lexists(trial.site.files / path) for path in self.files)
