@@ -3,7 +3,6 @@
 import json
 import secrets
 import tempfile
-import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from enum import Enum
 from multiprocessing.connection import Pipe
 from pathlib import Path
 
+from bifrost.base.clock import Countdown
 from bifrost.base.system.processes import Line
 from bifrost.base.text import tail_of
 from bifrost.process import keeper, tree
@@ -79,11 +79,11 @@ def run(
 
 def run_within(command: Command, seconds: float, check: Callable[[], None] = lambda: None) -> Exit:
     """Run a program with a time limit. `check` is called meanwhile, and may raise to end it."""
-    deadline = time.monotonic() + seconds
+    limit = Countdown(seconds)
 
     def should_stop() -> Stop | None:
         check()
-        return Stop.TIMEOUT if time.monotonic() > deadline else None
+        return Stop.TIMEOUT if limit.is_over else None
 
     return run(command, should_stop)
 

@@ -75,7 +75,13 @@ def spawn(
 
     A fork takes a thirtieth of the time of a new interpreter, but is safe only without threads.
     """
-    return _spawn(script, args, keep_fds, errors, through=())
+
+    def main() -> int:
+        return int(importlib.import_module(_MODULES[script]).main(list(args)))
+
+    with interruption.shielded():
+        forked = processes.fork(main, " ".join([f"bifrost-{script}", *args]), keep_fds, errors)
+        return forked or start([*command_line(script), *args], keep_fds=keep_fds, errors=errors)
 
 
 def disown(
@@ -85,25 +91,11 @@ def disown(
 
     A client that leaves may end every descendant of its server, as opencode does.
     """
-    child = _spawn(script, args, keep_fds, errors, through=processes.GO_BETWEEN)
+    argv = [*processes.GO_BETWEEN, *command_line(script), *args]
+    with interruption.shielded():
+        child = start(argv, keep_fds=keep_fds, errors=errors)
     if processes.GO_BETWEEN:
         child.wait()
-
-
-def _spawn(
-    script: str,
-    args: Sequence[str],
-    keep_fds: Collection[int],
-    errors: Path | None,
-    through: Sequence[str],
-) -> Child:
-    def main() -> int:
-        return int(importlib.import_module(_MODULES[script]).main(list(args)))
-
-    title, argv = " ".join([f"bifrost-{script}", *args]), [*through, *command_line(script), *args]
-    with interruption.shielded():
-        forked = processes.fork(main, title, keep_fds, errors, twice=bool(through))
-        return forked or start(argv, keep_fds=keep_fds, errors=errors)
 
 
 def start(

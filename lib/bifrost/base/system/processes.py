@@ -6,7 +6,7 @@ import sys
 if sys.platform == "win32":
     from bifrost.base.system.windows import processes as _native
 
-    def fork(*_: object, twice: bool) -> subprocess.Popen[bytes] | None:
+    def fork(*_: object) -> subprocess.Popen[bytes] | None:
         """There is none, so the caller starts a new interpreter."""
         return None
 

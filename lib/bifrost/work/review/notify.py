@@ -6,10 +6,9 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from bifrost.base.clock import Countdown
 from bifrost.base.config import Config
 from bifrost.base.text import tail_of
-from bifrost.process.command import Command, Exit, Stop, run
+from bifrost.process.command import Command, Exit, Stop, run_within
 from bifrost.work.outgoing import redacted, redactor_for
 from bifrost.work.sandbox.site import BRIDGE_SECRETS
 
@@ -22,16 +21,12 @@ def deliver(
     """Run the command with the task's summary as its input. Returns what went wrong, if any."""
     withheld = {*BRIDGE_SECRETS, config.owner_token_variable}
     env = {name: value for name, value in os.environ.items() if name not in withheld}
-    time_limit = Countdown(limit_seconds)
     with tempfile.TemporaryDirectory(dir=config.spool_dir / "tmp") as folder:
         stdin, stdout, stderr = (Path(folder, name) for name in ("summary.json", "out", "err"))
         stdin.write_text(json.dumps(redacted(summary, redactor_for(config))) + "\n")
-        ended = run(
-            # In the config's folder, so that a relative path means the same for every task.
-            Command(config.notify_command, config.path.parent, env, stdout, stderr, stdin),
-            lambda: Stop.TIMEOUT if time_limit.is_over else None,
-        )
-        failure = _failure(ended, limit_seconds)
+        # In the config's folder, so that a relative path means the same for every task.
+        command = Command(config.notify_command, config.path.parent, env, stdout, stderr, stdin)
+        failure = _failure(run_within(command, limit_seconds), limit_seconds)
         return failure and f"{failure} {tail_of(stderr, 1000)}".strip()
 
 

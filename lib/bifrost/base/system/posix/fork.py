@@ -20,12 +20,9 @@ CRASHED = 70
 
 
 def fork(
-    main: Callable[[], int], title: str, keep_fds: Collection[int], errors: Path | None, twice: bool
+    main: Callable[[], int], title: str, keep_fds: Collection[int], errors: Path | None
 ) -> "Forked | None":
-    """None if there are threads, whose locks a copy would inherit held.
-
-    With `twice`, the child leaves at once, and a child of its own does the work.
-    """
+    """None if there are threads, whose locks a copy would inherit held."""
     if threading.active_count() > 1:
         return None
     sys.stdout.flush()
@@ -34,20 +31,18 @@ def fork(
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     try:
         if (pid := os.fork()) == 0:
-            _become(main, title, keep_fds, errors, twice)
+            _become(main, title, keep_fds, errors)
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     return Forked(pid)
 
 
 def _become(
-    main: Callable[[], int], title: str, keep_fds: Collection[int], errors: Path | None, twice: bool
+    main: Callable[[], int], title: str, keep_fds: Collection[int], errors: Path | None
 ) -> NoReturn:
     status = CRASHED
     try:
         gc.freeze()  # The parent's garbage must not close descriptors that we reuse.
-        if twice and os.fork():
-            os._exit(0)
         os.setsid()
         signal.set_wakeup_fd(-1)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGCHLD):
