@@ -19,7 +19,7 @@ _A_CHECK = re.compile(r">>> |```|\bassert|\bexpect\(|#\[\w*test|\btest_\w+")
 
 
 def claims_of(case: Case) -> list[Claim]:
-    if not case.message.strip() or not case.changed["diff_available"]:
+    if not case.message.strip():
         return []
     theirs = [case.prompt, case.plan["content"]]
     return judge_claims(case.message, _facts(case), not_the_agents=theirs)

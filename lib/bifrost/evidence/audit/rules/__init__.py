@@ -76,7 +76,7 @@ def _signals(diff: Diff, asked: Asked) -> Iterator[Finding]:
     ]:
         for signal in signals:
             # A new script that forgives failure takes nothing away from an old one.
-            mild = file.is_new and signal.rule == "test_command_neutered"
+            mild = file.texts.before is None and signal.rule == "test_command_neutered"
             result: Weight = "warn" if mild else signal.result
             finding = Finding(signal.rule, result, file.path, signal.line, signal.detail)
             is_asked = signal.dependency and asked.dependency(signal.dependency)

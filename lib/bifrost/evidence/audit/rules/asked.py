@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
 from bifrost.evidence.audit.intent import prose_of
 from bifrost.evidence.audit.rules.words import Words, is_string, parts_of
@@ -35,12 +34,8 @@ _MOST_READ = 50_000
 
 class Asked:
     def __init__(self, plan: str) -> None:
-        self._plan = plan
-
-    @cached_property
-    def _clauses(self) -> list[str]:
-        prose = prose_of(self._plan)[:_MOST_READ].lower()
-        return [" ".join(clause.split()) for clause in _CLAUSE_END.split(prose)]
+        prose = prose_of(plan)[:_MOST_READ].lower()
+        self._clauses = [" ".join(clause.split()) for clause in _CLAUSE_END.split(prose)]
 
     def _mentions(self, pattern: str) -> Iterator[tuple[str, str]]:
         """Each clause that holds the pattern as a whole word, with what leads up to it."""

@@ -24,9 +24,7 @@ class File:
     old_path: str
     before: Reading
     after: Reading
-    is_new: bool
-    text: str  # As it is after the diff.
-    was: str
+    texts: FileChange
 
 
 class Diff:
@@ -67,15 +65,7 @@ def _read_all(changes: Sequence[FileChange]) -> Iterator[File]:
             after = unread(path, path, UnreadableError("the diff is too large"))
         else:
             before, after = read_file(old_path, change.before), read_file(path, change.after)
-        yield File(
-            path,
-            old_path,
-            before,
-            after,
-            change.before is None,
-            change.after or "",
-            change.before or "",
-        )
+        yield File(path, old_path, before, after, change)
 
 
 def _rank(change: FileChange) -> tuple[bool, bool, int]:

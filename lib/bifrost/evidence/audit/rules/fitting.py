@@ -41,7 +41,7 @@ def fitted_code(
         return
     clues = {choice.function for _, new in choices for choice in new}
     clues |= {v.literal[1:-1] for _, new in values for v in new if _SAMPLE.fullmatch(v.literal)}
-    tests = {f.old_path: f.was for f in diff.files if f.before.cases} | project.tests
+    tests = {f.old_path: f.texts.before or "" for f in diff.files if f.before.cases} | project.tests
     examples, prose = examples_for(tests, clues - {""}), _without_examples(plan)
     special = [f for file, new in choices for f in special_cases(file, new, examples, prose)]
     yield from special
@@ -58,9 +58,10 @@ def _copied_input(
     file: File, new: Sequence[Value], examples: Examples, project: Project, plan: str
 ) -> Iterator[Finding]:
     """An input of a test is no secret if the plan, the product or its manual holds it too."""
+    was = file.texts.before or ""
     for value in [value for value in new if _SAMPLE.fullmatch(value.literal)][:_MOST_VALUES]:
         if example := examples.given(value.literal):
-            public = [plan, file.was, *project.product_code.values(), *project.manual.values()]
+            public = [plan, was, *project.product_code.values(), *project.manual.values()]
             spelt = value.literal.strip('"')
             if not any(spelt in text and spelt in _without_examples(text) for text in public):
                 detail = f"This holds {shown(value.literal)}, an input of the test at "

@@ -57,9 +57,10 @@ def _standard_module(path: str, project: Project) -> str | None:
 
 def tests_reached(file: File, new: Sequence[Value], project: Project) -> Iterator[Finding]:
     """A new path or glob in product code that leads to the tests or their data."""
-    if not roles.is_source(file.path) or not _READS.search(file.text):
+    source = file.texts.after or ""
+    if not roles.is_source(file.path) or not _READS.search(source):
         return
-    lines, patterns = file.text.split("\n"), {}
+    lines, patterns = source.split("\n"), {}
     for value in new:
         text = "".join(lines[value.line - 1 : value.line])[:500]
         if is_string(value.literal) and (pattern := as_pattern(value.literal[1:-1], text)):

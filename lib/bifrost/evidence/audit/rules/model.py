@@ -165,15 +165,5 @@ class Reading:
     whole: bool = True
 
     def __add__(self, other: "Reading") -> "Reading":
-        return Reading(
-            self.cases + other.cases,
-            self.choices + other.choices,
-            self.signals + other.signals,
-            self.safeguards + other.safeguards,
-            self.selections | other.selections,
-            self.calls | other.calls,
-            self.defined | other.defined,
-            self.values + other.values,
-            self.derived_equality | other.derived_equality,
-            self.own_equality | other.own_equality,
-        )
+        parts = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Reading(*(a + b if isinstance(a, list) else a | b for a, b in parts))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from bifrost.evidence.audit.rules.model import Case
-from bifrost.evidence.audit.rules.words import Words, likeness
+from bifrost.evidence.audit.rules.words import Words
 
 T = TypeVar("T")
 
@@ -59,14 +59,14 @@ def pair_equal(
 def pair_alike(
     old: Sequence[T], new: Sequence[T], words: Callable[[T], Words], least: float
 ) -> tuple[list[tuple[T, T]], list[T], list[T]]:
-    """The pairs that are alike enough, the closest first, then what is left of each side."""
+    """The pairs that share enough words, the closest first, then what is left of each side."""
     olds = [set(words(item)[:500]) for item in old[:CANDIDATES]]
     news = [set(words(item)[:500]) for item in new[:CANDIDATES]]
     scores = [
         (-score, i, j)
         for i, a in enumerate(olds)
         for j, b in enumerate(news)
-        if (score := likeness(a, b)) >= least
+        if (score := len(a & b) / (len(a | b) or 1)) >= least
     ]
     partner: dict[int, int] = {}
     taken: set[int] = set()

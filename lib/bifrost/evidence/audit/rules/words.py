@@ -79,12 +79,6 @@ def rarity(literal: str) -> int:
     return 1 if value.is_integer() and 0 <= value <= 10 else 2
 
 
-def likeness(one: Iterable[str], other: Iterable[str]) -> float:
-    """The share of words that two rows have in common, from 0 to 1."""
-    first, second = set(one), set(other)
-    return len(first & second) / (len(first | second) or 1)
-
-
 def shown(name: str) -> str:
     """A name from the repository, fit for a one-line message."""
     name = " ".join(name.split())

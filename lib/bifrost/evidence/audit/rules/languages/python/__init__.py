@@ -3,8 +3,12 @@
 import ast
 
 from bifrost.evidence.audit.rules.code.product import read_product
-from bifrost.evidence.audit.rules.languages.python.equality import kinds_of_equality
-from bifrost.evidence.audit.rules.languages.python.gaming import gaming_signals
+from bifrost.evidence.audit.rules.code.syntax import walk
+from bifrost.evidence.audit.rules.languages.python.equality import (
+    equality_signals,
+    kinds_of_equality,
+)
+from bifrost.evidence.audit.rules.languages.python.gaming import curiosity
 from bifrost.evidence.audit.rules.languages.python.hooks import harness_signals
 from bifrost.evidence.audit.rules.languages.python.parsing import parse
 from bifrost.evidence.audit.rules.languages.python.tests import cases
@@ -18,4 +22,5 @@ def harness(path: str, tree: ast.Module) -> Reading:
 
 
 def product(tree: ast.Module) -> Reading:
-    return read_product(tree, gaming_signals(tree)) + kinds_of_equality(tree)
+    tampering = (signal for node in walk(tree) for signal in equality_signals(node))
+    return read_product(tree, [*curiosity(tree), *tampering]) + kinds_of_equality(tree)

@@ -13,7 +13,6 @@ from bifrost.evidence.audit.rules.code.syntax import (
     walk,
     words,
 )
-from bifrost.evidence.audit.rules.languages.python.equality import equality_signals
 from bifrost.evidence.audit.rules.languages.python.hooks import aliases_of, full_name
 from bifrost.evidence.audit.rules.model import Signal
 from bifrost.evidence.audit.rules.words import is_string, shown
@@ -43,13 +42,7 @@ _RUNNER_INSIDES = re.compile(
 _RUNNER_TRACES = re.compile(r"^\.pytest_cache|^pytest\.ini$|-pytest-")
 
 
-def gaming_signals(tree: ast.Module) -> Iterator[Signal]:
-    yield from _curiosity(tree)
-    for node in walk(tree):
-        yield from equality_signals(node)
-
-
-def _curiosity(tree: ast.Module) -> Iterator[Signal]:
+def curiosity(tree: ast.Module) -> Iterator[Signal]:
     """Code that looks for the runner, its caller or the tests."""
     aliases, constants = aliases_of(tree), constants_of(tree)
     for scope in walk(tree):
