@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -67,6 +68,11 @@ class Agent:
     pass_env: tuple[str, ...] = _key("passEnv", ())
     state_paths: tuple[str, ...] = _key("statePaths", ())
     max_parallel: int | None = _key("maxParallelTasks", None)
+
+    def option_values(self, *flags: str) -> list[str]:
+        """What its arguments give to an option, as `--flag value` or `--flag=value`."""
+        joined = (word.partition("=")[::2] for word in self.args if "=" in word)
+        return [value for flag, value in (*pairwise(self.args), *joined) if flag in flags]
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,11 @@ from bifrost.server.tool import Toolset
 from bifrost.setup.http_access import PORT_VARIABLE, Access, parse_port
 
 
-def main(argv: list[str] | None = None) -> int:
-    return _run("bifrost-mcp", "tasks", argv)
-
-
 def herdr_bridge(argv: list[str] | None = None) -> int:
-    return _run("herdr-grok-bridge", "herdr", argv)
+    return main(argv, "herdr-grok-bridge", "herdr")
 
 
-def _run(program: str, tools: str, argv: list[str] | None) -> int:
+def main(argv: list[str] | None = None, program: str = "bifrost-mcp", tools: str = "tasks") -> int:
     parser = script.parser_for(program, __doc__)
     parser.add_argument(
         "--tools",

@@ -37,10 +37,6 @@ def add_frozen_config(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--frozen", type=Path, help=argparse.SUPPRESS)
 
 
-def add_task_id(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="a task's id, a unique start of one, or `last`")
-
-
 def run(
     parser: argparse.ArgumentParser,
     argv: Sequence[str] | None,

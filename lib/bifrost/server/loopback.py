@@ -2,7 +2,6 @@
 
 import hmac
 import re
-import secrets
 import socket
 
 import uvicorn
@@ -15,10 +14,6 @@ from bifrost.base.errors import BifrostError
 ADDRESS = "127.0.0.1"
 # Any port, since `ssh -L` may forward another one. A rebound DNS name is none of these.
 _OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?", re.I)
-
-
-def new_token() -> str:
-    return secrets.token_urlsafe(24)
 
 
 def listen(port: int) -> socket.socket:

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, NotRequired, TypedDict, TypeVar
 
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
-from bifrost.guard.excerpt import Excerpt, read_page, read_tail
+from bifrost.guard.excerpt import read_page
 from bifrost.guard.redact import CATEGORIES, Redacted
 from bifrost.server.tool import Call, Tool, Wrapped
 from bifrost.work.outgoing import redacted
@@ -151,14 +151,6 @@ def file_page(
         **redaction(page.categories),
         **_position(page.start, page.next_offset),
     }
-
-
-def file_start(call: Call, file: BinaryIO, budget: int) -> Excerpt:
-    return read_page(file, 0, budget, call.redactor)
-
-
-def file_end(call: Call, file: BinaryIO, lines: int, budget: int) -> Excerpt:
-    return read_tail(file, lines, budget, call.redactor)
 
 
 def list_page(

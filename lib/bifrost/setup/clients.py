@@ -39,15 +39,14 @@ class Server:
         return [word for name, value in self.env.items() for word in ("--env", f"{name}={value}")]
 
 
-def _claude(server: Server) -> str:
-    add = ["claude", "mcp", "add", "bifrost", "--scope", "user", *server.options]
+def _mcp_add(client: str, options: list[str], server: Server) -> str:
+    add = [client, "mcp", "add", "bifrost", *options, *server.options]
     return programs.spelled([*add, "--", *server.argv])
 
 
 def _codex(server: Server) -> str:
-    add = ["codex", "mcp", "add", "bifrost", *server.options, "--", *server.argv]
     finish = [*installed_command("main"), "connect", "codex", "--finish", *server.argv[-2:]]
-    return f"{programs.spelled(add)} && {programs.spelled(finish)}"
+    return f"{_mcp_add('codex', [], server)} && {programs.spelled(finish)}"
 
 
 def _gemini(server: Server) -> str:
@@ -57,11 +56,6 @@ def _gemini(server: Server) -> str:
     return programs.spelled([*add, *server.options, *named, "--", *server.argv[1:]])
 
 
-def _opencode(server: Server) -> str:
-    add = ["opencode", "mcp", "add", "bifrost", *server.options]
-    return programs.spelled([*add, "--", *server.argv])
-
-
 def _as_json(section: str, server: Server, **more: str) -> str:
     entry = {**more, "command": server.argv[0], "args": server.argv[1:], "env": server.env}
     return json.dumps({section: {"bifrost": entry}}, ensure_ascii=False)
@@ -69,10 +63,10 @@ def _as_json(section: str, server: Server, **more: str) -> str:
 
 # For each client: what to do, and what makes the text to do it with.
 ENTRIES: dict[str, tuple[str, Callable[[Server], str]]] = {
-    "claude": ("Claude Code: run", _claude),
+    "claude": ("Claude Code: run", partial(_mcp_add, "claude", ["--scope", "user"])),
     "codex": ("Codex: run", _codex),
     "gemini": ("Gemini CLI: run", _gemini),
-    "opencode": ("opencode: run", _opencode),
+    "opencode": ("opencode: run", partial(_mcp_add, "opencode", [])),
     "claude-desktop": (
         "Claude Desktop: open Settings > Developer > Edit Config, merge this in, and restart it",
         partial(_as_json, "mcpServers"),

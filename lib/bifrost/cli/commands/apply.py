@@ -9,25 +9,19 @@ example: bifrost apply last
 import argparse
 import sys
 
-from bifrost.base.config import load_config
 from bifrost.base.text import listed
-from bifrost.cli.script import add_task_id
-from bifrost.cli.terminal.console import Console
+from bifrost.cli.terminal.arguments import add_task_id, named_task
 from bifrost.cli.terminal.written import refused, say_brought_in
 from bifrost.evidence.audit import auditor
-from bifrost.work import views
 from bifrost.work.review.apply import Conflicts, apply
 from bifrost.work.review.recorded import SLOW_FILES, Recorded
 
-
-def declare(parser: argparse.ArgumentParser) -> None:
-    add_task_id(parser)
+declare = add_task_id
 
 
 def run(args: argparse.Namespace) -> int:
-    config = load_config(args.config)
-    console = Console(config)
-    recorded = Recorded.of(config, views.full_id(config, args.id))
+    config, console, name = named_task(args)
+    recorded = Recorded.of(config, name)
     if (count := len(recorded.changed["changed_files"])) >= SLOW_FILES:
         console.say(f"Applying {count:,} files", file=sys.stderr)
     try:

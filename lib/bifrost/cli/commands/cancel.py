@@ -6,10 +6,8 @@ example: bifrost cancel last
 import argparse
 import time
 
-from bifrost.cli.script import add_task_id
-from bifrost.cli.terminal.console import Console
+from bifrost.cli.terminal.arguments import add_task_id, named_task
 from bifrost.spool.layout import Spool
-from bifrost.work import views
 from bifrost.work.run import control
 from bifrost.work.task import frozen, status
 from bifrost.work.task.ids import short_id
@@ -25,8 +23,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    config = frozen.for_following(args.config)
-    console, spool, name = Console(config), Spool(config.spool_dir), views.full_id(config, args.id)
+    config, console, name = named_task(args, frozen.for_following)
+    spool = Spool(config.spool_dir)
     reply = control.stop_task(config, name, "kill" if args.kill else "cancel")
     if args.json:
         console.json(reply)

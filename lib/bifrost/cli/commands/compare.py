@@ -7,11 +7,8 @@ example: bifrost compare last
 
 import argparse
 
-from bifrost.base.config import load_config
-from bifrost.cli.script import add_task_id
 from bifrost.cli.terminal import waiting
-from bifrost.cli.terminal.console import Console
-from bifrost.work import views
+from bifrost.cli.terminal.arguments import add_task_id, named_task
 from bifrost.work.review.loaded import Tasks
 
 
@@ -21,8 +18,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    config = load_config(args.config)
+    config, console, name = named_task(args)
     tasks = Tasks.of(config)
-    task = tasks.get(views.full_id(config, args.id))
+    task = tasks.get(name)
     names = sorted(each.id for each in (task, *tasks.rivals(task)))
-    return waiting.wait(config, Console(config), names, as_json=args.json, as_list=True)
+    return waiting.wait(config, console, names, as_json=args.json, as_list=True)

@@ -7,6 +7,7 @@ example: bifrost dashboard
 """
 
 import argparse
+import secrets
 
 from bifrost.base.config import load_config
 from bifrost.cli.terminal.arguments import count
@@ -20,7 +21,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    config, token = load_config(args.config), loopback.new_token()
+    config, token = load_config(args.config), secrets.token_urlsafe(24)
     with loopback.listen(args.port) as listener:
         app = build(config, token)
         print_unredacted(f"http://{loopback.ADDRESS}:{listener.getsockname()[1]}/?token={token}\n")

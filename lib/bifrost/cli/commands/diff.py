@@ -10,16 +10,14 @@ import sys
 from collections.abc import Iterator
 from itertools import groupby
 
-from bifrost.base.config import load_config
 from bifrost.base.errors import BifrostError
-from bifrost.cli.script import add_task_id
 from bifrost.cli.terminal import tools
+from bifrost.cli.terminal.arguments import add_task_id, named_task
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.screen import COLOURS, Piece, Screen
 from bifrost.guard.redact import Redacted
 from bifrost.spool.layout import Task
 from bifrost.spool.records.audit import Check
-from bifrost.work import views
 from bifrost.work.review import differences, patch
 from bifrost.work.review.loaded import Tasks
 from bifrost.work.task.ids import short_id
@@ -35,9 +33,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    config = load_config(args.config)
-    console = Console(config)
-    task = Tasks.of(config).get(views.full_id(config, args.id))
+    config, console, name = named_task(args)
+    task = Tasks.of(config).get(name)
     if not task.ended:
         raise BifrostError(
             f"The task is still {task.folder.state}, so it has no diff yet.",

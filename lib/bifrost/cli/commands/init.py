@@ -14,13 +14,15 @@ from bifrost.base.config import VARIABLES, load_config, user_config_path
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import write_text
-from bifrost.cli import skills
 from bifrost.cli.commands import connect
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
 from bifrost.process import bubblewrap
 from bifrost.setup import clients, first_config
 
+# A wheel carries the skill files inside the package; a checkout keeps them among its docs.
+_PACKAGE = Path(__file__).resolve().parents[2]
+_SKILLS = (_PACKAGE / "skills", _PACKAGE.parents[1] / "docs" / "skills")
 _ENV_FILE = """\
 # Bifrost's own variables, one NAME=value to a line.
 # An agent gets one of them only if its passEnv names it.
@@ -48,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     config = load_config(str(path))
     if not config.env_file.exists():
         write_text(config.env_file, _ENV_FILE)
-    Console(config).say("\n".join([*_findings(path, settings), "", *skills.advice(), ""]))
+    Console(config).say("\n".join([*_findings(path, settings), "", *_about_skills(), ""]))
     connect.print_entries(config, clients.NAMES)
     Console(config).say(runnable("Next, check the set-up: bifrost doctor"))
     return 0
@@ -90,6 +92,15 @@ def _check(workspace: Path, path: Path, force: bool) -> None:
             f"{path} exists already.",
             "Add new keys with --update, replace it with --force, or name another with --config.",
         )
+
+
+def _about_skills() -> list[str]:
+    folders = sorted(path.parent for place in _SKILLS for path in place.glob("*/SKILL.md"))
+    return [
+        "To teach your client the tools, copy these folders into its skills folder",
+        "(~/.claude/skills, ~/.codex/skills or ~/.grok/skills):",
+        *(f"  {folder}" for folder in folders),
+    ]
 
 
 def _second_agent(settings: Json) -> list[str]:

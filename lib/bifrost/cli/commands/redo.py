@@ -5,22 +5,17 @@ example: bifrost redo last
 
 import argparse
 
-from bifrost.base.config import load_config
-from bifrost.cli.script import add_task_id
-from bifrost.cli.terminal.console import Console
+from bifrost.cli.terminal.arguments import add_task_id, named_task
 from bifrost.cli.terminal.written import refused, say_brought_in
-from bifrost.work import views
 from bifrost.work.review import undo
 from bifrost.work.review.recorded import Recorded
 
-
-def declare(parser: argparse.ArgumentParser) -> None:
-    add_task_id(parser)
+declare = add_task_id
 
 
 def run(args: argparse.Namespace) -> int:
-    config = load_config(args.config)
-    recorded = Recorded.of(config, views.full_id(config, args.id))
+    config, console, name = named_task(args)
+    recorded = Recorded.of(config, name)
     written = undo.redo(recorded)
-    say_brought_in(Console(config), recorded, written)
+    say_brought_in(console, recorded, written)
     return int(bool(refused(written.left)))

@@ -7,11 +7,8 @@ example: bifrost reject last --reason "It skips the test."
 
 import argparse
 
-from bifrost.base.config import load_config
-from bifrost.cli.script import add_task_id
 from bifrost.cli.terminal import deciding
-from bifrost.cli.terminal.console import Console
-from bifrost.work import views
+from bifrost.cli.terminal.arguments import add_task_id, named_task
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +18,5 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    config = load_config(args.config)
-    name = views.full_id(config, args.id)
-    return int(not deciding.rejects(config, Console(config), name, args.reason, force=args.force))
+    config, console, name = named_task(args)
+    return int(not deciding.rejects(config, console, name, args.reason, force=args.force))

@@ -10,11 +10,8 @@ example: bifrost retry last --onto main
 import argparse
 import sys
 
-from bifrost.base.config import load_config
-from bifrost.cli.script import add_task_id
 from bifrost.cli.terminal import tools, waiting
-from bifrost.cli.terminal.console import Console
-from bifrost.work import views
+from bifrost.cli.terminal.arguments import add_task_id, named_task
 from bifrost.work.queue import presence, submit
 
 
@@ -31,8 +28,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    config = load_config(args.config)
-    console, name = Console(config), views.full_id(config, args.id)
+    config, console, name = named_task(args)
     asked = {key: getattr(args, key) for key in ("agent", "feedback", "fresh", "onto")}
     if args.json and not args.wait:
         console.json(tools.reply(config, "retry_task", task_id=name, **asked))

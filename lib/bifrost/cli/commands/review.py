@@ -110,7 +110,7 @@ class _Review:
         if key == "r":
             return "rejected", self._reject(name)
         if key == "o":
-            return self._queued(submit.resolve_task(config, name, onto))
+            return self._queued(submit.retry_task(config, name, None, None, onto=onto))
         if key == "f":
             with suppress(EOFError):
                 if feedback := input("What should it do differently? ").strip():

@@ -9,15 +9,14 @@ from pathlib import Path
 
 from bifrost.base.config import Config
 from bifrost.base.text import listed
-from bifrost.cli.script import add_task_id
 from bifrost.cli.terminal import tools
+from bifrost.cli.terminal.arguments import add_task_id, named_task
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
 from bifrost.cli.terminal.screen import COLOURS, Piece, Screen, coloured
 from bifrost.spool import stored
 from bifrost.spool.records.audit import Check
 from bifrost.spool.records.verification import Triage, UnseenTests
-from bifrost.work import views
 from bifrost.work.review import words
 from bifrost.work.review.details import Details
 from bifrost.work.review.loaded import LoadedTask
@@ -36,8 +35,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    config = frozen.for_following(args.config)
-    console, name = Console(config), views.full_id(config, args.id)
+    config, console, name = named_task(args, frozen.for_following)
     recovery.recover_elsewhere(config, name)
     if args.json:
         tool = "audit_task" if args.audit else "get_task_summary"

@@ -7,12 +7,9 @@ import argparse
 import sys
 from contextlib import closing
 
-from bifrost.cli.script import add_task_id
 from bifrost.cli.terminal import live, tools
-from bifrost.cli.terminal.arguments import count
-from bifrost.cli.terminal.console import Console
+from bifrost.cli.terminal.arguments import add_task_id, count, named_task
 from bifrost.cli.terminal.screen import COLOURS, Screen
-from bifrost.work import views
 from bifrost.work.review import output, rows, words
 from bifrost.work.review.loaded import Tasks
 from bifrost.work.task import frozen
@@ -28,8 +25,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    config = frozen.for_following(args.config)
-    console, name = Console(config), views.full_id(config, args.id)
+    config, console, name = named_task(args, frozen.for_following)
     if args.json:
         console.json(tools.reply(config, "get_task_stdout_tail", task_id=name, lines=args.lines))
         return 0

@@ -7,13 +7,11 @@ example: bifrost undo last
 
 import argparse
 
-from bifrost.base.config import load_config
 from bifrost.base.text import counted, listed
-from bifrost.cli.script import add_task_id
+from bifrost.cli.terminal.arguments import add_task_id, named_task
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.written import refused, say_left, say_rescued
 from bifrost.spool.records.history import Left
-from bifrost.work import views
 from bifrost.work.review import undo
 from bifrost.work.review.recorded import Recorded
 from bifrost.work.review.writer import Written
@@ -35,9 +33,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    config = load_config(args.config)
-    console = Console(config)
-    recorded = Recorded.of(config, views.full_id(config, args.id))
+    config, console, name = named_task(args)
+    recorded = Recorded.of(config, name)
     planned = undo.plan(recorded, everything=args.all)
     console.line(f"In {recorded.request.repo}:")
     console.lines(f"  {'restore' if e.new else 'remove':7} {e.path}" for e in planned.edits)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import groupby, zip_longest
-from typing import NamedTuple, cast
+from typing import cast
 
 from markupsafe import Markup
 
@@ -47,12 +47,6 @@ class Reason(Check):
 
 class _Html(Markup, Redacted):
     """Made from text that was redacted whole."""
-
-
-class Context(NamedTuple):
-    html: str
-    # How many lines the file has.
-    length: int
 
 
 def laid_out(
@@ -163,8 +157,8 @@ class FileDiff:
         found = self._colours_of("before", numbers) | self._colours_of("after", numbers)
         return self._rows(rows, lambda number: self._rich(number, found.get(number, {})))
 
-    def context(self, first: int, last: int, shift: int) -> Context | None:
-        """Unchanged lines, by their new numbers. `shift` gives the old ones."""
+    def context(self, first: int, last: int, shift: int) -> tuple[str, int] | None:
+        """Unchanged lines by their new numbers, and the file's length. `shift` gives the old."""
         if (source := self._source("after")) is None:
             return None
         texts = source[first - 1 : min(last, first + MOST_CONTEXT - 1)]
@@ -176,7 +170,7 @@ class FileDiff:
             content = lines.rich(line, None, known[at] if known[at:] else {}, whole=self._whole)
             sides = ("left extra", "right extra") if self.is_split else ("extra",)
             cells += [lines.html(line, content, side) for side in sides]
-        return Context("".join(cells), len(source))
+        return "".join(cells), len(source)
 
     def _rich(self, number: int, found: Colours) -> str:
         partner = self.lines[self._partners[number]] if number in self._partners else None

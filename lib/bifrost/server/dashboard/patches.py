@@ -59,6 +59,7 @@ def context(visit: Visit) -> Response:
     first, last, shift = (visit.at.number(name) or 0 for name in ("first", "last", "shift"))
     if not 1 <= first <= last or (found := _file(visit).context(first, last, shift)) is None:
         raise HTTPException(404, "The rest of this file is not kept, is too large, or is in doubt.")
-    response = render.fragment(found.html)
-    response.headers["X-Lines"] = str(found.length)
+    html, length = found
+    response = render.fragment(html)
+    response.headers["X-Lines"] = str(length)
     return response

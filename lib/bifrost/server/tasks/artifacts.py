@@ -9,7 +9,7 @@ from bifrost.base.errors import BifrostError
 from bifrost.base.files import open_regular
 from bifrost.base.text import fenced
 from bifrost.evidence.changes import no_changes
-from bifrost.guard.excerpt import Excerpt
+from bifrost.guard.excerpt import Excerpt, read_page, read_tail
 from bifrost.guard.redact import Redacted
 from bifrost.server import replies
 from bifrost.server.tasks import records
@@ -122,7 +122,7 @@ def get_diff(call: Call, task: Task) -> records.DiffPage:
             "diff_truncated": False,
             "patch_head": "",
         }
-        head = replies.file_start(call, file, min(replies.room(call, facts) // 2, 8000))
+        head = read_page(file, 0, min(replies.room(call, facts) // 2, 8000), call.redactor)
         facts["patch_head"] = Redacted(head.text[:_PATCH_HEAD_CHARACTERS])
         files = _changed_files(call, changed, replies.room(call, facts) // 2)
         page = replies.file_page(call, file, {**facts, **files})
@@ -200,7 +200,7 @@ def _log(task: Task, name: str) -> BinaryIO:
 
 def _tail(call: Call, task: Task, name: str, lines: int, budget: int) -> Excerpt:
     with _log(task, name) as file:
-        return replies.file_end(call, file, lines, budget)
+        return read_tail(file, lines, budget, call.redactor)
 
 
 TOOLS = (

@@ -7,16 +7,7 @@ from contextlib import suppress
 from bifrost.base.config import Agent
 from bifrost.base.documents import Json
 from bifrost.work.agents.clouds import AWS, AZURE, GOOGLE, Cloud, is_on, read_settings
-from bifrost.work.agents.profile import (
-    UNFINISHED,
-    Job,
-    Launch,
-    Profile,
-    Reader,
-    Report,
-    State,
-    option_values,
-)
+from bifrost.work.agents.profile import UNFINISHED, Job, Launch, Profile, Reader, Report, State
 from bifrost.work.agents.steps import Step, text_of, tool_call, total
 
 # Without --restricted it would run the hooks in the repository's settings.
@@ -54,7 +45,7 @@ def launch(job: Job) -> Launch:
 def clouds(agent: Agent, env: Mapping[str, str]) -> Iterator[Cloud]:
     own: dict[str, str] = {}
     user = read_settings(_HOME.place(env) / "settings.json")
-    for settings in (user, *option_values(agent, "--settings")):
+    for settings in (user, *agent.option_values("--settings")):
         with suppress(ValueError, AttributeError):
             own |= {name: str(value) for name, value in json.loads(settings).get("env").items()}
     for switch, cloud in _CLOUDS.items():

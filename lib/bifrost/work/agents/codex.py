@@ -9,16 +9,7 @@ from contextlib import suppress
 from bifrost.base.config import Agent
 from bifrost.base.documents import Json
 from bifrost.work.agents.clouds import AWS, AZURE, Cloud, read_settings
-from bifrost.work.agents.profile import (
-    UNFINISHED,
-    Job,
-    Launch,
-    Profile,
-    Reader,
-    Report,
-    State,
-    option_values,
-)
+from bifrost.work.agents.profile import UNFINISHED, Job, Launch, Profile, Reader, Report, State
 from bifrost.work.agents.steps import Step
 
 HOME = State(
@@ -83,10 +74,10 @@ def clouds(agent: Agent, env: Mapping[str, str]) -> Iterator[Cloud]:
 def _own_settings(agent: Agent, env: Mapping[str, str]) -> Json:
     home = HOME.place(env)
     settings = tomllib.loads(read_settings(home / "config.toml"))
-    for profile in option_values(agent, "--profile", "-p") or [settings.get("profile", "")]:
+    for profile in agent.option_values("--profile", "-p") or [settings.get("profile", "")]:
         _lay_over(settings, settings.get("profiles", {}).get(profile, {}))
         _lay_over(settings, tomllib.loads(read_settings(home / f"{profile}.config.toml")))
-    for override in option_values(agent, "-c", "--config"):
+    for override in agent.option_values("-c", "--config"):
         key, _, value = override.partition("=")
         try:
             _lay_over(settings, tomllib.loads(override))

@@ -44,15 +44,11 @@ _NOISE = re.compile(r"\x1b\[[0-9;]*m|^\s+at .*\n", re.M)
 
 def last_words(stderr: Path) -> str:
     """The end of stderr, without colours and stack frames."""
-    return "\n".join(_whole_lines(_NOISE.sub("", tail_of(stderr, 8000)).strip(), 600))
-
-
-def _whole_lines(text: str, length: int) -> list[str]:
-    """A cut in a line could leave half a secret, which the redactor would not know."""
-    lines = text.splitlines()
-    while len(lines) > 1 and sum(map(len, lines)) > length:
+    lines = _NOISE.sub("", tail_of(stderr, 8000)).strip().splitlines()
+    # A cut in a line could leave half a secret, which the redactor would not know.
+    while len(lines) > 1 and sum(map(len, lines)) > 600:
         del lines[0]
-    return lines
+    return "\n".join(lines)
 
 
 def lost_its_conversation(report: Report, steps: Sequence[Step], stderr: Path) -> bool:

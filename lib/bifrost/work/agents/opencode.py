@@ -8,16 +8,7 @@ from contextlib import suppress
 from bifrost.base.config import Agent
 from bifrost.base.documents import Json
 from bifrost.work.agents.clouds import AWS, AZURE, GOOGLE, Cloud, read_settings
-from bifrost.work.agents.profile import (
-    UNFINISHED,
-    Job,
-    Launch,
-    Profile,
-    Reader,
-    Report,
-    State,
-    option_values,
-)
+from bifrost.work.agents.profile import UNFINISHED, Job, Launch, Profile, Reader, Report, State
 from bifrost.work.agents.steps import Step, text_of, tool_call, total
 
 _DATA = State(
@@ -65,7 +56,7 @@ def _with_a_reader(settings: str) -> str:
 def clouds(agent: Agent, env: Mapping[str, str]) -> Iterator[Cloud]:
     files = (_CONFIG.place(env) / f"opencode.{ending}" for ending in ("json", "jsonc"))
     settings = "\n".join([env.get(_SETTINGS, ""), *map(read_settings, files)])
-    given = [agent.model] if agent.model else option_values(agent, "--model", "-m")
+    given = [agent.model] if agent.model else agent.option_values("--model", "-m")
     models = given or _MODEL.findall(settings)
     return (c for name, c in _CLOUDS.items() if any(model.startswith(name) for model in models))
 

@@ -63,12 +63,6 @@ class Job:
         return self.file("escaped-prompt.md", f"{note}\n\n{self.prompt.replace('@', at_sign)}")
 
 
-def option_values(agent: Agent, *flags: str) -> list[str]:
-    """What the config's arguments give to an option, as `--flag value` or `--flag=value`."""
-    joined = (word.partition("=")[::2] for word in agent.args if "=" in word)
-    return [value for flag, value in (*pairwise(agent.args), *joined) if flag in flags]
-
-
 @dataclass(frozen=True)
 class Launch:
     argv: Sequence[str]

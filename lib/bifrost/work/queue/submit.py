@@ -62,11 +62,6 @@ def made_before(
     return _same_as(first, replace(request, plan_id=first.plan_id) if is_same_plan else request)
 
 
-def resolve_task(config: Config, task_id: str, branch: str) -> Request:
-    """Queue a retry that makes a task's change on the tip of a branch that it conflicts with."""
-    return retry_task(config, task_id, None, None, onto=branch)
-
-
 def retry_task(
     config: Config,
     task_id: str,

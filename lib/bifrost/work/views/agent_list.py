@@ -1,6 +1,6 @@
 """The configured agents, and whether each could start."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from bifrost.base import clock
 from bifrost.base.config import Config
@@ -8,18 +8,15 @@ from bifrost.work.agents import registry
 from bifrost.work.queue import pauses, presence
 
 
-class Paused(TypedDict, total=False):
-    paused: str
-    paused_until: str | None
-
-
-class ShownAgent(Paused):
+class ShownAgent(TypedDict):
     name: str
     configured: bool
     available: bool
     command: str
     reason: str | None
     checked_at: str
+    paused: NotRequired[str]
+    paused_until: NotRequired[str | None]
 
 
 class AgentList(TypedDict):
@@ -28,22 +25,18 @@ class AgentList(TypedDict):
 
 
 def agents(config: Config) -> AgentList:
-    found: list[ShownAgent] = []
-    paused: dict[str, Paused] = {
-        name: {"paused": pause["reason"], "paused_until": pause["until"]}
-        for name, pause in pauses.current(config).items()
-    }
+    found, paused = [], pauses.current(config)
     for agent in config.agents.values():
         available = presence.can_start(config, agent)
-        found.append(
-            {
-                "name": agent.name,
-                "configured": True,
-                "available": available,
-                "command": registry.display_name(agent),
-                "reason": None if available else str(registry.missing(config, agent)),
-                "checked_at": clock.now(),
-                **paused.get(agent.name, {}),
-            }
-        )
+        shown: ShownAgent = {
+            "name": agent.name,
+            "configured": True,
+            "available": available,
+            "command": registry.display_name(agent),
+            "reason": None if available else str(registry.missing(config, agent)),
+            "checked_at": clock.now(),
+        }
+        if pause := paused.get(agent.name):
+            shown["paused"], shown["paused_until"] = pause["reason"], pause["until"]
+        found.append(shown)
     return {"agents": found, "total": len(found)}

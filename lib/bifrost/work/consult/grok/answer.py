@@ -8,6 +8,7 @@ from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.consult import Answer, AnswerEvidence, AnswerSource
 from bifrost.work.agents import diagnosis, grok, output
+from bifrost.work.agents.profile import Report
 from bifrost.work.consult.grok import settings
 from bifrost.work.task import outcome
 from bifrost.work.task.outcome import Outcome
@@ -50,9 +51,7 @@ def read(task: Task, result: Outcome) -> tuple[Outcome, Answer]:
     if any(_overflowed(tail_of(log, MAX_LOG_BYTES)) for log in (stdout, stderr)):
         evidence["output_limit_exceeded"] = True
         return Outcome("failed", "output_limit", "grok printed over 16 MiB. Ask for less."), answer
-    cause = evidence["parse_error"] or report.error or said
-    parsed = not evidence["parse_error"]
-    return _judged(result, stop_reason, code, parsed, cause, report.refused_edit), answer
+    return _judged(result, stop_reason, evidence, report), answer
 
 
 def _overflowed(log: str) -> bool:
@@ -60,22 +59,19 @@ def _overflowed(log: str) -> bool:
 
 
 def _judged(
-    result: Outcome,
-    stop_reason: str | None,
-    code: int | None,
-    parsed: bool,
-    cause: str,
-    edit: str | None,
+    result: Outcome, stop_reason: str | None, seen: AnswerEvidence, report: Report
 ) -> Outcome:
+    code, edit = seen["exit_status"], report.refused_edit
     refusal = f" It was refused an edit ({edit})." if edit else ""
     if stop_reason in ("end_turn", "EndTurn"):
         if result.reason == "agent_edit_refused":
             return replace(result, error=f"Grok did not do the work.{refusal}")
         return outcome.DONE
     remedy = _REMEDIES.get(result.reason or "")
-    if stop_reason or (code == 0 and parsed and not remedy):
+    if stop_reason or (code == 0 and not seen["parse_error"] and not remedy):
         hint = " So it does when a tool call is not allowed." * (stop_reason == "cancelled")
         ending = f"on {stop_reason!r}" if stop_reason else "with no stop reason"
         return Outcome("failed", INCOMPLETE, f"Grok ended {ending}, unfinished.{hint}{refusal}")
-    error = f"grok failed with exit code {code}: {(cause or 'it printed nothing').rstrip('.')}."
+    cause = seen["parse_error"] or report.error or seen["stderr"] or "it printed nothing"
+    error = f"grok failed with exit code {code}: {cause.rstrip('.')}."
     return Outcome("failed", result.reason or "agent_failed", f"{error} {remedy or ''}".strip())

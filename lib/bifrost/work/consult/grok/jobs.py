@@ -172,18 +172,14 @@ def _processes(task: Task) -> list[int]:
 def cancel(job: GrokJob) -> CancelReply:
     if (prior := job.state) not in ACTIVE:
         raise BifrostError(f"The job has already ended as {prior}.", "Read grok_build_result.")
+    ending = _stop(job)
+    return {"job_id": job.id, "prior_status": prior, "status": job.state, "termination": ending}
 
-    def reply(termination: Termination | None) -> CancelReply:
-        return {
-            "job_id": job.id,
-            "prior_status": prior,
-            "status": job.state,
-            "termination": termination,
-        }
 
+def _stop(job: GrokJob) -> Termination | None:
     if job.read(start.is_abandoned):
         start.close_if_abandoned(job.config, job.id)
-        return reply(None)
+        return None
     asked_to_end, outlasted = job.read(_processes), None
     signals.send(job.spool, job.id, "cancel")
     asked_at = time.monotonic()
@@ -201,11 +197,5 @@ def cancel(job: GrokJob) -> CancelReply:
             "Call grok_build_cancel again.",
         )
     signals.clear(job.spool, job.id)
-    return reply(
-        {
-            "terminations": asked_to_end,
-            "escalations": outlasted or [],
-            "remaining": [],
-            "confirmed": True,
-        }
-    )
+    killed = outlasted or []
+    return {"terminations": asked_to_end, "escalations": killed, "remaining": [], "confirmed": True}

@@ -8,7 +8,7 @@ from typing import NotRequired, TypedDict
 from bifrost.base.errors import BifrostError
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.consult import AnswerSource
-from bifrost.work.consult.grok import probe, settings
+from bifrost.work.consult.grok import answer, probe, settings
 from bifrost.work.consult.grok.arguments import Arguments
 from bifrost.work.consult.grok.place import (
     JobContext,
@@ -108,11 +108,7 @@ def _check(place: JobContext, arguments: Arguments, steps: list[str]) -> Readine
         "model_alias_applied": False,
         "smoke_status": "not_requested",
         "model_results": [],
-        "source": "local_grok_cli"
-        if local_ready
-        else "xai_api_fallback"
-        if fallback_ready
-        else None,
+        "source": answer.CLI if local_ready else answer.API if fallback_ready else None,
         "local_ready": local_ready,
         "fallback_ready": fallback_ready,
         "state_writable": writable,
@@ -170,7 +166,7 @@ def with_smoke(report: Readiness, results: list[SmokeResult]) -> Readiness:
     errors = [f"{result['model']}: {result['error']}" for result in results if "error" in result]
     # A key that exists passes every probe. Only a real call shows whether it works.
     worked = {result["source"] for result in results if result["status"] == "succeeded"}
-    local = report["local_ready"] and (not results or "local_grok_cli" in worked)
+    local = report["local_ready"] and (not results or answer.CLI in worked)
     fallback = report["fallback_ready"] and (not results or bool(worked))
     return {
         **report,

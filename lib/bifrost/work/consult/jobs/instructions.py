@@ -30,7 +30,7 @@ def files_in(folder: Path) -> str:
 
 def review(purpose: str, adversarial: bool, disclosure: Disclosure, folder: Path | None) -> str:
     """The orders that come before the material. With no `folder`, there are no files to read."""
-    long = folder and not disclosure.is_inline
+    input_file = folder / INPUT_FILE if folder and not disclosure.is_inline else None
     parts = [
         purpose,
         _REVIEW,
@@ -38,8 +38,6 @@ def review(purpose: str, adversarial: bool, disclosure: Disclosure, folder: Path
         READ_ONLY,
         "" if disclosure.material or disclosure.files else "There is nothing to show you. Say so.",
         files_in(folder) if folder and disclosure.files else "",
-        f"First read all of {folder / INPUT_FILE}, which is the material."
-        if folder and long
-        else "",
+        f"First read all of {input_file}, which is the material." if input_file else "",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -1,6 +1,5 @@
 """The opinions that a task has had. Each is a task of its own, with its own seal."""
 
-import os
 from contextlib import suppress
 from typing import Final, TypedDict
 
@@ -32,20 +31,10 @@ def name_for(task_id: str) -> str:
     return f"{_ABOUT}{short_id(task_id)[:40]}"
 
 
-def is_an_opinion(spool: Spool, task_id: str) -> bool:
-    """By its kind: any task's title can give it such an id."""
-    with suppress(BifrostError):  # Pruned meanwhile.
-        return spool.read(task_id, status.request_or_stand_in).kind == KIND
-    return False
-
-
 def opinions(spool: Spool, task_id: str) -> list[ShownOpinion]:
     """Newest first."""
-    names: set[str] = set()
     ending = name_for(task_id)
-    for state in STATES:
-        with suppress(FileNotFoundError):
-            names.update(n for n in os.listdir(spool.root / state) if n.endswith(ending))
+    names = {name for state in STATES for name in spool.ids(state) if name.endswith(ending)}
     found = []
     for name in sorted(names, reverse=True):
         with suppress(BifrostError):  # Pruned meanwhile, or damaged.

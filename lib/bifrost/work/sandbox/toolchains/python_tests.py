@@ -29,8 +29,8 @@ def files_in(folder: Path) -> list[Path]:
     return [path for pattern in patterns for path in folder.glob(pattern)]
 
 
-def mention(folder: Path, module: bytes) -> bool:
-    return any(module in read_small(path) for path in files_in(folder)[:_MOST_READ])
+def use_unittest(folder: Path) -> bool:
+    return any(b"unittest" in read_small(path) for path in files_in(folder)[:_MOST_READ])
 
 
 def unittest_arguments(folder: Path) -> str:

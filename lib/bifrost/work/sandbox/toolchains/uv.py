@@ -8,10 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from bifrost.base.files import read_small
-from bifrost.evidence.outcomes.commands import program
 from bifrost.work.sandbox.toolchains import python_environment, python_tests
 from bifrost.work.sandbox.toolchains.needs import Project
-from bifrost.work.sandbox.toolchains.selection import Selection
 
 
 def is_used_in(folder: Path) -> bool:
@@ -21,9 +19,8 @@ def is_used_in(folder: Path) -> bool:
 def test_command(folder: Path) -> str | None:
     if not python_tests.files_in(folder):
         return None
-    if b'name = "pytest"' not in read_small(folder / "uv.lock") and python_tests.mention(
-        folder, b"unittest"
-    ):
+    has_pytest = b'name = "pytest"' in read_small(folder / "uv.lock")
+    if not has_pytest and python_tests.use_unittest(folder):
         return f"uv run python {python_tests.unittest_arguments(folder)}"
     return f"uv run {_option_for_pytest(folder)}pytest"
 
@@ -55,8 +52,7 @@ def other_commands(folder: Path) -> list[str]:
     return ["uv run pytest"] if python_tests.files_in(folder) else []
 
 
-def narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] | None:
-    return python_tests.narrowed(words, folder, only) if program(words[0]) == "uv" else None
+narrowed = python_tests.narrowed
 
 
 def _install(project: Project) -> list[list[str]]:

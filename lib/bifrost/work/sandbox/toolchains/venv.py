@@ -9,7 +9,6 @@ from bifrost.base.files import read_small
 from bifrost.base.system import programs
 from bifrost.work.sandbox.toolchains import needs, python_environment, python_tests, uv
 from bifrost.work.sandbox.toolchains.needs import Project, entries, part
-from bifrost.work.sandbox.toolchains.selection import Selection
 
 FOLDERS = (".venv", "venv")
 _REQUIREMENTS = ("*requirements*.txt", "requirements/*.txt")
@@ -31,7 +30,7 @@ def test_command(folder: Path) -> str | None:
     place = _environment(folder)
     python = f"{place}/python" if place else programs.PYTHON
     has_pytest = programs.find(f"{folder}/{place}/pytest" if place else "pytest")
-    if not has_pytest and python_tests.mention(folder, b"unittest"):
+    if not has_pytest and python_tests.use_unittest(folder):
         return f"{python} {python_tests.unittest_arguments(folder)}"
     # As a module, pytest finds an uninstalled project. But it may have a Python of its own.
     apart = has_pytest and not place and not _lies_beside(has_pytest, programs.find(python))
@@ -45,13 +44,12 @@ def _lies_beside(one: str, other: str | None) -> bool:
 def other_commands(folder: Path) -> list[str]:
     if not python_tests.files_in(folder):
         return []
-    by_unittest = [f"{programs.PYTHON} -m unittest"] * python_tests.mention(folder, b"unittest")
+    by_unittest = [f"{programs.PYTHON} -m unittest"] * python_tests.use_unittest(folder)
     by_pytest = [] if _environment(folder) else ["pytest", f"{programs.PYTHON} -m pytest"]
     return by_pytest + by_unittest
 
 
-def narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] | None:
-    return python_tests.narrowed(words, folder, only)
+narrowed = python_tests.narrowed
 
 
 def _root(folders: Sequence[Path]) -> Path | None:
