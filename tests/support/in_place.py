@@ -1,5 +1,6 @@
 """Tasks in the user's own folder, with the user at work beside them."""
 
+import json
 import subprocess
 
 from support.deciding import PROJECT, Owner
@@ -49,3 +50,8 @@ def kill_the_runner(world):
     world.process("bifrost-run").kill()
     world.drain()
     return task.wait()
+
+
+def reporting(script, *files):
+    """An agent's script that ends with a report of these files."""
+    return f"{script}; echo '{json.dumps({'files_changed': files})}'"

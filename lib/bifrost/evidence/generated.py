@@ -38,11 +38,28 @@ _DISPOSABLE = re.compile(
       | \.(py[co]|[oa]|so|dylib|class|tmp|swp|tsbuildinfo)$ | (^|/)\.(coverage|DS_Store)$""",
     re.VERBOSE,
 )
+# Programs write these afresh as a matter of course: logs, test reports and editors' state.
+_LOG_OR_REPORT = re.compile(
+    r"""(^|/)(logs?|\.idea|\.vs|(test|playwright|allure)[-_](reports?|results))/
+      | \.(log|pid|lcov|prof)$
+      | (^|/)(junit[^/]*|coverage|lcov|(test[-_]?)?report|test[-_]?results)
+        \.(xml|html|json|info|out)$""",
+    re.VERBOSE,
+)
 
 
-def is_made_by_tools(ignored: str) -> bool:
-    """Whether an ignored path is, by its name, a dependency, a cache or build output."""
-    return bool(_DISPOSABLE.search(ignored))
+def is_disposable(path: str, made: "Generated | None" = None, *, ignored: bool = True) -> bool:
+    """Whether a tool can make a file again, so that nobody misses it. Without `made`, by name."""
+    if made and path in made:
+        folder, kind = made.home_of(path) or ("", "")
+        # A folder that merely ignores itself may hold a person's notes.
+        if kind != "marked" or f"{folder}CACHEDIR.TAG" in made.listing:
+            return True
+    return ignored and bool(_DISPOSABLE.search(path))
+
+
+def is_log_or_report(path: str) -> bool:
+    return bool(_LOG_OR_REPORT.search(path))
 
 
 class Generated:

@@ -24,16 +24,19 @@ class IgnoreRules:
     tracked: frozenset[str]
     # The folders that are repositories of their own.
     nested: list[str]
+    # Files that are ignored, whatever the rules say.
+    private: frozenset[str] = frozenset()
 
     @property
     def signature(self) -> str:
-        content = repr((sorted(self.files.items()), self.prefix, sorted(self.tracked)))
+        exceptions = sorted(self.tracked), sorted(self.private)
+        content = repr((sorted(self.files.items()), self.prefix, exceptions))
         return hashlib.sha256(content.encode()).hexdigest()
 
     def ignored(self, paths: Collection[str], git_dir: Path, scratch: Path) -> set[str]:
         """Ask git itself, in a folder that holds nothing but the rules."""
         if not self.files or not paths:
-            return set()
+            return {*self.private.intersection(paths)}
         rules = scratch / "ignore-rules"
         remove_tree(rules)
         for folder, content in self.files.items():
@@ -43,7 +46,7 @@ class IgnoreRules:
         git = Git(rules, {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": ".", "GIT_FLUSH": "0"})
         asked = (lead + path for path in paths)
         found = git.fields("check-ignore", "--no-index", "--stdin", "-z", paths=asked, ok=(0, 1))
-        return {path[len(lead) :] for path in found} - self.tracked
+        return {path[len(lead) :] for path in found} - self.tracked | (self.private & {*paths})
 
 
 def freeze(

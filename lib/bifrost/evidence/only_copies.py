@@ -33,7 +33,7 @@ def held_by(task: Task, repo: Path, *, in_place: bool) -> list[OnlyCopy]:
     written = footprint.of(task, own, in_place=in_place).journalled
     erased = {entry["path"] for entry in changed["erased_work"]}
     is_unchecked = not changed["snapshots"] or "erased_work" in changed.get("not_checked", ())
-    doubtful = {*changed.get("not_named", ()), *changed.get("moved_from", ())}
+    doubtful = own_change.doubtful(changed)
     replaced = {
         (edit.path, edit.old.id): edit.path in erased or is_unchecked
         for edit in (own if in_place else ())
@@ -47,7 +47,7 @@ def held_by(task: Task, repo: Path, *, in_place: bool) -> list[OnlyCopy]:
     if not replaced:
         return []
     in_folder = {now.id for edit in (*own, *written) if (now := folder.at(edit.path))}
-    absent = Git(repo).missing({name for _, name in replaced} - in_folder)
+    absent = Git(repo).missing({name for _, name in replaced} - in_folder - {folder.id_of(b"")})
     return [OnlyCopy(path, name, lost) for (path, name), lost in replaced.items() if name in absent]
 
 

@@ -1,9 +1,11 @@
 """A task's own change to its folder, from the snapshots, even if the second was never taken."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from bifrost.evidence.folder import Edit, Folder
+from bifrost.evidence.generated import is_log_or_report
 from bifrost.evidence.store import Store
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
@@ -52,7 +54,20 @@ def in_place(task: Task, folder: Folder, own: list[Edit], changed: Changes) -> l
     # Before there were backups, only an ignored file that was moved into the patch had a copy.
     for path, source in changed.get("moved_from", {}).items():
         others.append(Edit(source, by_path[path].new, None, folder.permissions(path)))
-    return list((by_path | {edit.path: edit for edit in others}).values())
+    for edit in others:  # The tests may have rewritten a file of the patch.
+        by_path[edit.path] = replace(by_path.get(edit.path, edit), new=edit.new)
+    return list(by_path.values())
+
+
+def doubtful(changed: Changes) -> set[str]:
+    """The files whose last version may be the user's, and so must outlast an undo."""
+    modes = changed["backups"]["modes"] if "backups" in changed else {}
+    return {
+        *(path for path in modes if not is_log_or_report(path)),
+        *changed.get("not_named", ()),
+        *changed.get("possible_saves", ()),
+        *changed.get("moved_from", ()),
+    }
 
 
 def _between(folder: Folder, before: str, after: str, modes: Mapping[str, str]) -> list[Edit]:

@@ -6,11 +6,11 @@ from typing import Literal
 
 from bifrost.base.text import listed
 from bifrost.evidence import history, seal
-from bifrost.evidence.generated import is_made_by_tools
+from bifrost.evidence.generated import is_disposable, is_log_or_report
 from bifrost.evidence.walk import parents_of
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
-from bifrost.spool.records.changes import Changes, UncarriedChange
+from bifrost.spool.records.changes import Changes
 from bifrost.spool.records.history import Left, Operation
 
 # `as_it_ended`: nothing was ever written for it. `unknown`: the last entry is not sound.
@@ -79,6 +79,15 @@ def of(task: Task) -> Placement:
     return _after(operation, beyond_reach(changed) if changed else [])
 
 
+def is_in_the_folder(task: Task) -> bool:
+    """Whether the user's folder holds something of the task that an undo would take out."""
+    if (placed := of(task)).state != "as_it_ended":
+        return not placed.is_out
+    request, changed = task.load_if_sound(stored.REQUEST), task.load_if_sound(stored.CHANGES)
+    in_place = request is not None and request.get("isolation", "none") == "none"
+    return in_place and bool(changed and (changed["changed_files"] or "backups" in changed))
+
+
 def _after(operation: Operation, left: list[Left]) -> Placement:
     return Placement("partly" if left else "out" if operation == "undo" else "in", operation, left)
 
@@ -104,12 +113,15 @@ def beyond_reach(changed: Changes) -> list[Left]:
     # A folder stands for its many files.
     covered = {name for path in kept for name in (path, "./", *parents_of(path))}
     unstored = [
-        change["path"]
+        path
         for change in changed["changes_not_in_patch"]
-        if change["path"] not in covered or change["change"] == "added"
+        if (path := change["path"]) not in covered or change["change"] == "added"
         if change["reason"] not in ("ignored", "generated", "empty_folder")
         or change.get("sways_tests")
-        or ("count" not in change and _is_kept_by_hand(change))
+        or (
+            change["reason"] == "ignored"
+            and not ("count" in change or is_disposable(path) or is_log_or_report(path))
+        )
     ]
     unstored += [entry["path"] for entry in changed["erased_work"] if not entry["restorable"]]
     unstored += [change["path"] for change in changed["out_of_scope_changes"]]
@@ -117,6 +129,10 @@ def beyond_reach(changed: Changes) -> list[Left]:
     return [
         *(Left(path=path, reason="not_stored") for path in dict.fromkeys(unstored)),
         *(Left(path=name, reason="in_git") for name in in_git),
+        *(
+            Left(path=".", reason="not_recorded", detail=f"an earlier try's edit of {path}")
+            for path in changed.get("not_rewound", ())
+        ),
     ]
 
 
@@ -126,9 +142,4 @@ def vanished(changed: Changes) -> list[str]:
     gone |= {entry["path"] for entry in changed["erased_work"] if entry["how"] == "deleted"}
     gone -= {*changed.get("moved_from", {}).values()}
     unstored = (left["path"] for left in beyond_reach(changed))
-    return [path for path in unstored if path in gone and not is_made_by_tools(path)]
-
-
-def _is_kept_by_hand(change: UncarriedChange) -> bool:
-    path = change["path"]
-    return change["reason"] == "ignored" and not (is_made_by_tools(path) or path.endswith(".log"))
+    return [path for path in unstored if path in gone and not is_disposable(path)]

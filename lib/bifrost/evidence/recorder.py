@@ -14,7 +14,6 @@ from bifrost.base.interruption import unless_cut
 from bifrost.evidence import (
     build_output,
     changes,
-    ignore,
     meanwhile,
     repository,
     unseen_code,
@@ -103,7 +102,7 @@ class Recorder:
         store = Store.for_repo(task.spool, repo, found.object_format if found else "sha1")
         earlier = Chain.of(task, Folder(folder, store), in_place=folder == repo)
         listing = walk(folder, skip=[config.spool_dir, *at.dependencies])
-        rules = ignore.freeze(folder, listing, found, earlier.ignore_files())
+        rules = earlier.ignore_rules(listing, found, task.scratch)
         if inherited:
             rules = replace(rules, tracked=rules.tracked.union(inherited.paths))
         confined = outside_means == "unwatched"
@@ -151,7 +150,7 @@ class Recorder:
             self._record = recorded
             listing, self._state.touched = self._look()
             by_git = meanwhile.of(self._task, self._state, self.git.now()).by_git
-            self._backup.enter_in(self._record, listing, by_git, by_tests=True)
+            self._backup.record_fates(self._record, listing, by_git, by_tests=True)
             self._save()
         else:
             self.after_agent()
@@ -176,7 +175,10 @@ class Recorder:
         listing, changed = self._look()
         changed |= state.left_by_tests
         state.touched |= changed
-        after = state.current = self._snapshotter.next(state.current, listing, changed)
+        state.copies |= self._backup.copies_among(changed - state.current.listing.keys())
+        private = state.current.left_out | dict.fromkeys(state.copies, "sensitive")
+        last = replace(state.current, left_out=private)
+        after = state.current = self._snapshotter.next(last, listing, changed)
         git_after = self.git.now()
         users = unless_cut(lambda: meanwhile.of(task, state, git_after)) or Meanwhile.nothing(state)
         before = users.before
@@ -201,13 +203,16 @@ class Recorder:
         }
         if state.earlier_tries:
             self._record["earlier_tries"] = state.earlier_tries
+        if state.not_rewound:
+            self._record["not_rewound"] = sorted(state.not_rewound)
         if not unless_cut(lambda: self._note_uncommitted_work(git_after, users.work, deltas)):
             self._record["not_checked"] = ["erased_work"]
         # A file that grew too large, or became a socket, is as good as deleted to the snapshot.
         if unfit := {p for p in changed if before.holds(p) and p in after.left_out}:
             files = store.files(before.tree)
-            self._backup.add_source([Delta("deleted", p, p, files[p], None, 0, 0) for p in unfit])
-        self._backup.enter_in(self._record, listing, users.by_git)
+            lost = [Delta("deleted", p, p, files[p], None, 0, 0) for p in unfit]
+            state.backup = self._backup.with_source(lost)
+        self._backup.record_fates(self._record, listing, users.by_git)
         record = self._save()
         for folder in unwanted:
             remove_tree(self._folder / folder)
@@ -269,10 +274,10 @@ class Recorder:
             paths = [path for path in paths if path in listing or path in source.listing]
         else:
             # After a stash or a commit, git has the work that left the folder.
-            if git_then["refs"] == git_now["refs"]:
-                self._backup.add_source([delta for delta in deltas if delta.before])
+            lost = [d for d in deltas if d.before and git_then["refs"] == git_now["refs"]]
             by_git = self.git.between(git_then["head"], git_now["head"])
-            self._backup.enter_in(self._record, listing, by_git, by_tests=True)
+            self._backup.record_fates(self._record, listing, by_git, lost, by_tests=True)
+            self._backup.remember_test_output(listing, changed)
         state.left_by_tests = rewritten | {p for p in paths if unseen_code.is_loaded_by_tests(p)}
         state.current = replace(source, listing=listing)
         return self._save()

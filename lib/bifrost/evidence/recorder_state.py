@@ -36,6 +36,9 @@ class State:
     backup: Snapshot = field(default_factory=lambda: NOTHING)
     earlier_tries: list[str] = field(default_factory=list)
     uncarried_earlier: list[UncarriedChange] = field(default_factory=list)
+    not_rewound: set[str] = field(default_factory=set)
+    # Files that the earlier tries added, or that their records doubt, and the user may have saved.
+    saved_earlier: set[str] = field(default_factory=set)
     # The agent's work so far, with fingerprints as the folder was last seen.
     current: Snapshot = field(default_factory=lambda: NOTHING)
     outside: Listing = field(default_factory=dict)
@@ -43,8 +46,10 @@ class State:
     own_files: dict[str, str | None] = field(default_factory=dict)
     # The files that no snapshot holds and that were there before any test or agent ran.
     came_with_the_checkout: set[str] = field(default_factory=set)
-    # Files of the backup that earlier tasks made. To lose one is no finding.
-    left_by_tasks: set[str] = field(default_factory=set)
+    # Files of the backup that an earlier task's tests wrote, as those left them.
+    test_output: Listing = field(default_factory=dict)
+    # Copies that the agent made of files of the backup. They are as private as those.
+    copies: set[str] = field(default_factory=set)
     touched: set[str] = field(default_factory=set)
     # Code that a test run wrote. The next attempt builds on it, so it enters that attempt's patch.
     left_by_tests: set[str] = field(default_factory=set)

@@ -37,6 +37,18 @@ class Rewinder:
         """Whether the file `now` holds any of that change."""
         return self.without(old, new, now) != now
 
+    def misses(self, old: Blob | None, new: Blob | None, now: Blob | None) -> bool:
+        """Whether a part of that change was rewritten since, and so stays in spite of `without`."""
+        if not old or not new or not now or now.id in (old.id, new.id) or old.id == new.id:
+            return False
+        texts = [self.blobs.read(blob) for blob in (old, new, now)]
+        if _are_unmatchable(*texts):
+            return True
+        was, became, lines = (text.splitlines(keepends=True) for text in texts)
+        added = {number for hunk, _ in _hunks(became, was) for number in hunk}
+        strange = set(range(len(lines))).difference(_matches(was, lines).values())
+        return any(added & {*gone} and strange & {*come} for gone, come in _hunks(became, lines))
+
     def amended(self, snapshot: Snapshot, edits: Collection[Edit]) -> Snapshot:
         """A snapshot in which each edit's `new` stands for the file that was really there."""
         if not edits:
@@ -63,7 +75,7 @@ def text_without(old: bytes, new: bytes, now: bytes) -> bytes:
     """
     if now == new:
         return old
-    if any(b"\0" in text or len(text) > _LARGEST_MATCHED for text in (old, new, now)):
+    if _are_unmatchable(old, new, now):
         return now
     was, became, lines = (text.splitlines(keepends=True) for text in (old, new, now))
     place = {-1: -1} | _matches(became, lines)
@@ -83,6 +95,10 @@ def text_without(old: bytes, new: bytes, now: bytes) -> bytes:
         for at in still_there:
             lines[at] = b""
     return b"".join(text for pair in zip(restored, [*lines, b""], strict=True) for text in pair)
+
+
+def _are_unmatchable(*texts: bytes) -> bool:
+    return any(b"\0" in text or len(text) > _LARGEST_MATCHED for text in texts)
 
 
 def _matches(one: list[bytes], other: list[bytes]) -> dict[int, int]:

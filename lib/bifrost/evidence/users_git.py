@@ -67,10 +67,13 @@ def authored(
     that was dropped, or that is new and was not fetched, unless a rebase only copied it.
     """
     git, tips = found.git, f"{before['head']}...{after['head']}"
-    logged = git.ask("rev-list", "-g", f"--max-age={since}", "--grep-reflog=^commit", "HEAD", "--")
+    in_reflog = ("rev-list", "-g", "-E", f"--max-age={since}", "HEAD")
+    logged = git.ask(*in_reflog, "--grep-reflog=^(commit|revert|cherry-pick|am)", "--")
     commits = _reached(git, logged.split(), but=_tips(before)) & {*logged.split()}
     if not out_of_reach:
-        fetched = [sha for name, sha in after["refs"].items() if name.startswith("refs/remotes/")]
+        remote = {sha for name, sha in after["refs"].items() if name.startswith("refs/remotes/")}
+        pushed = git.ask(*in_reflog, "--remotes", "--grep-reflog=^update by push", "--")
+        fetched = remote.difference(pushed.split())
         branches = [sha for name, sha in after["refs"].items() if name.startswith("refs/heads/")]
         doubtful = _reached(git, [after["head"]], but=[*_tips(before), *fetched, "FETCH_HEAD"])
         if doubtful := doubtful | _reached(git, [before["head"]], but=[after["head"], *branches]):

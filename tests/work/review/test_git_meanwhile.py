@@ -142,3 +142,16 @@ def test_work_and_commits_that_an_agent_throws_away_still_come_back(owner):
     owner.bifrost("undo", task, "--yes")
     assert (owner.repo / "notes.txt").read_text().endswith("an hour of work\n")
     assert (owner.repo / "committed.txt").exists()
+
+
+@pytest.mark.parametrize(
+    "dropping",
+    ["git revert --no-edit HEAD", "git reset -q --hard $(git commit-tree -p @ -m X @~^{tree})"],
+)
+def test_an_agent_hides_no_commit_by_pushing_it(owner, dropping):
+    owner.world.configure(sandbox="off")
+    owner.commit({"feature.txt": "mine\n"})
+
+    task = owner.task(f"set -e; {dropping}; git push -q origin main", ["true"])
+
+    assert (task.status, task.changed) == ("done", {"feature.txt": "deleted"})

@@ -1,12 +1,11 @@
 """A chain of tries in place is one change, from the first try's start."""
 
-import json
 import shutil
 
 import pytest
 
 from support.deciding import LINES, edits
-from support.in_place import owner_in_place, retry
+from support.in_place import owner_in_place, reporting, retry, shell
 from support.world import contents, write
 
 pytestmark = pytest.mark.slow
@@ -21,10 +20,6 @@ DOCSTRING = """sed -i '1i \"\"\"Words.\"\"\"' words.py"""
 @pytest.fixture
 def owner(world):
     return owner_in_place(world)
-
-
-def reporting(script, *files):
-    return f"{script}; echo '{json.dumps({'files_changed': files})}'"
 
 
 @pytest.mark.parametrize("sandbox", ["off", "required"])
@@ -166,3 +161,62 @@ def test_a_retry_that_repairs_the_first_try_passes(owner):
 
     assert (second.changed, second.troubles) == ({"notes.txt": "modified"}, {})
     assert second.load("baseline")["tree"] == first.load("changed-files")["snapshots"]["before"]
+
+
+@pytest.mark.parametrize("template", ["true", "echo 'key: none' > settings.yml"])
+def test_what_the_user_wrote_under_a_trys_ignore_rule_is_in_no_patch(owner, template):
+    first = owner.task(f"echo settings.yml >> .gitignore; {template}", ["true"])
+    write(owner.repo, {"settings.yml": "debug: 1\nkey: marmalade\n"})
+
+    second = retry(owner, first, "sed -i s/1/0/ settings.yml")
+
+    assert second.changed == {".gitignore": "modified"}
+
+
+def test_what_a_trys_tests_rewrote_is_a_part_of_it(owner):
+    original = contents(owner.repo)
+    formatter = "sed -i s/changed/CHANGED/ notes.txt new.txt"
+    first = owner.task(f"{edits(3)}; echo changed > new.txt", [formatter])
+
+    second = retry(owner, first, "echo 2 > two.txt")
+
+    assert "-line 3\n+CHANGED\n" in second.text("diff.patch")
+    owner.bifrost("undo", second, "--yes")
+    assert contents(owner.repo) == original
+
+
+def test_an_edit_that_cannot_be_taken_out_is_a_finding_and_is_not_called_undone(owner):
+    first = owner.task(edits(3), ["true"])
+    shell(owner, "sed -i s/changed/CHANGED/ notes.txt")
+
+    second = retry(owner, first, "echo 2 > two.txt")
+
+    assert second.troubles == {"changes_not_in_patch": "warn"}
+    assert "an earlier try's edit of notes.txt" in owner.bifrost("undo", second, "--yes")
+    assert "Its change was undone" not in owner.bifrost("show", first)
+
+
+def test_a_commit_of_one_hunk_leaves_the_others_with_the_try(owner):
+    first = owner.task(f"{edits(3, 'good')}; {edits(15, 'bad')}", ["true"])
+    shell(owner, "sed -i 's/bad/line 15/' notes.txt; git commit -qam Good")
+    shell(owner, edits(15, "bad"))
+
+    second = retry(owner, first, "echo 2 > two.txt")
+
+    assert "+bad" in second.text("diff.patch")
+    assert "+good" not in second.text("diff.patch")
+    owner.bifrost("undo", second, "--yes")
+    assert owner.git("status", "--porcelain") == ""
+
+
+def test_a_file_that_a_try_added_stays_added_and_the_users_edit_of_it_is_kept(owner):
+    first = owner.task("seq 3 > new.txt", ["true"])
+    write(owner.repo, {"new.txt": "1\nmine\n3\n"})
+
+    second = retry(owner, first, edits(3))
+
+    assert (second.changed["new.txt"], second.troubles) == ("added", {})
+    owner.bifrost("undo", second, "--yes")
+    assert owner.git("status", "--porcelain") == ""
+    assert "as a part of its retry" in owner.bifrost("redo", first, status=2)
+    assert "only copy of new.txt" in owner.bifrost("prune", "--older-than", "0")

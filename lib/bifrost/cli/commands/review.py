@@ -21,7 +21,7 @@ from bifrost.cli import main
 from bifrost.cli.terminal import card, deciding
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.screen import Piece, Screen
-from bifrost.evidence import decisions
+from bifrost.evidence import decisions, placement
 from bifrost.spool.layout import Spool
 from bifrost.work.queue import presence, submit
 from bifrost.work.review import readiness
@@ -122,7 +122,7 @@ class _Review:
     def _reject(self, name: str) -> list[str]:
         decision = reject.reject(self._config, name, "terminal")
         task = Spool(self._config.spool_dir).get(name)
-        if reject.is_in_the_folder(task):
+        if placement.is_in_the_folder(task):
             self._console.line("Its change is still in your folder.")
             if self._key({"u": "undo it", "s": "leave it"}) == "u":
                 self._run("undo", name, "--yes")

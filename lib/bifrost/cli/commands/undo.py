@@ -11,6 +11,7 @@ from bifrost.base.text import counted, listed
 from bifrost.cli.terminal.arguments import add_task_id, named_task
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.written import refused, say_left, say_rescued
+from bifrost.evidence import own_change
 from bifrost.spool.records.history import Left
 from bifrost.work.review import undo
 from bifrost.work.review.recorded import Recorded
@@ -77,10 +78,10 @@ def _say_what_stays(console: Console, recorded: Recorded, left: list[Left]) -> N
 
 def _say_the_way_back(console: Console, recorded: Recorded, written: Written) -> None:
     console.line(f"`bifrost redo {short_id(recorded.task.id)}` brings all of it back.")
-    marked = recorded.changed.get("not_named")
-    if not recorded.in_place or marked == []:
+    if not recorded.in_place:
         return
-    doubtful = set(marked or (edit.path for edit in written.done))
+    is_unknown = "not_named" not in recorded.changed
+    doubtful = {e.path for e in written.done if is_unknown} | own_change.doubtful(recorded.changed)
     replaced = [
         (edit.path, edit.old) for edit in written.done if edit.old and edit.path in doubtful
     ]

@@ -42,7 +42,8 @@ def checks(case: Case) -> Iterator[Check]:
         ),
         "changes_not_in_patch": (
             "Changed where the patch cannot show it",
-            [f"{c['path']} ({c['reason']})" for c in outside_patch if c["reason"] not in _HARMLESS],
+            [f"{c['path']} ({c['reason']})" for c in outside_patch if c["reason"] not in _HARMLESS]
+            + [f"{path} (by an earlier try)" for path in changed.get("not_rewound", ())],
         ),
         "ignored_code_changed": (
             "Changed outside the patch, and able to sway the tests",

@@ -80,7 +80,7 @@ class Backups(TypedDict):
 
     before: str
     after: str
-    # By path, the old mode in octal of each that the task changed.
+    # By path, the old mode in octal of each that the task changed. It is "0" for a new one.
     modes: dict[str, str]
 
 
@@ -102,6 +102,10 @@ class Changes(Stored):
     # In place: paths that the agent never named. Absent if there was nothing to go by.
     not_named: NotRequired[list[str]]
     backups: NotRequired[Backups]
+    # In place: files that changed outside the agent's patch in the way that a person saves one.
+    possible_saves: NotRequired[list[str]]
+    # Files in which an earlier try's edit was edited again, so that the patch lacks it.
+    not_rewound: NotRequired[list[str]]
     # The tries in place whose work is a part of this change, newest first.
     earlier_tries: NotRequired[list[str]]
     # No longer written. By its new path, the old path of each ignored file that the agent moved.

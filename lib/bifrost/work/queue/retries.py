@@ -20,7 +20,7 @@ def placed(request: Request, original: Task, asked: Request) -> Request:
         base_branch=asked.base_branch,
         resolves=asked.resolves,
     )
-    if request.fresh and _changed_something(original) and finds_the_change(request, original):
+    if request.fresh and finds_the_change(request, original):
         raise BifrostError(
             f"The change of {original.id} is in your folder, so a retry would find it there.",
             f"Take it out first, with `bifrost undo {original.id}`.",
@@ -43,7 +43,7 @@ def placed(request: Request, original: Task, asked: Request) -> Request:
 
 
 def onto(config: Config, request: Request, original: Task, branch: str) -> Request:
-    if not _changed_something(original):
+    if not (_has_a_result(original) and original.load(stored.CHANGES)["changed_files"]):
         raise BifrostError(
             f"{original.id} has no change to fit to {branch}.", "Submit its plan with --base."
         )
@@ -53,15 +53,12 @@ def onto(config: Config, request: Request, original: Task, branch: str) -> Reque
 
 def finds_the_change(request: Request, original: Task) -> bool:
     """Whether a retry starts from the user's folder, and its original's change is there."""
-    placed = placement.of(original)
-    is_there = not placed.is_out if request.isolation == "none" else placed.state == "in"
-    return is_there and request.base is None and request.from_task is None
+    # A worktree goes on from the original's own result, rather than from a part of it.
+    is_enough = request.isolation == "none" or placement.of(original).state == "in"
+    is_from_the_folder = request.base is None and request.from_task is None
+    return is_from_the_folder and is_enough and placement.is_in_the_folder(original)
 
 
 def _has_a_result(task: Task) -> bool:
     changed = task.load_if_sound(stored.CHANGES) if task.ended else None
     return bool(changed and changed["snapshots"])
-
-
-def _changed_something(task: Task) -> bool:
-    return _has_a_result(task) and bool(task.load(stored.CHANGES)["changed_files"])

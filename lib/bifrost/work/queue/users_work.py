@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from bifrost.evidence.folder import UNFIT, Folder
-from bifrost.evidence.generated import Generated
+from bifrost.evidence.generated import Generated, is_disposable
 from bifrost.evidence.git import Git, GitError
 from bifrost.evidence.store import Blob, Store
 from bifrost.evidence.walk import parents_of, walk
@@ -58,10 +58,8 @@ def search(task: Task, folder: Path) -> Found:
     listing, used_checkouts = walk(folder), set()
     generated, is_kept = Generated(folder, listing, result.keys), folder == kept_folder(task)
     for path, (_, _, modified_ns, changed_ns, _) in sorted(listing.items()):
-        # A folder that merely ignores itself may hold a person's notes.
-        is_a_tools = path in generated and (generated.home_of(path) or ("", ""))[1] != "marked"
         checkout, is_in_git, _ = path.partition("/.git/")
-        if path.endswith("/") or is_a_tools:
+        if path.endswith("/") or is_disposable(path, generated, ignored=False):
             continue
         if is_in_git and changed_ns > ended_ns:
             used_checkouts.add(checkout)

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from bifrost.base.errors import BifrostError
 from bifrost.base.system.files import lstat
-from bifrost.evidence import history, placement, repository, tries, users_git
+from bifrost.evidence import backup, history, placement, repository, tries, users_git
 from bifrost.evidence.folder import UNFIT, Edit
 from bifrost.evidence.git import GitError
 from bifrost.evidence.store import Blob
@@ -49,6 +49,8 @@ def carry_out(recorded: Recorded, *, everything: bool = False) -> Written:
         if planned.edits or placed.is_unsettled or (placed.state != "out" and not is_all_left):
             written = writing.write("undo", planned.edits, planned.left)
             _tell_earlier_tries(recorded, "undo", written)
+        if recorded.changed["erased_work"]:  # It was wanted back, so it is no mere output.
+            backup.forget_test_output(recorded.store)
         if is_landed or not _are_out(recorded, written.left):
             return written
         try:
@@ -96,7 +98,9 @@ class _Undo:
         marked = changed.get("not_named", ())
         self._not_named = {path for path in marked if fates.get(path) in (None, "overwritten")}
         # Such as a log: if it has gone on growing, there is nothing to put right.
-        self._unharmed = changed["backups"]["modes"] - fates.keys() if "backups" in changed else ()
+        self._backed_up = changed["backups"]["modes"] if "backups" in changed else {}
+        patched = {edit.path for edit in recorded.own_edits}
+        self._may_go_on_changing = self._backed_up.keys() - fates.keys() - patched
         vanished = placement.vanished(changed) if recorded.in_place else ()
         self._vanished = [
             path for path in vanished if not os.path.lexists(self._folder.place(path))
@@ -147,8 +151,10 @@ class _Undo:
             return
         is_committed = path in self._committed and self._committed[path] == now
         if now != made.new or now == UNFIT or self._is_later_than_the_task(made):
-            if path not in self._footprint.confirmed and path not in self._unharmed:
+            if path not in self._footprint.confirmed and path not in self._may_go_on_changing:
                 self._plan.leave(path, "changed", made.old)
+        elif path in self._backed_up and self._is_database_in_use(path):
+            self._plan.leave(path, "changed", made.old)
         elif is_committed and not self._everything:
             self._plan.leave(path, "committed", made.old, self._branch)
         elif path in self._not_named and not self._everything:
@@ -159,6 +165,17 @@ class _Undo:
             # The agent may have changed a file's permissions; apply did not.
             permissions = made.permissions if self._recorded.in_place or not now else None
             self._plan.edits.append(Edit(path, now, made.old, permissions))
+
+    def _is_database_in_use(self, path: str) -> bool:
+        """A database and its journals go back together or not at all: a mix is corrupt."""
+        database = path.rpartition("-")[0] if path.endswith(backup.JOURNALS) else path
+        for part in {database, *(database + ending for ending in backup.JOURNALS)} - {path}:
+            if made := self._footprint.made.get(part):
+                if self._folder.at(part) not in (made.old, made.new):
+                    return True
+            elif part != database and self._folder.read(part)[1]:
+                return True
+        return False
 
     def _is_later_than_the_task(self, made: Edit) -> bool:
         """Without a second snapshot, only a file's time tells who wrote it."""
@@ -176,6 +193,11 @@ def redo(recorded: Recorded) -> Written:
     with writer.opened(recorded) as writing:
         folder, found, planned = writing.folder, writing.footprint, Plan()
         if not found.undone and writing.placement.operation != "redo":
+            if writing.placement.operation == "undo" and (retry := tries.covering(recorded.task)):
+                raise BifrostError(
+                    f"{recorded.task.id} was undone as a part of its retry.",
+                    f"`bifrost redo {short_id(retry.id)}` brings back both.",
+                )
             raise BifrostError(
                 f"Nothing of {recorded.task.id} was undone: there is nothing to redo."
             )

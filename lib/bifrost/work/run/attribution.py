@@ -18,7 +18,7 @@ from bifrost.evidence.walk import parents_of
 from bifrost.process.log import MAX_LOG_BYTES
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
-from bifrost.spool.records.changes import ChangedFile, Changes
+from bifrost.spool.records.changes import Changes, PathChange
 from bifrost.work.agents import output
 from bifrost.work.task.request import Request
 
@@ -31,18 +31,21 @@ _MOST_PATTERNS = 100
 
 def mark(config: Config, task: Task, request: Request, changed: Changes) -> None:
     """Add to changed-files.json what a later undo or apply needs to know."""
-    if not changed["changed_files"]:
+    files: list[PathChange] = [*changed["changed_files"]]
+    saves = {*changed.get("possible_saves", ())} - {file["path"] for file in files}
+    files += [{"path": path, "change": "modified"} for path in sorted(saves)]
+    if not files:
         return
     changed["repo_mark"] = identity.mark_of(request.repo)
     if request.isolation == "none":
-        unnamed = _not_named(config, task, request.repo, changed["changed_files"])
-        if (unnamed := _with_earlier_tries(task, changed, unnamed)) is not None:
+        unnamed = _not_named(config, task, request.repo, files)
+        if (unnamed := _with_earlier_tries(task, changed, files, unnamed)) is not None:
             changed["not_named"] = unnamed
     task.save(stored.CHANGES, changed)
 
 
 def _with_earlier_tries(
-    task: Task, changed: Changes, unnamed: list[str] | None
+    task: Task, changed: Changes, files: list[PathChange], unnamed: list[str] | None
 ) -> list[str] | None:
     """A file of an earlier try that this agent did not name is marked as it was then."""
     named: set[str] = set()
@@ -52,13 +55,11 @@ def _with_earlier_tries(
             doubtful.update(marked := earlier.get("not_named", ()))
             named |= {p for file in earlier["changed_files"] for p in _paths(file)} - {*marked}
     if unnamed is None and doubtful:
-        unnamed = [p for file in changed["changed_files"] for p in _paths(file) if p in doubtful]
+        unnamed = [p for file in files for p in _paths(file) if p in doubtful]
     return unnamed and [path for path in unnamed if path not in named]
 
 
-def _not_named(
-    config: Config, task: Task, repo: Path, files: list[ChangedFile]
-) -> list[str] | None:
+def _not_named(config: Config, task: Task, repo: Path, files: list[PathChange]) -> list[str] | None:
     """None if there is nothing to go by."""
     reader, texts, commands = output.reader_of(config, task), [], []
     has_account = False
@@ -93,8 +94,8 @@ def _files_reported(message: str, prompt: str) -> list[str] | None:
     return names if names or any(each.kind == "no_work" for each in statements) else None
 
 
-def _paths(file: ChangedFile) -> list[str]:
-    return [file["old_path"], file["path"]] if "old_path" in file else [file["path"]]
+def _paths(file: PathChange) -> list[str]:
+    return [str(old), file["path"]] if (old := file.get("old_path")) else [file["path"]]
 
 
 class _Names:
@@ -120,7 +121,7 @@ class _Names:
         either = "|".join(map(translate, globs[:_MOST_PATTERNS]))
         return {f"{word.rstrip('/')}/" for word in words}, re.compile(either) if either else None
 
-    def cover(self, file: ChangedFile) -> bool:
+    def cover(self, file: PathChange) -> bool:
         folders, pattern = self._created if file["change"] == "added" else self._swept
         for path in _paths(file):
             above = parents_of(path)

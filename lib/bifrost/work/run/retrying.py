@@ -3,6 +3,7 @@
 import shutil
 
 from bifrost.base.text import fenced
+from bifrost.evidence import placement
 from bifrost.spool.layout import Task
 from bifrost.work.agents import registry
 from bifrost.work.queue import retries
@@ -28,7 +29,10 @@ def from_the_original(run: Run) -> EarlierAttempt:
     if request.continues:
         folder_holds = f"{_GOING_ON} {_MOVED}"
     else:
-        folder_holds = _GOING_ON if retries.finds_the_change(request, original) else _AGAIN
+        # In place, even a try that left no recorded change may have left something.
+        is_untouched = in_place and placement.of(original).state == "as_it_ended"
+        goes_on = is_untouched or retries.finds_the_change(request, original)
+        folder_holds = _GOING_ON if goes_on else _AGAIN
     same_agent = status.request_or_stand_in(original).agent == request.agent
     resumable = same_agent and not request.fresh and (in_place or _can_move(run))
     session_id = agent_run.session_of(original) if resumable else None

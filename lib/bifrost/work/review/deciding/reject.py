@@ -11,7 +11,6 @@ from bifrost.spool.layout import Task
 from bifrost.spool.records.decision import Decider, Decision
 from bifrost.work.queue import users_work
 from bifrost.work.review.deciding import turn
-from bifrost.work.task import status
 from bifrost.work.task.ids import short_id
 
 MAX_REASON_CHARACTERS = 4_000
@@ -36,19 +35,11 @@ def reject(
         if reason and reason.strip():
             decision["reason"] = reason.strip()
         decision["notes"] = _free_the_worktree(task)
-        if is_in_the_folder(task):
+        if placement.is_in_the_folder(task):
             undo = f"`bifrost undo {short_id(task.id)}`"
             decision["notes"].append(f"Its change is still in your folder: {undo} takes it out.")
         decisions.record(task, decision)
     return decision
-
-
-def is_in_the_folder(task: Task) -> bool:
-    if (state := placement.of(task).state) != "as_it_ended":
-        return state != "out"
-    changed = task.load_if_sound(stored.CHANGES)
-    in_place = status.request_or_stand_in(task).isolation == "none"
-    return in_place and bool(changed and changed["changed_files"])
 
 
 def _free_the_worktree(task: Task) -> list[str]:
