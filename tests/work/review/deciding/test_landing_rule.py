@@ -5,7 +5,7 @@ import pytest
 from support.calc import BREAK, CALC, DOCS, FIX, OLD, PYTEST, SANDBOXES, SUITE, UNITTEST
 from support.deciding import Owner
 from support.programs import require
-from support.world import write
+from support.world import until, write
 
 pytestmark = pytest.mark.slow
 RED = {"calc.py": CALC, "test_calc.py": SUITE, ".gitignore": "__pycache__/\nstate*\n"}
@@ -242,6 +242,36 @@ def test_a_set_up_that_ran_on_the_base_does_not_vouch_for_the_commit(world):
     assert task.status == "done"
 
     assert "grep -q good" in refusal(owner, task)
+
+
+def test_an_accept_that_is_killed_in_its_tests_moves_nothing_and_leaves_nothing_for_long(world):
+    owner, (gate, waits) = Owner(world, GREEN), world.gate()
+    gate.touch()
+    task = owner.task(DOCS, [f'sh -c "touch {gate}.reached; {waits}"'])
+    tip, reached = owner.commit({"other.txt": "1\n"}), gate.with_suffix(".reached")
+    gate.unlink(), reached.unlink()
+    accepting = world.start("bifrost", "accept", task.id, "--into", "main")
+    until(reached.exists, "the tests")
+
+    accepting.kill()
+
+    accepting.wait()
+    until(lambda: not world.processes(), "the tests to end")
+    assert owner.git("rev-parse", "main") == tip
+    gate.touch()
+    assert "Testing the new commit" in owner.bifrost("accept", task, "--into", "main")
+    assert not list((world.spool / "worktrees").glob("*.checkout-*"))
+
+
+def test_a_first_run_and_a_control_run_are_made_although_the_same_files_have_passed(world):
+    runs = world.root / "runs"
+    fails_once = a_test(f"f = open({str(runs)!r}, 'a'); f.write('x'); assert f.tell() != 2")
+    owner = Owner(world, GREEN | {"test_more.py": fails_once})
+
+    first, again = (owner.task(DOCS) for _ in range(2))
+
+    assert (first.troubles, again.troubles) == ({}, {"flaky_tests": "warn"})
+    assert "OK" in again.text("control.log") and "same files" not in again.text("control.log")
 
 
 def test_the_tasks_of_a_night_share_the_run_of_their_base(world):

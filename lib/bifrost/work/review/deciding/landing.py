@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 
@@ -12,7 +12,6 @@ from bifrost.base.text import clip, listed
 from bifrost.evidence import seal
 from bifrost.evidence.audit.finding import quoted
 from bifrost.spool import stored
-from bifrost.spool.layout import Task
 from bifrost.spool.records.decision import Tested
 from bifrost.spool.records.status import Phase
 from bifrost.spool.records.verification import (
@@ -55,7 +54,7 @@ def check(
 ) -> tuple[Tested, list[str]]:
     """Refuses unless it passes. Returns how it was tested, and notes on what was excused.
 
-    `force` excuses what failed in a task's own verification, and nothing else.
+    `force` excuses what failed in a task's own verification, but no new failure.
     """
     last = candidate.tasks[-1]
     config, task = last.config, last.task
@@ -91,15 +90,11 @@ class _Rule:
     has_run: bool = False
 
     def apply_to(self, project: Project, supervisor: Supervisor) -> None:
-        last, commit, parent = (
-            self.candidate.tasks[-1],
-            self.candidate.commit,
-            self.candidate.parent,
-        )
+        last, parent = self.candidate.tasks[-1], self.candidate.parent
         request = replace(last.request, resolved_repo_path=str(project.folder))
         has_unseen = any(t.request.held_back_tests or t.request.checker for t in project.tasks)
         site = replace(Site.plan(last.config, last.task, request), keeps_secrets=has_unseen)
-        change = FromOrigin(site, Origin.at(commit, None), project.commands)
+        change = FromOrigin(site, Origin.at(self.candidate.commit, None), project.commands)
         base = replace(change, origin=Origin.at(parent, None)) if parent else None
         # No failure comes from the cache: one on the parent must be shown now to excuse any.
         reuse: Reuse = "none" if any(map(_is_in_doubt, self.candidate.tasks)) else "passes"
@@ -110,10 +105,7 @@ class _Rule:
                 raise NotTried(f"the time ran out in `{case.runs[-1].command}`")
             self._judge_failures(case, project)
             for task in project.tasks:
-                stack = (*start.ancestors(task.task), task.task)
-                bottom = next(each.task for each in project.tasks if each.task in stack)
-                began = partial(_where_it_began, change, bottom)
-                self._require_what_passed(case, task, began)
+                self._require_what_passed(case, task, partial(self._start_of, task, change))
                 self._run_unseen_tests(case, task)
 
     def _log(self, purpose: Purpose | None, run: CommandRun) -> None:
@@ -126,20 +118,20 @@ class _Rule:
         records = (each.task.load_if_sound(stored.VERIFY) for each in self.candidate.tasks)
         return {name_of(failure) for record in records if record for failure in failures_in(record)}
 
+    def _is_forced(self, failure: Failure) -> bool:
+        return self.force and name_of(failure) in self._seen
+
     def _judge_failures(self, case: Case, project: Project) -> None:
         excused: dict[FailureKind, list[Failure]] = {}
         for failure in case.failures:
-            kind, name, number = (
-                failure["kind"],
-                name_of(failure),
-                case.commands.index(failure["command"]),
-            )
+            kind, name = failure["kind"], name_of(failure)
             if kind == "old" and name not in self._seen:
+                number = case.commands.index(failure["command"])
                 is_same = comparison.says_the_same(name, case.base_runs[number], case.runs[number])
                 kind = "old" if is_same or self.force else "unclear"
             is_inherited = failure["command"] in project.inherited
             is_stale = is_inherited and (self.force or kind in ("unclear", "unexamined"))
-            if kind not in BLAMELESS and not is_stale and not (self.force and name in self._seen):
+            if kind not in BLAMELESS and not is_stale and not self._is_forced(failure):
                 alike = triage.names([f for f in case.failures if f["kind"] == kind] or [failure])
                 raise self._refusal(f"{_WORDS[kind]}: {alike}.", failure["message"])
             excused.setdefault(kind, []).append(failure)
@@ -156,37 +148,23 @@ class _Rule:
         for command, then in zip(whole, runs_of(task.task), strict=False):
             # If the config has changed since, another command may run the same tests.
             alike = (run for run in case.runs if run.tests.keys() & then.tests.keys())
-            if now := next(chain((r for r in case.runs if r.command == command), alike), None):
-                is_narrowed = now.command == command != then.command
-                self._compare(case, then, now, began, command not in covered, is_narrowed)
+            if not (
+                now := next(chain((r for r in case.runs if r.command == command), alike), None)
+            ):
+                continue
+            runs = what_passed.Runs(case, then, now, now.command == command != then.command, began)
+            if failing := [failure for failure in runs.failing() if not self._is_forced(failure)]:
+                what = f"Passing for the task, but not here: {triage.names(failing)}."
+                raise self._refusal(what, failing[0]["message"])
+            if command not in covered and (lost := runs.not_run()):
+                what = f"tests of `{command}`" if lost == [then.command] else listed(quoted(lost))
+                raise self._refusal(f"Passing for the task, but not run here: {what}.")
 
-    def _compare(
-        self,
-        case: Case,
-        then: CommandRun,
-        now: CommandRun,
-        began: Callable[[], Tree],
-        counts: bool,
-        is_narrowed: bool,
-    ) -> None:
-        commands = case.commands[: case.commands.index(now.command) + 1]
-        at_the_start = cache(lambda: case.run(began(), commands, "baseline")[-1])
-        for failure in (each for each in case.failures if each["command"] == now.command):
-            name, kind = name_of(failure), failure["kind"]
-            is_old = kind == "old" or (kind == "known" and name in now.failures)
-            is_forced = self.force and name in self._seen
-            if is_old and not is_forced and what_passed.had_passed(name, then, at_the_start):
-                what = f"Passing for the task, but not here: {triage.names([failure])}."
-                raise self._refusal(what, failure["message"])
-        sides = at_the_start, lambda: case.on_the_base(commands, "base")[-1]
-        lost = what_passed.not_run(then, now, *sides) if counts else []
-        # A selection may name tests that the whole command does not find.
-        if lost and is_narrowed:
-            (alone,) = case.run(case.change, [then.command], "rerun")
-            lost = [name for name in lost if alone.tests.get(name) != "passed"]
-        if lost:
-            what = listed(quoted(lost)) if lost != [then.command] else f"tests of `{then.command}`"
-            raise self._refusal(f"Passing for the task, but not run here: {what}.")
+    def _start_of(self, task: Recorded, like: FromOrigin) -> Tree:
+        """Where the lowest task of its stack began, of those that are to land."""
+        stack = (*start.ancestors(task.task), task.task)
+        bottom = next(each.task for each in self.candidate.tasks if each.task in stack)
+        return replace(like, origin=Origin.before(bottom))
 
     def _run_unseen_tests(self, case: Case, each: Recorded) -> None:
         commands = allowed_commands(each.config, each.request) or case.commands
@@ -223,10 +201,6 @@ class _Rule:
             f"The log is {self.log}. {remedy}",
             onto=onto,
         )
-
-
-def _where_it_began(like: FromOrigin, task: Task) -> Tree:
-    return replace(like, origin=Origin.before(task))
 
 
 def _is_in_doubt(each: Recorded) -> bool:

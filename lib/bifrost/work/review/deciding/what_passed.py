@@ -2,46 +2,79 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from bifrost.base.text import listed
-from bifrost.spool.records.verification import TestStatus, UnseenTests
+from bifrost.spool.records.verification import Failure, TestStatus, UnseenTests, name_of
+from bifrost.work.run.checkout import Tree
+from bifrost.work.run.verify.case import Case
 from bifrost.work.run.verify.commands import CommandRun
 from bifrost.work.run.verify.comparison import title_of
 
 # What can differ between two runs of one test's parameters: a position, a time, a temporary path.
 _INCIDENTAL = re.compile(r"/tmp/\S+|\d+")
 
-# The command's run on the task's start or on the commit's parent. It is made only if asked for.
-Lazy = Callable[[], CommandRun]
 
+@dataclass
+class Runs:
+    """A task's run of a command, and the commit's."""
 
-def had_passed(name: str, then: CommandRun, at_the_start: Lazy) -> bool:
-    """If the runner names only its failures, that is known only of a test that the task fixed."""
-    if name in then.failures or then.named("passed"):
-        return then.tests.get(name) == "passed"
-    return name in at_the_start().failures
+    case: Case
+    then: CommandRun
+    now: CommandRun
+    # Whether `then` ran only a selection of the tests of `now`.
+    is_narrowed: bool
+    # The files that the task started with. They are checked out only if the two runs differ.
+    start: Callable[[], Tree]
 
+    def failing(self) -> Iterator[Failure]:
+        """Those of the failures that the parent has too, whose tests passed for the task."""
+        for failure in (each for each in self.case.failures if each["command"] == self.now.command):
+            name, kind = name_of(failure), failure["kind"]
+            is_old = kind == "old" or (kind == "known" and name in self.now.failures)
+            if is_old and self._had_passed(name):
+                yield failure
 
-def not_run(
-    then: CommandRun, now: CommandRun, at_the_start: Lazy, on_the_parent: Lazy
-) -> list[str]:
-    """The tests that are missing or skipped now, or the command if its runner names no passes.
+    def _had_passed(self, name: str) -> bool:
+        if name in self.then.failures or self.then.named("passed"):
+            return self.then.tests.get(name) == "passed"
+        # Of a runner that names only its failures, that is known only where the task fixed one.
+        return name in self._at_the_start.failures
 
-    Those are excused that moved, or that passed before the task too and that the parent lacks. The
-    branch may have removed them since, or they may be the user's uncommitted work.
-    """
-    if passes := then.named("passed"):
-        lost = [name for name in passes if now.tests.get(name, "skipped") == "skipped"]
-    else:
-        fewer = _ran(now)[""] < _ran(then)[""]
-        lost = [then.command] if fewer or now.count("skipped") > then.count("skipped") else []
-    if not lost or now.gave_up or not now.complete:
+    def not_run(self) -> list[str]:
+        """The tests that are missing or skipped now, or the command if it names no passes."""
+        then, now = self.then, self.now
+        if passes := then.named("passed"):
+            lost = [name for name in passes if now.tests.get(name, "skipped") == "skipped"]
+        else:
+            is_less = _ran(now)[""] < _ran(then)[""] or now.count("skipped") > then.count("skipped")
+            lost = [then.command] if is_less else []
+        if lost and now.complete and not now.gave_up:
+            short = self._expected() - _ran(now)
+            lost = [name for name in lost if short[_group(name) if passes else ""]]
+        if lost and self.is_narrowed:  # It may name tests that the whole command does not find.
+            (alone,) = self.case.run(self.case.change, [then.command], "rerun")
+            lost = [name for name in lost if alone.tests.get(name) != "passed"]
         return lost
-    start, parent = at_the_start(), on_the_parent()
-    dropped, gained = _tally(start, "passed") - _ran(parent), _ran(parent) - _ran(start)
-    short = _ran(then) + gained - dropped - _ran(now)
-    return [name for name in lost if short[_group(name) if passes else ""]]
+
+    def _expected(self) -> Counter[str]:
+        """The task's tests, with those that the parent has gained and without those it lacks.
+
+        The branch may have removed a test since, or it may be the user's uncommitted work.
+        """
+        start, parent = self._at_the_start, _ran(self.case.on_the_base(self._commands, "base")[-1])
+        return _ran(self.then) + (parent - _ran(start)) - (_tally(start, "passed") - parent)
+
+    @cached_property
+    def _at_the_start(self) -> CommandRun:
+        return self.case.run(self.start(), self._commands, "baseline")[-1]
+
+    @property
+    def _commands(self) -> Sequence[str]:
+        """With those before it, which may build what it tests."""
+        return self.case.commands[: self.case.commands.index(self.now.command) + 1]
 
 
 def _ran(run: CommandRun) -> Counter[str]:
