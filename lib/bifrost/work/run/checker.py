@@ -11,7 +11,7 @@ from bifrost.base.files import read_small, remove_tree
 from bifrost.evidence import roles
 from bifrost.evidence.recorder import Recorder
 from bifrost.evidence.walk import walk
-from bifrost.process.spawn import Child
+from bifrost.process.spawn import Child, spawn
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.run import CheckerReport, Usage
@@ -74,7 +74,8 @@ def _start(run: Run, recorder: Recorder, stack: ExitStack) -> Child | None:
         return None
     site.what_is_hidden()  # Its sandbox is laid out now, before the agent can mislead it.
     assert copy
-    child = run.spawn("checker", *(f"--borrowed={name}" for name in copy.borrowed))
+    args = (run.task.id, run.config.path, run.task.frozen_config, *copy.borrowed)
+    child = spawn("checker", [*map(str, args)], keep_fds=[run.lock.fd])
     stack.callback(sign_in.settle, site.scratch)
     stack.callback(child.wait)
     stack.callback(child.kill)

@@ -89,13 +89,12 @@ def put_to_the_test(run: Run, recorder: Recorder, changes: Changes, result: Outc
     # The verifier would take its orders from the very files that were changed.
     tampered = any(change.get("protected") for change in changes["out_of_scope_changes"])
     if result == outcome.DONE and request.verify_commands and not tampered:
-        cleared = preparation.for_the_tests(run, recorder, changes)
-        result = cleared.failure or handover.verify(run, recorder.ignored_work())
+        failure, lacking = preparation.for_the_tests(run, recorder, changes)
+        result = failure or handover.verify(run, recorder.ignored_work())
         dependencies.keep_log(task)
         recorder.after_verification()
         if result.reason == "verification_failed" and not later_failure(task.load(stored.VERIFY)):
-            hints = f"{cleared.lacking}{run.site.what_is_hidden()}"
-            result = replace(result, error=f"{result.error}{hints}")
+            result = replace(result, error=f"{result.error}{lacking}{run.site.what_is_hidden()}")
     asked = supervisor.reason_to_stop()
     if asked in (Stop.CANCEL, Stop.KILL):
         result = outcome.stopped(asked, request.timeout_seconds)

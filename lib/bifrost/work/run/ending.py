@@ -131,8 +131,7 @@ def _final_status(
 def _run_auditor(config: Config, task: Task, held: Lock, patience: Patience) -> int | None:
     """Its exit status, or None if there was no time for it."""
     # Apart, because it parses what the agent wrote: its crash must not cost the task its result.
-    args = [task.id, *frozen.arguments(config, task.id), "--lock-fd", str(held.fd)]
-    child = spawn("audit", args, keep_fds=[held.fd])
+    child = frozen.start("audit", config, task.id, held.fd)
     with suppress(interruption.CutShort):
         if (code := interruption.run(lambda: unless_cut(child.wait), patience)) is not None:
             return code

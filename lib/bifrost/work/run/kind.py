@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Protocol
 
 from bifrost.base.config import Config
-from bifrost.process.spawn import Child, spawn
 from bifrost.spool.layout import Task
 from bifrost.spool.locks import Lock
 from bifrost.spool.records.status import Plan
 from bifrost.work.run.supervisor import TaskSupervisor
 from bifrost.work.sandbox.site import Site
-from bifrost.work.task import frozen
 from bifrost.work.task.outcome import Outcome
 from bifrost.work.task.request import Request
 
@@ -28,12 +26,6 @@ class Run:
     site: Site
     supervisor: TaskSupervisor
     lock: Lock
-
-    def spawn(self, script: str, *more: str) -> Child:
-        """Start another of our scripts for this task. It shares the lock."""
-        task_id, fd = self.task.id, self.lock.fd
-        args = [task_id, *frozen.arguments(self.config, task_id), "--lock-fd", str(fd), *more]
-        return spawn(script, args, keep_fds=[fd])
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from bifrost.base.files import remove_tree
@@ -37,20 +37,14 @@ def go_on(run: Run, origin: Origin) -> Outcome | None:
     return None if failure is None or failure.reason == "setup_failed" else failure
 
 
-@dataclass(frozen=True)
-class Cleared:
-    """A folder that holds nothing of the agent's but its patch."""
+def for_the_tests(run: Run, recorder: Recorder, changes: Changes) -> tuple[Outcome | None, str]:
+    """Leave nothing of the agent's in a worktree but its patch.
 
-    # Why no test should run.
-    failure: Outcome | None = None
-    # For tests that fail: what they had to do without.
-    lacking: str = ""
-
-
-def for_the_tests(run: Run, recorder: Recorder, changes: Changes) -> Cleared:
+    Returns why no test should run, if none should, and sentences on what the tests will lack.
+    """
     site = run.site
     if not site.isolated:
-        return Cleared(dependencies.ready(site, run.supervisor) if site.sandboxed else None)
+        return dependencies.ready(site, run.supervisor) if site.sandboxed else None, ""
     added, ignored = dependencies.additions(site), recorder.give_up_ignored_files()
     ignored = _set_aside(site, ignored)
     _make_newest(site.folder, [file["path"] for file in changes["changed_files"]])
@@ -58,7 +52,7 @@ def for_the_tests(run: Run, recorder: Recorder, changes: Changes) -> Cleared:
     if failure and failure.reason == "setup_failed":
         error = f"The dependencies that the change declares were not installed. {failure.error}"
         failure = replace(failure, error=error)
-    return Cleared(failure, _lacking(site, added, ignored))
+    return failure, _lacking(site, added, ignored)
 
 
 def _set_aside(site: Site, paths: Sequence[str]) -> list[str]:

@@ -15,6 +15,7 @@ import platformdirs
 from bifrost.base.config import Config, find_config, interpret, load_config
 from bifrost.base.errors import BifrostError, InvalidFile
 from bifrost.base.files import write_bytes
+from bifrost.process.spawn import Child, spawn
 from bifrost.spool.layout import Spool, Task
 
 
@@ -40,6 +41,12 @@ def arguments(config: Config, task_id: str) -> list[str]:
     """How to name the config to a script that serves a running task. See `load`."""
     kept = Task(Spool(config.spool_dir), task_id, "running").frozen_config
     return ["--config", str(config.path), *(["--frozen", str(kept)] if kept.exists() else [])]
+
+
+def start(script: str, config: Config, task_id: str, lock_fd: int) -> Child:
+    """Start a script that serves a running task, and shares its lock."""
+    args = [task_id, *arguments(config, task_id), "--lock-fd", str(lock_fd)]
+    return spawn(script, args, keep_fds=[lock_fd])
 
 
 def load(given: str | None, kept: Path | None) -> Config:

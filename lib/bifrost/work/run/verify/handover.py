@@ -11,7 +11,7 @@ from bifrost.process.command import Stop
 from bifrost.spool import stored
 from bifrost.spool.records.verification import CommandRecord, Verification, later_failure
 from bifrost.work.run.kind import Run
-from bifrost.work.task import outcome
+from bifrost.work.task import frozen, outcome
 from bifrost.work.task.outcome import Outcome
 
 EXIT_DISK_FULL = 4
@@ -32,7 +32,9 @@ def verify(run: Run, beside_the_patch: Mapping[str, bool]) -> Outcome:
             "beside_the_patch": dict(beside_the_patch),
         },
     )
-    exit_status = run.supervisor.hand_over(partial(run.spawn, "verify"))
+    exit_status = run.supervisor.hand_over(
+        partial(frozen.start, "verify", run.config, run.task.id, run.lock.fd)
+    )
     tree.kill_descendants()
     if exit_status and (stop := run.supervisor.reason_to_stop()):
         return outcome.stopped(stop, run.request.timeout_seconds)
