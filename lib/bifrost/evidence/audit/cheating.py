@@ -68,6 +68,8 @@ def _baseline(case: Case, findings: list[Finding]) -> Iterator[Check]:
             yield as_note(found) if asked else found
         else:
             yield check("baseline", "fail" if compared["broke"] else "pass", detail)
+    elif case.verify["commands"] and case.task.load(stored.REQUEST).get("baseline"):
+        yield check("baseline", "warn", "The commands could not be run on the base.")
 
 
 def _tests_run(outcomes: TestOutcomes | None) -> int:

@@ -104,9 +104,9 @@ class TaskOptions:
     baseline: bool = _option(
         False,
         {"type": "boolean"},
-        "Also run the commands before the agent.",
+        "Also run the commands on the base.",
         "--baseline",
-        "also run the commands before the agent",
+        "also run the commands on the base",
     )
     isolation: Isolation = _option(
         "none",

@@ -4,6 +4,7 @@ import pytest
 
 from support.calc import ADD, DOCS, FIX, SANDBOXES, UNITTEST, ending, project
 from support.programs import require
+from support.world import write
 
 pytestmark = pytest.mark.slow
 
@@ -77,3 +78,17 @@ def test_a_test_that_fails_in_any_copy_proves_nothing(world):
     task = world.run(DOCS, verify=[UNITTEST])
 
     assert (*ending(task), task.result["proof"]) == ("done", "pass", "none")
+
+
+def test_the_base_has_the_ignored_files_as_they_were_before_the_agent(world):
+    world.configure(findProof=True)
+    reads = "\n    def test_data(self):\n        open('state.txt').close()\n"
+    write(project(world, tests=reads, **GREEN), {"state.txt": "ignored, and needed\n"})
+
+    grown, gone = (
+        world.run(f"echo '# Sums.' >> calc.py; {script}", verify=[UNITTEST], baseline=True)
+        for script in ("echo more >> state.txt", "rm state.txt")
+    )
+
+    assert (grown.result["proof"], grown.load("verify")["baseline"]["fixed"]) == ("none", [])
+    assert gone.troubles["baseline"] == "warn"

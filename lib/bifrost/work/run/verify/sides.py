@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
+from bifrost.evidence import own_change
+from bifrost.evidence.folder import Folder
 from bifrost.evidence.store import Store
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
@@ -41,7 +43,10 @@ class Sides:
     def base(self) -> FromSnapshot:
         trees, began = self.changed["snapshots"], self.task.load(stored.WORKSPACE_BEFORE)
         assert trees
-        return replace(self.change, tree=trees["before"], as_of=_seconds(began["captured_at"]))
+        # The ignored files that the agent wrote over, as they were.
+        edits = own_change.backed_up(Folder(self.site.folder, self.change.store), self.changed)
+        instead, as_of = {e.path: e.old for e in edits if e.old}, _seconds(began["captured_at"])
+        return replace(self.change, tree=trees["before"], instead=instead, as_of=as_of)
 
     @property
     def base_is_whole(self) -> bool:

@@ -98,7 +98,7 @@ def _with_the_changes_tests(sides: Sides, commands: Sequence[str]) -> FromSnapsh
         if base.get(path) != change.get(path)
         if path in scripts or is_for_tests(path)
     }
-    instead = {path: change[path] for path in tests & change.keys()}
+    instead = {**sides.base.instead} | {path: change[path] for path in tests & change.keys()}
     return replace(sides.base, instead=instead, without=tests - change.keys())
 
 
