@@ -161,6 +161,12 @@ class Recorder:
         return self._state.before.tree
 
     @property
+    def current_tree(self) -> str:
+        """Before the agent of a retry, this holds the earlier tries, unlike `first_tree`."""
+        assert self._state.current.tree
+        return self._state.current.tree
+
+    @property
     def earlier_tries(self) -> list[str]:
         return self._state.earlier_tries
 
@@ -299,7 +305,7 @@ class Recorder:
         return listing, changed - late
 
     def _save(self) -> Changes:
-        self._scope.enter_in(self._record, self._alive_until, self._late)
+        self._scope.record_changes(self._record, self._alive_until, self._late)
         self._task.save(stored.CHANGES, self._record)
         return self._record
 

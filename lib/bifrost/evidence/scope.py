@@ -74,7 +74,9 @@ class ScopeWatch:
             own = [p for p in own if p.is_relative_to(self.state.folder) and not p.exists()]
         self.state.own_files = _hashes_of(own)
 
-    def enter_in(self, record: Changes, alive_until: float, late: list[OutsideChange]) -> None:
+    def record_changes(
+        self, record: Changes, alive_until: float, late: list[OutsideChange]
+    ) -> None:
         """`late` is what changed in the folder after the task had died."""
         state, workspace = self.state, self.config.workspace
         now = {} if state.outside_means == "unwatched" else unless_cut(self.look)

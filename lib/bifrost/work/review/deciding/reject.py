@@ -28,7 +28,8 @@ def reject(
         if earlier and earlier["decision"] == "accepted" and not force:
             raise Blocked(
                 "already_decided",
-                decisions.sentence(earlier),
+                "Nothing was changed, since it was accepted already. "
+                + decisions.sentence(earlier),
                 "`bifrost reject --force` changes the record, and leaves the change where it is.",
             )
         decision: Decision = {"decision": "rejected", "by": by}
