@@ -61,12 +61,12 @@ def _site_of(site: Site) -> Site:
 
 
 def _start(run: Run, recorder: Recorder, stack: ExitStack) -> Child | None:
-    site, tree = _site_of(run.site), recorder.first_tree
+    site, trees = _site_of(run.site), (recorder.first_tree, recorder.current_tree)
     site.scratch.mkdir(mode=0o700)
     stack.callback(remove_tree, site.scratch)
     if known := ledger.load(run.site.scratch):
         known.save(site.scratch)
-    base = FromSnapshot(replace(site, sealed=False), recorder.store, tree, tree, time.time())
+    base = FromSnapshot(replace(site, sealed=False), recorder.store, *trees, time.time())
     try:
         copy = stack.enter_context(base.checkout(run.supervisor)).copy
     except NotTried as error:

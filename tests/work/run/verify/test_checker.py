@@ -143,3 +143,12 @@ def test_the_configs_reviewer_is_asked_about_each_task_that_did_not_fail(world, 
     assert len(world.tasks()) == 3
     world.configure(reviewer="nobody")
     assert "not in agents" in world.script("bifrost", "ls", status=2).stderr
+
+
+def test_the_checker_of_a_retry_in_place_gets_the_code_from_before_the_first_try(world, client):
+    checker = world.agent("cat calc.py")
+    first = world.run(NEAR_MISS, verify=[UNITTEST], checker=checker)
+    reply = client.call("retry_task", task_id=first.id, agent=world.agent(DOCS))
+    world.drain()
+
+    assert "a - b" in Task(world, reply["new_task_id"]).text("checker.stdout.log")
