@@ -1,6 +1,6 @@
 """Git as Bifrost runs it."""
 
-from bifrost.evidence.git import talk
+from bifrost.evidence.git import Git
 from support.world import until
 
 
@@ -8,7 +8,7 @@ def test_a_git_that_is_stopped_leaves_no_lock_on_the_users_index(world):
     repo = world.repo()
     lock = repo / ".git/index.lock"
 
-    with talk(("update-index", "--stdin"), cwd=repo):
+    with Git(repo).talk("update-index", "--stdin"):
         until(lock.exists, "git to take its lock")
 
     assert not lock.exists()

@@ -84,6 +84,11 @@ def sha256_of(path: Path) -> str | None:
         return None
 
 
+def name_for(path: Path) -> str:
+    """A short file name that stands for a path. Stored files are found by it."""
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+
+
 def remove_tree(folder: Path) -> None:
     """Delete a folder of any depth, even where a tool such as Go made parts of it read-only.
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bifrost.evidence import git_settings
-from bifrost.evidence.git import Git, GitError
+from bifrost.evidence.git import GitError
 from bifrost.evidence.repository import Repository, locate
 
 _MOST_NAMED = 30
@@ -30,7 +30,7 @@ def among(paths: Collection[str], folder: Path, scratch: Path) -> set[str]:
 
 def _unchanged(repository: Repository, paths: set[str], scratch: Path) -> set[str]:
     top = repository.top
-    git = Git(top, git_settings.without_filters(top)).with_env(GIT_LITERAL_PATHSPECS="1")
+    git = git_settings.without_filters(top).with_env(GIT_LITERAL_PATHSPECS="1")
     options = ("-z", "--ignore-submodules=all", "--no-renames")
     # Named, a few files spare git a look at every other.
     named = ["--", *paths] if len(paths) <= _MOST_NAMED else []

@@ -29,63 +29,6 @@ class GitError(BifrostError):
     pass
 
 
-@contextmanager
-def talk(
-    args: Sequence[str | Path],
-    *,
-    cwd: Path,
-    env: Mapping[str, str] | None = None,
-    stdout: int | IO[bytes] = subprocess.PIPE,
-) -> Iterator[subprocess.Popen[bytes]]:
-    """A git process with its standard input open. It is gone when the block ends."""
-    # Without HOME, git finds no global settings, attributes or ignore rules.
-    environment = {
-        **programs.bare_environment(),
-        "LC_ALL": "C",
-        # Unlike protocol.allow, no setting of a repository overrides it.
-        "GIT_ALLOW_PROTOCOL": "none",
-        "GIT_ATTR_NOSYSTEM": "1",
-        "GIT_CONFIG_NOSYSTEM": "1",
-        "GIT_DEFAULT_REF_FORMAT": "files",
-        "GIT_NO_LAZY_FETCH": "1",
-        "GIT_NO_REPLACE_OBJECTS": "1",
-        "GIT_OPTIONAL_LOCKS": "0",
-        **(env or {}),
-    }
-    argv = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *args]
-    pipe = subprocess.PIPE
-    try:
-        process = subprocess.Popen(
-            argv,
-            executable=programs.executable("git"),
-            cwd=cwd,
-            env=environment,
-            stdin=pipe,
-            stdout=stdout,
-            stderr=pipe,
-        )
-    except FileNotFoundError as error:
-        if error.filename != "git":
-            raise
-        raise BifrostError(
-            "git was not found, and Bifrost needs it to record changes.",
-            "Install git, and put it on the PATH of the watcher.",
-        ) from None
-    with process:
-        try:
-            yield process
-        finally:
-            # On SIGTERM git removes its lock files. A stale one would block the next command.
-            process.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(1)
-            process.kill()
-            assert process.stdin
-            # Flushing to a dead git fails, and that must not replace the cause, such as a cancel.
-            with suppress(BrokenPipeError):
-                process.stdin.close()
-
-
 def finish(process: subprocess.Popen[bytes], feed: bytes = b"", ok: Sequence[int] = (0,)) -> bytes:
     try:
         output, errors = process.communicate(feed, _TIMEOUT_SECONDS)
@@ -97,18 +40,6 @@ def finish(process: subprocess.Popen[bytes], feed: bytes = b"", ok: Sequence[int
     if any(sign in message for sign in ("No space left", "quota exceeded", "Out of diskspace")):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     raise GitError(f"git failed with status {process.returncode}: {message[-500:]}")
-
-
-def git(
-    *args: str | Path,
-    cwd: Path,
-    env: Mapping[str, str] | None = None,
-    feed: bytes = b"",
-    ok: Sequence[int] = (0,),
-    stdout: int | IO[bytes] = subprocess.PIPE,
-) -> bytes:
-    with talk(args, cwd=cwd, env=env, stdout=stdout) as process:
-        return finish(process, feed, ok)
 
 
 def fields(output: bytes) -> list[str]:
@@ -134,7 +65,7 @@ def supported_version() -> str:
 
 @dataclass
 class Git:
-    """`git`, bound to a folder and an environment."""
+    """Git in a folder, with an environment."""
 
     cwd: Path
     env: Mapping[str, str] = field(default_factory=dict)
@@ -150,8 +81,61 @@ class Git:
             added |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         return self.with_env(**added, GIT_CONFIG_COUNT=str(first + len(settings)))
 
+    @contextmanager
+    def talk(
+        self, *args: str | Path, stdout: int | IO[bytes] = subprocess.PIPE
+    ) -> Iterator[subprocess.Popen[bytes]]:
+        """A git process with its standard input open. It is gone when the block ends."""
+        # Without HOME, git finds no global settings, attributes or ignore rules.
+        environment = {
+            **programs.bare_environment(),
+            "LC_ALL": "C",
+            # Unlike protocol.allow, no setting of a repository overrides it.
+            "GIT_ALLOW_PROTOCOL": "none",
+            "GIT_ATTR_NOSYSTEM": "1",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_DEFAULT_REF_FORMAT": "files",
+            "GIT_NO_LAZY_FETCH": "1",
+            "GIT_NO_REPLACE_OBJECTS": "1",
+            "GIT_OPTIONAL_LOCKS": "0",
+            **self.env,
+        }
+        argv = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *args]
+        pipe = subprocess.PIPE
+        try:
+            process = subprocess.Popen(
+                argv,
+                executable=programs.executable("git"),
+                cwd=self.cwd,
+                env=environment,
+                stdin=pipe,
+                stdout=stdout,
+                stderr=pipe,
+            )
+        except FileNotFoundError as error:
+            if error.filename != "git":
+                raise
+            raise BifrostError(
+                "git was not found, and Bifrost needs it to record changes.",
+                "Install git, and put it on the PATH of the watcher.",
+            ) from None
+        with process:
+            try:
+                yield process
+            finally:
+                # On SIGTERM git removes its lock files. A stale one would block the next command.
+                process.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(1)
+                process.kill()
+                assert process.stdin
+                # Flushing to a dead git fails, which must not hide the cause, such as a cancel.
+                with suppress(BrokenPipeError):
+                    process.stdin.close()
+
     def run(self, *args: str | Path, feed: bytes = b"", ok: Sequence[int] = (0,)) -> bytes:
-        return git(*args, cwd=self.cwd, env=self.env, feed=feed, ok=ok)
+        with self.talk(*args) as process:
+            return finish(process, feed, ok)
 
     def ask(self, *args: str, feed: bytes = b"") -> str:
         """A short answer, which is empty for no."""

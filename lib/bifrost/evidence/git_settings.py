@@ -51,6 +51,6 @@ def no_filters(settings: list[Setting]) -> dict[str, str]:
     return {f"{driver}.{part}": "" for driver in drivers for part in parts}
 
 
-def without_filters(top: Path) -> dict[str, str]:
-    """An environment in which git converts files as for the user, but starts no program for it."""
-    return dict(as_user(top).with_settings(no_filters(of(top))).env)
+def without_filters(top: Path) -> Git:
+    """Git that converts files as it does for the user, but starts no program for it."""
+    return as_user(top).with_settings(no_filters(of(top)))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bifrost.base.files import sha256_of
 from bifrost.base.system.files import relative
-from bifrost.evidence.git import Git, GitError, fields, git
+from bifrost.evidence.git import Git, GitError
 from bifrost.evidence.walk import walk
 from bifrost.spool.records.changes import Change, GitChange, GitFolders, GitState
 
@@ -60,14 +60,13 @@ def locate(folder: Path) -> Repository | None:
     """The repository that `folder` belongs to. One that ignores the folder does not count."""
     questions = ("--show-toplevel", "--git-dir", "--git-common-dir")
     try:
-        output = git("rev-parse", *questions, "--show-object-format", cwd=folder)
+        output = Git(folder).run("rev-parse", *questions, "--show-object-format")
         top, git_dir, common_dir, object_format = os.fsdecode(output).split("\n")[:-1]
         found = Repository(
             Path(top), (folder / git_dir).resolve(), (folder / common_dir).resolve(), object_format
         )
         if prefix := found.prefix_of(folder):
-            ignored = git("check-ignore", "--", f"./{prefix[:-1]}", cwd=found.top, ok=(0, 1))
-            return None if ignored else found
+            return None if Git(found.top).ask("check-ignore", "--", f"./{prefix[:-1]}") else found
     except (GitError, ValueError, FileNotFoundError, NotADirectoryError):
         return None
     return found
@@ -79,7 +78,7 @@ def tracked_though_ignored(folder: Path) -> set[str]:
 
 def tracked(folder: Path, *options: str) -> list[str]:
     with suppress(GitError):
-        return fields(git("ls-files", "-z", *options, cwd=folder))
+        return Git(folder).fields("ls-files", "-z", *options)
     return []
 
 

@@ -4,7 +4,6 @@ Bytes go in through `fast-import` and never pass a work tree or an index, so no 
 filter, hook or index flag can touch them.
 """
 
-import hashlib
 import os
 import secrets
 import subprocess
@@ -15,9 +14,9 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-from bifrost.base.files import remove_tree
+from bifrost.base.files import name_for, remove_tree
 from bifrost.base.system.files import rename
-from bifrost.evidence.git import Git, GitError, finish, git, talk
+from bifrost.evidence.git import Git, GitError, finish
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.changes import Change
@@ -56,7 +55,7 @@ class Store:
     @classmethod
     def for_repo(cls, spool: Spool, repo: Path, object_format: str) -> "Store":
         # In the repository's own hash format, or `git apply` would refuse a binary patch.
-        return cls(spool, f"{hashlib.sha256(os.fsencode(repo)).hexdigest()[:16]}-{object_format}")
+        return cls(spool, f"{name_for(repo)}-{object_format}")
 
     @classmethod
     def all_in(cls, spool: Spool) -> list["Store"]:
@@ -83,7 +82,7 @@ class Store:
     def _create(self) -> None:
         building = self.spool.root / "tmp" / f"store-{self.name}-{secrets.token_hex(4)}"
         object_format = f"--object-format={self.name.rpartition('-')[2]}"
-        git("init", "--bare", "--template=", object_format, building, cwd=building.parent)
+        Git(building.parent).run("init", "--bare", "--template=", object_format, building)
         rename(building, self.path)
 
     @property
@@ -101,7 +100,7 @@ class Store:
         # A fresh name each time: a lock that a killed git left on a ref then blocks nothing.
         ref = f"refs/tasks/{task_id}/{secrets.token_hex(6)}"
         args = (*_DURABLE, "-c", "core.compression=1", "fast-import", "--quiet", "--done")
-        with talk((*args, "--depth=0"), cwd=self.path, env=self.git.env) as process:
+        with self.git.talk(*args, "--depth=0") as process:
             assert process.stdin
             with suppress(BrokenPipeError):  # `finish` says why git went away.
                 process.stdin.writelines(_import_stream(ref, base, removed, files))
@@ -125,7 +124,8 @@ class Store:
         # Names unquoted, so that a reader can read them. `git apply` takes either form.
         args = ("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M", "--binary", old, new)
         if old != new:
-            git(*args, cwd=self.path, env=self.git.env, stdout=file)
+            with self.git.talk(*args, stdout=file) as process:
+                finish(process)
 
     def reader(self, env: Mapping[str, str] | None = None) -> AbstractContextManager["BlobReader"]:
         return blob_reader(self.git.with_env(**env or {}))
@@ -169,7 +169,7 @@ class BlobReader:
 
 @contextmanager
 def blob_reader(git: Git) -> Iterator[BlobReader]:
-    asking = talk(("cat-file", "--batch"), cwd=git.cwd, env=git.env)
+    asking = git.talk("cat-file", "--batch")
     with ExitStack() as stack:
         # Started by the first question, since most tasks ask few readers any.
         yield BlobReader(cache(lambda: stack.enter_context(asking)))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bifrost.evidence import as_committed, git_settings
-from bifrost.evidence.git import GitError, git
+from bifrost.evidence.git import Git, GitError
 from bifrost.evidence.repository import Repository, locate
 from bifrost.evidence.snapshot import Snapshot
 from bifrost.evidence.store import Blob, BlobReader, Delta, Store
@@ -40,8 +40,7 @@ def nested_origins(folder: Path, places: Iterable[str]) -> Origins:
     for place in places:
         with suppress(GitError, OSError):
             asked = ("rev-parse", "--git-common-dir", "--verify", "--quiet", "HEAD")
-            answer = os.fsdecode(git(*asked, cwd=folder / place, ok=(0, 1)))
-            common_dir, _, head = answer.rstrip().partition("\n")
+            common_dir, _, head = Git(folder / place).ask(*asked).partition("\n")
             origins[place] = (f"{head or None}:", str(folder / place / common_dir / "objects"))
     return origins
 
@@ -90,7 +89,7 @@ def lies_beside(folder: Path) -> bool:
         others = f":(exclude,literal){found.prefix_of(folder)}"
         # Git would look into a submodule with that one's own filters.
         asked = ("status", "--porcelain", "-unormal", "--ignore-submodules=dirty", "--", others)
-        return bool(git(*asked, cwd=found.top, env=git_settings.without_filters(found.top)))
+        return bool(git_settings.without_filters(found.top).run(*asked))
     return True
 
 
@@ -117,7 +116,7 @@ def _since_the_commit(store: Store, place: str, origin: tuple[str, str], tree: s
     with suppress(GitError):
         return store.deltas(origin[0], tree, "--ignore-submodules", env=borrowing({place: origin}))
     # No commit yet, or none that holds this folder.
-    empty = git("hash-object", "-t", "tree", "--stdin", cwd=store.path).decode().strip()
+    empty = store.git.ask("hash-object", "-t", "tree", "--stdin")
     return store.deltas(empty, tree) if store.has(tree) else []
 
 

@@ -14,19 +14,7 @@ from bifrost.base import interruption
 from bifrost.base.system import processes, programs
 from bifrost.base.system.files import open_for_appending
 
-_MODULES = {
-    "main": "bifrost.cli.main",
-    "mcp": "bifrost.cli.mcp",
-    "watch": "bifrost.cli.watch",
-    "run": "bifrost.cli.run",
-    "verify": "bifrost.cli.verify",
-    "audit": "bifrost.cli.audit",
-    "checker": "bifrost.cli.checker",
-    "notify": "bifrost.cli.notify",
-    "decide": "bifrost.cli.decide",
-    "keeper": "bifrost.process.keeper",
-    "sign-in": "bifrost.work.sandbox.sign_in.relay",
-}
+_NOT_IN_CLI = {"keeper": "bifrost.process.keeper", "sign-in": "bifrost.work.sandbox.sign_in.relay"}
 
 
 class Child(Protocol):
@@ -35,10 +23,14 @@ class Child(Protocol):
     def kill(self) -> None: ...
 
 
+def _module(script: str) -> str:
+    return _NOT_IN_CLI.get(script, f"bifrost.cli.{script}")
+
+
 def command_line(script: str) -> list[str]:
     """The script as another program would start it, whatever its folder and PATH."""
     # -P keeps a module in the current folder, which may be the agent's, from shadowing ours.
-    return [sys.executable, *programs.PYTHON_OPTIONS, "-P", "-m", _MODULES[script]]
+    return [sys.executable, *programs.PYTHON_OPTIONS, "-P", "-m", _module(script)]
 
 
 def installed_command(script: str) -> list[str]:
@@ -65,7 +57,7 @@ def _source() -> str:
 def preload(*scripts: str) -> None:
     """Import scripts once, so that each fork starts warm."""
     for script in scripts:
-        importlib.import_module(_MODULES[script])
+        importlib.import_module(_module(script))
 
 
 def spawn(
@@ -77,7 +69,7 @@ def spawn(
     """
 
     def main() -> int:
-        return int(importlib.import_module(_MODULES[script]).main(list(args)))
+        return int(importlib.import_module(_module(script)).main(list(args)))
 
     with interruption.shielded():
         forked = processes.fork(main, " ".join([f"bifrost-{script}", *args]), keep_fds, errors)

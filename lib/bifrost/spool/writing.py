@@ -1,9 +1,9 @@
 """Which of the user's folders are being written now. As everywhere, a held lock is the proof."""
 
-import hashlib
 import os
 from pathlib import Path
 
+from bifrost.base.files import name_for
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool
 
@@ -12,7 +12,7 @@ _PREFIX = "writing-"
 
 def announce(spool: Spool, folder: Path) -> locks.Lock:
     """Call with the queue lock, and only for a folder that is not among `folders`."""
-    name = _PREFIX + hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
+    name = _PREFIX + name_for(folder)
     (spool.root / "locks" / f"{name}.folder").write_bytes(os.fsencode(folder))
     return locks.lock(spool, name)
 

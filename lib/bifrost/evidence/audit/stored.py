@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bifrost.evidence.audit.finding import FileChange
 from bifrost.evidence.roles import is_source
-from bifrost.evidence.store import Blob, BlobReader, Store
+from bifrost.evidence.store import SUBMODULE, Blob, BlobReader, Store
 
 MAX_READ_BYTES = 2 << 20
 MAX_TOTAL_BYTES = 64 << 20
@@ -23,7 +23,7 @@ def read_diff(store: Store, before: str, after: str) -> Diff:
     with store.reader() as blobs:
         for delta in store.deltas(before, after, "-M"):
             # A submodule is a commit, and has no content here.
-            found = [b if b and b.mode != "160000" else None for b in (delta.before, delta.after)]
+            found = [b if b and b.mode != SUBMODULE else None for b in (delta.before, delta.after)]
             sides = [blobs.read(blob) if blob else None for blob in found]
             if not any(found) or any(side and is_binary(delta.path, side) for side in sides):
                 continue

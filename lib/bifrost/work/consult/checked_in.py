@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bifrost.base.config import VARIABLES, user_config_path
 from bifrost.base.errors import BifrostError, InvalidFile
-from bifrost.evidence.git import git
+from bifrost.evidence.git import Git
 
 
 def refuse_unless_named(config_given: str | None, file: Path) -> None:
@@ -26,5 +26,5 @@ def refuse_unless_named(config_given: str | None, file: Path) -> None:
 
 def _is_tracked(file: Path) -> bool:
     with suppress(BifrostError):  # It is in no repository.
-        return bool(git("ls-files", "--", f":(icase){file.name}", cwd=file.parent))
+        return bool(Git(file.parent).run("ls-files", "--", f":(icase){file.name}"))
     return False

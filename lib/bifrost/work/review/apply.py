@@ -7,7 +7,7 @@ from pathlib import Path
 from bifrost.base.errors import BifrostError
 from bifrost.evidence import decisions, seal
 from bifrost.evidence.folder import UNFIT, Edit
-from bifrost.evidence.git import GitError, git
+from bifrost.evidence.git import Git, GitError
 from bifrost.evidence.store import SYMLINK, Blob, BlobReader, Delta
 from bifrost.evidence.walk import parents_of, walk
 from bifrost.spool.records.history import Left
@@ -136,7 +136,7 @@ class _Merger:
             for name, content in {"ours": ours, "base": base, "theirs": theirs}.items():
                 Path(folder, name).write_bytes(content)
             try:
-                return git("merge-file", "-p", "ours", "base", "theirs", cwd=Path(folder))
+                return Git(Path(folder)).run("merge-file", "-p", "ours", "base", "theirs")
             except GitError:
                 raise _Clash from None
 

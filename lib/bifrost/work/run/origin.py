@@ -10,6 +10,7 @@ from bifrost.base.errors import BifrostError, Blocked
 from bifrost.base.files import open_regular, remove_tree, replacing
 from bifrost.base.text import listed, tail_of
 from bifrost.evidence import ignore, laying, repository, seal
+from bifrost.evidence.git import nul_joined
 from bifrost.evidence.recorder import Inherited
 from bifrost.evidence.snapshot import Snapshotter
 from bifrost.evidence.store import Store
@@ -163,7 +164,7 @@ def run_filters(site: Site, supervisor: Supervisor, top: Path, paths: list[str])
     remove_tree(scratch)
     (writable := scratch / "index").mkdir(parents=True)
     index = shutil.copyfile(top / ".git" / "index", writable / "index")
-    (scratch / "paths").write_bytes(os.fsencode("".join(f"{path}\0" for path in paths)))
+    (scratch / "paths").write_bytes(nul_joined(paths))
     logs = (scratch / "stdout", scratch / "stderr")
     settings = ("-c", "core.splitIndex=false", "-c", f"core.hooksPath={os.devnull}")
     command = site.command(

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bifrost.base.files import read_small
-from bifrost.evidence.git import Git, GitError, git
+from bifrost.evidence.git import Git, GitError
 from bifrost.evidence.store import blob_reader
 from bifrost.evidence.walk import is_closed, walk
 from bifrost.guard.sensitive import SensitivePaths
@@ -66,6 +66,6 @@ def _ids_at_head(top: Path, files: list[Path]) -> dict[Path, str]:
     names = {file: "/".join(file.parts[len(top.parts) :]) for file in files}
     asked = {file: f"HEAD:{name}\n" for file, name in names.items() if name.isprintable()}
     questions = os.fsencode("".join(asked.values()))
-    answers = git("cat-file", "--batch-check=%(objectname)", "--buffer", cwd=top, feed=questions)
+    answers = Git(top).run("cat-file", "--batch-check=%(objectname)", "--buffer", feed=questions)
     lines = zip(asked, answers.splitlines(), strict=True)
     return {file: line.decode() for file, line in lines if line.isalnum()}

@@ -3,9 +3,7 @@
 A copy holds the .env too. It lies where the sandbox hides it, and goes when the task ends.
 """
 
-import hashlib
 import marshal
-import os
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +12,7 @@ import platformdirs
 
 from bifrost.base.config import Config, find_config, interpret, load_config
 from bifrost.base.errors import BifrostError, InvalidFile
-from bifrost.base.files import write_bytes
+from bifrost.base.files import name_for, write_bytes
 from bifrost.process.spawn import Child, spawn
 from bifrost.spool.layout import Spool, Task
 
@@ -73,7 +71,7 @@ def _packed(config: Config) -> bytes:
 
 def _last_used(config_path: Path) -> Path:
     """Not in the spool, which cannot be found without the config."""
-    name = hashlib.sha256(os.fsencode(config_path.resolve())).hexdigest()[:16]
+    name = name_for(config_path.resolve())
     return platformdirs.user_state_path("bifrost", appauthor=False) / "last-configs" / name
 
 

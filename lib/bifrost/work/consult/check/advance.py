@@ -1,16 +1,13 @@
 """Taking a worktree from one commit to another. Only the files that differ are written."""
 
-import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from bifrost.evidence import git_settings, laying
-from bifrost.evidence.git import fields, git
-from bifrost.evidence.store import Delta, read_deltas
+from bifrost.evidence.git import Git
+from bifrost.evidence.store import SUBMODULE, Delta, deltas
 from bifrost.work.sandbox.worktree.commits import withhold_filtered
-
-_SUBMODULE = "160000"
 
 
 @dataclass(frozen=True)
@@ -21,8 +18,8 @@ class Advance:
 
     @classmethod
     def plan(cls, top: Path, head: str) -> "Advance":
-        asked = ("diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none")
-        return cls(top, head, read_deltas(fields(git(*asked, "HEAD", head, cwd=top))))
+        options = ("--no-renames", "--ignore-submodules=none")
+        return cls(top, head, deltas(Git(top), "HEAD", head, *options))
 
     @property
     def paths(self) -> list[str]:
@@ -33,17 +30,17 @@ class Advance:
 
         The index then has the files of both commits, and no ignore rule hides one of them.
         """
-        git("update-ref", "--no-deref", "HEAD", self.head, cwd=self.top)
+        Git(self.top).run("update-ref", "--no-deref", "HEAD", self.head)
         self._index(f"{d.after.mode} {d.after.id}\t{d.path}" for d in self.deltas if d.after)
 
     def write(self, paths: Collection[str]) -> list[str]:
         """Returns those that stay missing until a filter has made them. None is run here."""
-        deltas = [delta for delta in self.deltas if delta.path in paths]
-        files = [d.path for d in deltas if d.after and d.after.mode != _SUBMODULE]
-        for delta in deltas:
-            if delta.before and delta.before.mode != _SUBMODULE:
+        chosen = [delta for delta in self.deltas if delta.path in paths]
+        files = [d.path for d in chosen if d.after and d.after.mode != SUBMODULE]
+        for delta in chosen:
+            if delta.before and delta.before.mode != SUBMODULE:
                 laying.remove(self.top, delta.path)
-        self._index(f"0 {'0' * len(self.head)}\t{d.path}" for d in deltas if not d.after)
+        self._index(f"0 {'0' * len(self.head)}\t{d.path}" for d in chosen if not d.after)
         self._feed(files, "checkout-index", "-fuz", "--stdin")
         return withhold_filtered(self.top, [p for p in files if not (self.top / p).is_symlink()])
 
@@ -51,6 +48,6 @@ class Advance:
         self._feed(entries, "update-index", "-z", "--index-info")
 
     def _feed(self, lines: Iterable[str], *args: str) -> None:
-        if feed := os.fsencode("".join(f"{line}\0" for line in lines)):
-            env = git_settings.without_filters(self.top)
-            git("-c", "core.splitIndex=false", *args, cwd=self.top, env=env, feed=feed)
+        if lines := list(lines):
+            git = git_settings.without_filters(self.top)
+            git.fields("-c", "core.splitIndex=false", *args, paths=lines)

@@ -11,7 +11,7 @@ from bifrost.base.errors import BifrostError
 from bifrost.base.files import open_regular
 from bifrost.base.text import clip
 from bifrost.evidence import git_settings
-from bifrost.evidence.git import Git, GitError
+from bifrost.evidence.git import GitError
 from bifrost.evidence.repository import locate
 from bifrost.evidence.store import EXECUTABLE, FILE, Blob, blob_reader, deltas
 from bifrost.work.consult.jobs.disclosure import MAX_COMPARED_BYTES, Version
@@ -39,7 +39,7 @@ class GitReader:
         self.root = found.top if found.top.is_relative_to(config.workspace) else config.workspace
         self._prefix = found.prefix_of(self.root)
         # The user's own ignore rules count. No filter does, since git would run it.
-        self._git = Git(self.root, git_settings.without_filters(self.root))
+        self._git = git_settings.without_filters(self.root)
 
     def short_status(self) -> str:
         return self._git.run(*_STATUS, "--porcelain", "--", ".").decode(errors="replace")

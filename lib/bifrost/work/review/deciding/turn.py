@@ -1,10 +1,8 @@
 """One decision at a time in each repo, so that two cannot build on the same tip."""
 
-import hashlib
-import os
-
 from bifrost.base.config import Config
 from bifrost.base.errors import Blocked
+from bifrost.base.files import name_for
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool, Task
 from bifrost.work.agents.nesting import enclosing_task
@@ -26,5 +24,4 @@ def decidable(config: Config, task_id: str) -> Task:
 
 
 def take(task: Task) -> locks.Lock:
-    repo = os.fsencode(status.request_or_stand_in(task).repo)
-    return locks.lock(task.spool, f"deciding-{hashlib.sha256(repo).hexdigest()[:16]}")
+    return locks.lock(task.spool, f"deciding-{name_for(status.request_or_stand_in(task).repo)}")

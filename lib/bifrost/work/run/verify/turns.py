@@ -1,8 +1,6 @@
 """Keeping parallel tasks from failing each other's tests, which may share a port or a database."""
 
-import hashlib
-import os
-
+from bifrost.base.files import name_for
 from bifrost.spool import locks, stored
 from bifrost.spool.layout import Spool
 from bifrost.spool.locks import Lock
@@ -12,10 +10,8 @@ from bifrost.work.sandbox.site import Site
 
 def take(site: Site, supervisor: Supervisor) -> Lock:
     """Wait until no other task runs this repo's verify commands."""
-    spool = Spool(site.config.spool_dir)
-    name = f"tests-{hashlib.sha256(os.fsencode(site.repo)).hexdigest()[:16]}"
     with supervisor.not_counting():
-        return locks.lock(spool, name)
+        return locks.lock(Spool(site.config.spool_dir), f"tests-{name_for(site.repo)}")
 
 
 def has_company(site: Site) -> bool:

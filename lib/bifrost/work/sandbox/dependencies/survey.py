@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bifrost.evidence.git import GitError, fields, git
+from bifrost.evidence.git import Git, GitError
 from bifrost.work.sandbox import copying
 from bifrost.work.sandbox.dependencies import pins, projects
 from bifrost.work.sandbox.dependencies.layers import Layer, View
@@ -90,9 +90,7 @@ class Survey:
 
     def _listed(self, *options: str) -> list[str]:
         with suppress(GitError):  # It need not be a repository.
-            return fields(
-                git("--literal-pathspecs", "ls-files", "-z", *options, cwd=self.users_top)
-            )
+            return Git(self.users_top).fields("--literal-pathspecs", "ls-files", "-z", *options)
         return []
 
     def _companions(self, used: Sequence[Needs]) -> list[str]:

@@ -8,12 +8,10 @@ from pathlib import Path
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.evidence import git_settings, repository
-from bifrost.evidence.git import fields, git
+from bifrost.evidence.git import Git
 from bifrost.evidence.repository import Repository
-from bifrost.evidence.store import Store
+from bifrost.evidence.store import SUBMODULE, Store
 from bifrost.work.sandbox.worktree import history
-
-_SUBMODULE = "160000"
 
 
 def withhold_filtered(top: Path, files: Collection[str]) -> list[str]:
@@ -47,21 +45,22 @@ class AtCommit:
                 f"{found.top} does not have the commit {commit}.", "Fetch it, and retry the task."
             )
         branch = self.branch if commit == self.commit else None  # A submodule has none.
+        git = Git(top)
         if branch and found.git.commit_named(ref := f"refs/heads/{branch}"):
-            git("symbolic-ref", "HEAD", ref, cwd=top)
-            git("update-ref", "HEAD", commit, cwd=top)
+            git.run("symbolic-ref", "HEAD", ref)
+            git.run("update-ref", "HEAD", commit)
         else:
-            git("update-ref", "--no-deref", "HEAD", commit, cwd=top)
+            git.run("update-ref", "--no-deref", "HEAD", commit)
         reading = ("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
-        git("-c", "core.splitIndex=false", *reading, cwd=top, env=git_settings.without_filters(top))
+        git_settings.without_filters(top).run("-c", "core.splitIndex=false", *reading)
         # H marks what a sparse checkout holds.
-        lines = (line for line in fields(git("ls-files", "-zts", cwd=top)) if line[0] == "H")
+        lines = (line for line in git.fields("ls-files", "-zts") if line[0] == "H")
         entries = {line.partition("\t")[2]: line.split()[1:3] for line in lines}
         files = [path for path, (mode, _) in entries.items() if mode.startswith("100")]
         if filtered := withhold_filtered(top, files):
             self.unfiltered[top] = filtered
         for path, (mode, pinned) in entries.items():
-            if mode == _SUBMODULE and (inner := _checked_out(config, found.top / path)):
+            if mode == SUBMODULE and (inner := _checked_out(config, found.top / path)):
                 history.share(inner, top / path, store)
                 self._check_out(config, store, inner, top / path, pinned)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from bifrost.base.config import Config
 from bifrost.base.system.files import relative
 from bifrost.evidence import git_settings, repository, steering
-from bifrost.evidence.git import git
+from bifrost.evidence.git import Git
 from bifrost.evidence.git_settings import Setting
 from bifrost.evidence.repository import Repository
 from bifrost.evidence.store import Store
@@ -43,7 +43,7 @@ def may_share(found: Repository, config: Config) -> bool:
 def share(found: Repository, top: Path, store: Store) -> None:
     """Make `top` a repository with the history, refs and settings of `found`, and no index."""
     git_dir = top / ".git"
-    git("init", "--template=", f"--object-format={found.object_format}", cwd=top)
+    Git(top).run("init", "--template=", f"--object-format={found.object_format}")
     with store.writing():
         # In the store, so that it goes when the repo's last task is pruned.
         pool = store.path / "history" / hashlib.sha256(os.fsencode(found.common_dir)).hexdigest()
@@ -116,7 +116,7 @@ def _write_refs(found: Repository, top: Path) -> None:
         pairs = found.git.run("for-each-ref", "--format=%(refname) %(symref)", *remote_heads)
         for name, _, target in (line.partition(" ") for line in os.fsdecode(pairs).splitlines()):
             if target:
-                git("symbolic-ref", name, target, cwd=top)
+                Git(top).run("symbolic-ref", name, target)
 
 
 def _kept_beside(found: Repository) -> Iterator[tuple[Path, str]]:
