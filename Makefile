@@ -23,8 +23,9 @@ demo: $(READY)
 test: $(READY)
 	$(VENV)/pytest -q -n 4 -m "not slow"
 
+# A test that kills a command at each of its steps takes minutes, and is no hang.
 test-slow: $(READY)
-	$(VENV)/pytest -q -n 4 -m slow
+	$(VENV)/pytest -q -n 4 -m slow -o faulthandler_timeout=1500
 
 test-agents: $(READY)
 	PYTHONPATH=tests $(VENV)/python -m agents
