@@ -1,10 +1,11 @@
-"""search_workspace. A regular expression can run for ever, so a search gets its own process."""
+"""search_workspace. A regular expression can run for ever, so it gets a process of its own."""
 
 import faulthandler
 import json
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -28,7 +29,7 @@ _UNFINISHED = (
 
 
 def search_workspace(call: Call) -> records.SearchPage:
-    found, finished = _search_in_a_process(call)
+    found, finished = _in_a_process(call) if call.arguments.get("regex") else _in_the_server(call)
     envelope = {"matches": [], "complete": False, "warning": _UNFINISHED}
     page, position = replies.list_page(call, found, _MOST_MATCHES, envelope)
     extent: records.SearchExtent = {"complete": finished}
@@ -37,17 +38,30 @@ def search_workspace(call: Call) -> records.SearchPage:
     return {"matches": page, **position, **extent}
 
 
-def _one_page_and_more(call: Call) -> Iterator[Match]:
+def _one_page_and_more(call: Call, give_up: float) -> Iterator[Match]:
+    def everything() -> Iterator[Match]:
+        for name in search.files(tree, given.get("path") or tree.top, given.get("glob")):
+            if time.monotonic() > give_up:
+                raise TimeoutError
+            yield from search.matches(tree, name, query, call.redactor)
+
     given, start = call.arguments, min(call.offset, sys.maxsize // 2)
     query = Query.of(given["query"], regex=given.get("regex", False))
     with tree_of(call.config, given.get("task_id")) as tree:
-        names = search.files(tree, given.get("path") or tree.top, given.get("glob"))
-        found = (match for n in names for match in search.matches(tree, n, query, call.redactor))
-        yield from islice(found, start, start + _MOST_MATCHES + 1)
+        yield from islice(everything(), start, start + _MOST_MATCHES + 1)
 
 
-def _search_in_a_process(call: Call) -> tuple[list[Match], bool]:
-    """The matches, and whether the search finished in time."""
+def _in_the_server(call: Call) -> tuple[list[Match], bool]:
+    found: list[Match] = []
+    try:
+        for match in _one_page_and_more(call, time.monotonic() + _LIMIT_SECONDS):
+            found.append(match)
+    except TimeoutError:
+        return found, False
+    return found, True
+
+
+def _in_a_process(call: Call) -> tuple[list[Match], bool]:
     # Here, the guard's refusal can be given with its reason.
     with tree_of(call.config, call.arguments.get("task_id")) as tree:
         tree.place_of(call.arguments.get("path") or tree.top)
@@ -76,7 +90,7 @@ def _main(config_path: str, lines: str) -> None:
     call = Call(config_path, json.loads(sys.stdin.buffer.read()))
     with open(lines, "w", buffering=1) as file:
         try:
-            for match in _one_page_and_more(call):
+            for match in _one_page_and_more(call, float("inf")):
                 file.write(json.dumps(match) + "\n")
             file.write("null\n")
         except Exception as error:
