@@ -57,16 +57,17 @@ def open_regular(path: str | Path, *, follow_links: bool = True) -> BufferedRead
     return open(descriptor, "rb")
 
 
-def read_regular(path: str | Path, limit: int) -> bytes:
-    """The start of such a file. A link is an error."""
-    with open_regular(path, follow_links=False) as file:
-        return file.read(limit)
+def read_regular(path: str | Path, limit: int, *, follow_links: bool = False) -> bytes:
+    """The start of such a file."""
+    with open_regular(path, follow_links=follow_links) as file:
+        # Python sets aside as much memory as is asked for, which is slow for thousands of files.
+        return file.read(min(limit, os.fstat(file.fileno()).st_size))
 
 
 def read_small(path: str | Path, limit: int = 1 << 20, *, follow_links: bool = True) -> bytes:
     """The start of a regular file, or nothing if there is no such readable file."""
-    with suppress(OSError, ValueError), open_regular(path, follow_links=follow_links) as file:
-        return file.read(limit)
+    with suppress(OSError, ValueError):
+        return read_regular(path, limit, follow_links=follow_links)
     return b""
 
 
