@@ -5,7 +5,6 @@ import os
 import shutil
 import statistics
 import subprocess
-import sys
 
 from bench.overhead.measuring import (
     Row,
@@ -69,7 +68,6 @@ def rows(sizes=(20_000, 200_000)):
             )
             yield times_row(f"One task, 100 files, sandbox {sandbox}", small[sandbox], floor, 10)
             if sandbox == "off":
-                yield from _bare_steps(world, floor)
                 yield from _kill(world, client)
                 yield from _bytes(client, loop(client, agent)["task_id"])
     for size in sizes:
@@ -96,27 +94,6 @@ def _large(size, small, suffix):
             yield Row(
                 work, f"{ms(ours)}: {walks:.1f} walks more", ms(floor), "5 walks more", walks <= 5
             )
-
-
-def _bare_steps(world, by_hand, gits=22, forks=9, writes=37):
-    """As many of each as strace counts in a task, with no work to do and no file replaced."""
-    program = f"""
-import os, pathlib, subprocess, tempfile, time
-import bifrost.cli.run
-from bifrost.base.files import write_text
-folder = pathlib.Path(tempfile.mkdtemp(dir="../.."))
-began = time.perf_counter()
-for _ in range({gits}):
-    subprocess.run(["git", "rev-parse"], check=True)
-for _ in range({forks}):
-    os.waitpid(os.fork() or os._exit(0), 0)
-for number in range({writes}):
-    write_text(folder / str(number), "A line.")
-print(time.perf_counter() - began)"""
-    argv, repo = [sys.executable, "-c", program], world.workspace / "app"
-    bare = statistics.median(float(subprocess.check_output(argv, cwd=repo)) for _ in range(11))
-    work = f"Only its {gits} git processes, {forks} forks and {writes} synced writes"
-    yield Row(work, f"{ms(bare)}, {bare / by_hand:.1f}x", ms(by_hand))
 
 
 def _kill(world, client):
