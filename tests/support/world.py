@@ -135,11 +135,17 @@ class World:
         for folder in (self.home, self.workspace, self.config.parent, root / "agents"):
             folder.mkdir(parents=True)
         self.env = environment(self.home) | {"BIFROST_CONFIG": str(self.config)}
+        # The sandbox shows what is on the PATH, and so the stand-ins and their gates.
+        self.env["PATH"] += f"{os.pathsep}{root / 'agents'}"
         self.settings = {
             "workspaceRoot": str(self.workspace),
             "spoolDir": str(self.spool),
             "agents": {"patch": {"profile": "patch"}},
             "allowedTestCommands": ["true", "false"],
+            # A test turns on what it is about.
+            "sandbox": "off",
+            "findProof": False,
+            "pauseOnLimits": False,
         }
         self._numbers = count(1)
         self._started = []

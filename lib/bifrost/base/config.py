@@ -5,6 +5,7 @@ import io
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
@@ -38,6 +39,10 @@ DEFAULT_TEST_COMMANDS = (
     *(f"{tool} run {script}" for tool in ("npm", "pnpm") for script in _SCRIPTS),
     "pytest",
     "cargo test",
+)
+
+_HOST = re.compile(
+    r"(\w+://)?(?P<name>\*|(\*\.)?[\w-]+(\.[\w-]+)*|\[[\da-f:.]+\])\.?(?P<port>:\d{1,5})?(/\D.*|/)?"
 )
 
 
@@ -87,6 +92,8 @@ class RepoSettings:
     sandbox_read: tuple[str, ...] = ()
     sandbox_write: tuple[str, ...] = ()
     sandbox_env: tuple[str, ...] = ()
+    sandbox_hosts: tuple[str, ...] = ()
+    sandbox_ports: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,12 +117,12 @@ class Config:
     launcher: tuple[str, ...] = _key("launcher", ())
     start_watcher: bool = _key("startWatcher", False)
     notify_command: tuple[str, ...]
-    sandbox: str = _key("sandbox", "off")
+    sandbox: str = _key("sandbox", "auto")
     verify_network: bool = _key("verifyNetwork", True)
     default_isolation: str = _key("defaultIsolation", "none")
     test_selection: bool = _key("allowTestSelection", False)
-    pause_on_limits: bool = _key("pauseOnLimits", False)
-    find_proof: bool = _key("findProof", False)
+    pause_on_limits: bool = _key("pauseOnLimits", True)
+    find_proof: bool = _key("findProof", True)
     held_back_tests: bool = _key("heldBackTests", False)
     # Agents, by name.
     checker: str | None = _key("checker", None)
@@ -327,6 +334,19 @@ def _repo_settings(entry: Json, otherwise: RepoSettings, key: str, path: Path) -
         sandbox_read=(*otherwise.sandbox_read, *allow.get("read", ())),
         sandbox_write=(*otherwise.sandbox_write, *allow.get("write", ())),
         sandbox_env=(*otherwise.sandbox_env, *allow.get("env", ())),
+        sandbox_hosts=(*otherwise.sandbox_hosts, *(_host(h, path) for h in allow.get("hosts", ()))),
+        sandbox_ports=(*otherwise.sandbox_ports, *map(int, allow.get("ports", ()))),
+    )
+
+
+def _host(given: str, path: Path) -> str:
+    """People paste whole addresses, too."""
+    with suppress(UnicodeError):
+        if found := _HOST.fullmatch(given.strip().lower()):
+            return found["name"].encode("idna").decode() + (found["port"] or "")
+    raise InvalidFile(
+        f"sandboxAllow.hosts in the config {path} holds {given!r}, which is not one host.",
+        'Give each apart, as in "api.example.com", "*.example.com" or "10.0.0.5:8080".',
     )
 
 

@@ -5,7 +5,7 @@ import secrets
 import tempfile
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from enum import Enum
 from multiprocessing.connection import Pipe
 from pathlib import Path
@@ -15,6 +15,7 @@ from bifrost.base.system.processes import Line
 from bifrost.base.text import tail_of
 from bifrost.process import keeper, tree
 from bifrost.process.log import MAX_LOG_BYTES
+from bifrost.process.sandbox.policy import Network
 from bifrost.process.spawn import spawn
 
 _POLL_SECONDS = 0.025
@@ -39,6 +40,8 @@ class Command:
     stdin: Path | None = None
     # While this file exists, a stop waits a moment: the program is doing what cannot be redone.
     busy_mark: Path | None = None
+    # For a sandbox that has one. The keeper is its way out.
+    network: Network | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,11 @@ class Exit:
     code: int | None = None
     stop: Stop | None = None
     start_error: str | None = None
+    # Whether each host that it asked for was "reached", "refused" or "unreachable".
+    traffic: Mapping[str, str] = field(default_factory=dict)
+
+    def hosts(self, fate: str) -> list[str]:
+        return [host for host, its in self.traffic.items() if its == fate]
 
 
 def run(
@@ -65,7 +73,9 @@ def run(
         child = spawn("keeper", [str(theirs.fileno())], keep_fds=[theirs.fileno(), *hold_fds])
     try:
         with ours:
-            ours.send_bytes(json.dumps({**vars(command), "env": env}, default=str).encode())
+            network = command.network and asdict(command.network)
+            order = {**vars(command), "env": env, "network": network}
+            ours.send_bytes(json.dumps(order, default=str).encode())
             report, stop = _attend(ours, should_stop)
     except (EOFError, ConnectionError):
         tree.kill_marked(env[tree.MARKER])
@@ -74,7 +84,7 @@ def run(
         child.wait()
     if "log_error" in report:
         raise OSError(*report["log_error"], str(command.stdout))
-    return Exit(report.get("exit_code"), stop, report.get("start_error"))
+    return Exit(report.get("exit_code"), stop, report.get("start_error"), report.get("traffic", {}))
 
 
 def run_within(command: Command, seconds: float, check: Callable[[], None] = lambda: None) -> Exit:

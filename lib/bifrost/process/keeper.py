@@ -12,9 +12,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TypedDict
 
+from bifrost.base.documents import Json
 from bifrost.base.system.processes import Family, Line
-from bifrost.process import bubblewrap
+from bifrost.process import sandbox
 from bifrost.process.log import CappedLog
+from bifrost.process.sandbox.gateway import Gateway
+from bifrost.process.sandbox.policy import Network
 
 TERMINATE, KILL = b"terminate", b"kill"
 # Short enough for a canceled task to have ended within two seconds.
@@ -32,11 +35,13 @@ class Order(TypedDict):
     stderr: str
     stdin: str | None
     busy_mark: str | None
+    network: Json | None
 
 
 class Report(TypedDict, total=False):
     exit_code: int | None
     start_error: str
+    traffic: dict[str, str]
     log_error: tuple[int | None, str | None]
 
 
@@ -55,17 +60,21 @@ def _keep(command: Order, caller: Line) -> Report:
     with ExitStack() as stack:
         logs = (CappedLog(Path(path)) for path in (command["stdout"], command["stderr"]))
         sinks = [stack.enter_context(log).write for log in logs]
+        gateway = Gateway(Network(**command["network"])) if command["network"] else None
+        env, fds = command["env"] | (gateway.variables if gateway else {}), gateway and gateway.fds
         try:
             with open(command["stdin"] or os.devnull, "rb") as stdin:
-                family = Family(command["argv"], command["cwd"], command["env"], stdin, sinks)
+                family = Family(command["argv"], command["cwd"], env, stdin, sinks, fds or ())
         except (OSError, ValueError) as error:
             return {"start_error": getattr(error, "strerror", None) or str(error)}
         try:
+            if gateway:
+                gateway.open()
             _attend(family, caller, command["busy_mark"])
         finally:
             exit_code = family.kill()
         family.drain()
-        return {"exit_code": exit_code}
+        return {"exit_code": exit_code, "traffic": gateway.traffic if gateway else {}}
 
 
 def _attend(family: Family, caller: Line, busy_mark: str | None) -> None:
@@ -85,7 +94,7 @@ def _attend(family: Family, caller: Line, busy_mark: str | None) -> None:
             if _next_order(caller) != TERMINATE:
                 return
             # A sandbox that ended would kill what is in it, and so cut the grace period short.
-            family.ask_to_end(spared_name=bubblewrap.PROGRAM)
+            family.ask_to_end(spared_name=sandbox.PROGRAM)
             kill_at = asked_at + GRACE_SECONDS
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from bifrost.base.config import Config, default_spool, interpret
 from bifrost.base.documents import Json
 from bifrost.base.files import replacing
-from bifrost.process import bubblewrap
 from bifrost.setup import discovery
 
 # These have always existed. To add one would replace a default that the owner relies on.
@@ -16,7 +15,7 @@ _NEVER_ADDED = ("workspaceRoot", "agents", "allowedTestCommands")
 _OLDER_NAMES = {"maxReplyBytes": "maxReadFileBytes"}
 
 
-def settings_for(workspace: Path) -> Json:
+def settings_for(workspace: Path, *, confined: bool = True) -> Json:
     """A key that is added here also reaches `init --update` and `doctor`."""
     repos = discovery.verify_commands(workspace)
     return {
@@ -27,19 +26,19 @@ def settings_for(workspace: Path) -> Json:
         "allowTestSelection": True,
         "repos": {path: {"verify": commands} for path, commands in repos.items()},
         "defaultIsolation": "worktree",
-        "sandbox": "auto",
+        "sandbox": "auto" if confined else "off",
         "maxReplyBytes": 19_000,
         "startWatcher": True,
         "pauseOnLimits": True,
         "findProof": True,
         "enableDecisionTools": True,
-        "heldBackTests": bubblewrap.obstacle() is None,
+        "heldBackTests": confined,
     }
 
 
-def lacking(config: Config) -> Json:
+def lacking(config: Config, *, confined: bool = True) -> Json:
     given = {*config.settings, *_NEVER_ADDED}
-    fresh = settings_for(config.workspace).items()
+    fresh = settings_for(config.workspace, confined=confined and config.sandbox != "off").items()
     return {key: value for key, value in fresh if given.isdisjoint((key, _OLDER_NAMES.get(key)))}
 
 

@@ -9,7 +9,7 @@ from bifrost.spool.records.decision import Decision, Refusal
 from bifrost.spool.records.draft import Draft
 from bifrost.spool.records.history import WriteBegun, WriteEnded
 from bifrost.spool.records.result import Result
-from bifrost.spool.records.run import AgentReport, CheckerReport, Commits, Runtime, Start
+from bifrost.spool.records.run import AgentReport, CheckerReport, Commits, Hosts, Runtime, Start
 from bifrost.spool.records.status import Heartbeat, Pause, Plan, Status
 from bifrost.spool.records.verification import (
     Baseline,
@@ -48,6 +48,7 @@ DECISION = Document("decision.json", Decision)
 REFUSAL = Document("refusal.json", Refusal)
 VERIFY_ORDER = Document("verify-order.json", VerifyOrder)
 CACHED_RUN = Document("cached-run.json", CachedRun)
+HOSTS = Document("hosts.json", Hosts)
 HEARTBEAT = Document("watcher-heartbeat.json", Heartbeat)
 DRAFT = Document("draft.json", Draft)
 PAUSE = Document("pause.json", Pause)

@@ -95,7 +95,7 @@ def _all_ready(config: Config, console: Console, options: Options) -> int:
     landed: dict[str, bool] = {}
     # Each is loaded again in its turn, since those before it may have settled it.
     for task in tasks.each(each.id for each in chosen):
-        console.line(f"{short_id(task.id)}  {task.title}")
+        console.line(f"{short_id(task.id)}  {task.title}{' (no sandbox)' * task.is_unconfined}")
         refused = [short_id(below.id) for below in task.beneath if landed.get(below.id) is False]
         if task.decision:
             console.line(decisions.sentence(task.decision))

@@ -8,6 +8,7 @@ example: bifrost init ~/code
 import argparse
 import json
 import os
+import shlex
 from pathlib import Path
 
 from bifrost.base.config import VARIABLES, load_config, user_config_path
@@ -17,7 +18,7 @@ from bifrost.base.files import write_text
 from bifrost.cli.commands import connect
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
-from bifrost.process import bubblewrap
+from bifrost.process import sandbox
 from bifrost.setup import clients, first_config
 
 # A wheel carries the skill files inside the package; a checkout keeps them among its docs.
@@ -32,6 +33,9 @@ _ENV_FILE = """\
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", nargs="?", help="the workspace; default: this one")
     parser.add_argument("--patch", action="store_true", help="add the built-in patch agent")
+    parser.add_argument(
+        "--no-sandbox", action="store_true", help="give agents and tests all your rights"
+    )
     parser.add_argument("--force", action="store_true", help="replace an existing config")
     parser.add_argument("--update", action="store_true", help="add new keys to an existing config")
 
@@ -43,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     named = args.config or next(filter(None, map(os.environ.get, VARIABLES)), None)
     path = Path(os.path.abspath(os.path.expanduser(named))) if named else user_config_path()
     _check(workspace, path, args.force)
-    settings = first_config.settings_for(workspace)
+    settings = first_config.settings_for(workspace, confined=not args.no_sandbox)
     settings["agents"] |= {"patch": {"profile": "patch"}} if args.patch else {}
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_text(path, json.dumps(settings, indent=2, ensure_ascii=False) + "\n")
@@ -52,6 +56,10 @@ def run(args: argparse.Namespace) -> int:
         write_text(config.env_file, _ENV_FILE)
     Console(config).say("\n".join([*_findings(path, settings), "", *_about_skills(), ""]))
     connect.print_entries(config, clients.NAMES)
+    if not args.no_sandbox and (obstacle := sandbox.obstacle()):
+        without = f"bifrost init {shlex.quote(str(workspace))} --force --no-sandbox"
+        Console(config).say(f"No task runs until the sandbox works: {obstacle}")
+        Console(config).say(runnable(f"Or give agents and tests all your rights: {without}"))
     Console(config).say(runnable("Next, check the set-up: bifrost doctor"))
     return 0
 
@@ -66,15 +74,17 @@ def _update(args: argparse.Namespace) -> int:
             f"--update only adds keys to {config.path}, whose workspace is {config.workspace}.",
             "Give it no other folder, and neither --force nor --patch.",
         )
+    if args.no_sandbox and config.settings.get("sandbox", "off") != "off":
+        raise BifrostError("--update changes no key.", f'Set "sandbox": "off" in {config.path}.')
     console = Console(config)
-    if not (added := first_config.lacking(config)):
+    if not (added := first_config.lacking(config, confined=not args.no_sandbox)):
         console.line(f"{config.path} is up to date.")
         return 0
     first_config.add_to(config, added)
     console.line(f"Added to {config.path}:")
     for key, value in added.items():
         console.line(f'+ "{key}": {json.dumps(value, ensure_ascii=False)}')
-    console.line("docs/config.md explains each key. Remove one to keep the earlier behaviour.")
+    console.line("docs/config.md explains each key.")
     console.line(runnable("To print the entry for your MCP client again: bifrost connect"))
     return 0
 
@@ -116,7 +126,9 @@ def _second_agent(settings: Json) -> list[str]:
 def _findings(path: Path, settings: Json) -> list[str]:
     agents = ", ".join(settings["agents"]) or "none found. Install one, or use --patch --force."
     commands = "; ".join(settings["allowedTestCommands"]) or "none found. Add yours to the config."
-    obstacle = bubblewrap.obstacle()
+    confinement = f"{sandbox.NAME}{', which does not work yet' * bool(sandbox.obstacle())}"
+    if settings["sandbox"] == "off":
+        confinement = "none. Agents and tests run with all your rights."
     return [
         f"Wrote {path}",
         f"  Workspace:     {settings['workspaceRoot']}",
@@ -124,6 +136,6 @@ def _findings(path: Path, settings: Json) -> list[str]:
         f"  Test commands: {commands}",
         *(f"    {path}: {'; '.join(repo['verify'])}" for path, repo in settings["repos"].items()),
         "  Tasks run in:  worktrees, apart from your folder",
-        f"  Sandbox:       {'off for now: ' + obstacle if obstacle else 'bubblewrap'}",
+        f"  Sandbox:       {confinement}",
         *_second_agent(settings),
     ]

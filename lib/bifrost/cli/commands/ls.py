@@ -147,7 +147,8 @@ def _why(row: Row) -> str:
 def _cells(row: Row) -> list[Piece]:
     task = row.task
     facts = task.id, task.status["status"], task.verdict, task.agent, task.repo_path
-    return [*(fact or "-" for fact in facts), words.age(task.at), task.title, _why(row)]
+    why = _why(row) + " (no sandbox)" * task.is_unconfined
+    return [*(fact or "-" for fact in facts), words.age(task.at), task.title, why]
 
 
 def _by_standing(screen: Screen, found: list[Row], limit: int, folded: str, *, more: bool) -> None:
@@ -162,7 +163,8 @@ def _by_standing(screen: Screen, found: list[Row], limit: int, folded: str, *, m
             name = short_id(row.task.id)
             facts = f"  {row.task.agent} in {row.task.repo_path}, {words.age(row.task.at)}"
             title = row.task.title, "bold"
-            shown.append(screen.text((f"  {name}  ", "dim"), title, (facts, "dim")))
+            mark = "no sandbox  " * row.task.is_unconfined, "yellow"
+            shown.append(screen.text((f"  {name}  ", "dim"), mark, title, (facts, "dim")))
             shown.append(screen.text(" " * (len(name) + 4), _why(row)))
         if rest := len(group) - len(in_sight):
             shown.append(screen.text((f"  and {counted(rest, 'older task')}", "dim")))

@@ -6,6 +6,7 @@ example: bifrost show last --audit --json
 
 import argparse
 from pathlib import Path
+from typing import cast
 
 from bifrost.base.config import Config
 from bifrost.base.text import listed
@@ -14,7 +15,6 @@ from bifrost.cli.terminal.arguments import add_task_id, named_task
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
 from bifrost.cli.terminal.screen import COLOURS, Piece, Screen, coloured
-from bifrost.spool import stored
 from bifrost.spool.records.audit import Check
 from bifrost.spool.records.verification import Triage, UnseenTests
 from bifrost.work.review import words
@@ -84,6 +84,8 @@ def _verdict(screen: Screen, shown: Details, checks: list[Check]) -> None:
         screen.line("  ", (f"Proof ({task.proof['kind']}): ", "bold"), task.proof["detail"])
     if shown.where:
         screen.line(f"  Its change is {shown.where['words']}.")
+    if task.is_unconfined:
+        screen.line((f"  {words.UNCONFINED}", "yellow"))
     if not task.is_sound:
         screen.line(("  Nothing below can be trusted: the evidence was altered.", "bold red"))
         screen.shows_green = False
@@ -195,7 +197,7 @@ def _claims(shown: Details) -> Rows:
 
 def _facts(task: LoadedTask) -> Rows:
     usage, request, attempts = task.usage, task.request, task.status.get("attempts", [])
-    runtime = task.folder.load_if_sound(stored.RUNTIME)
+    traffic = cast(dict[str, list[str]], task.traffic or {})
     tokens = [words.number(usage["input_tokens"]), words.number(usage["output_tokens"])]
     place = " (in a worktree)" if request.isolation == "worktree" else ""
     facts = {
@@ -205,7 +207,8 @@ def _facts(task: LoadedTask) -> Rows:
         "repo": task.repo_path + place,
         "retry of": request.retry_of,
         "attempts": bool(attempts) and str(len(attempts) + 1),
-        "sandbox": runtime and runtime["confinement"],
+        "sandbox": task.confinement,
+        **{f"hosts {fate}": ", ".join(hosts) for fate, hosts in traffic.items()},
         "time": task.seconds is not None and words.duration(task.seconds),
         "tokens": tokens != ["-", "-"] and f"{tokens[0]} in, {tokens[1]} out",
         "cost": "not reported" if usage["cost_usd"] is None else words.cost(usage["cost_usd"]),

@@ -18,7 +18,7 @@ def draw(screen: Screen, console: Console, shown: Details, position: str, rows_t
     facts = f"{position}  {short_id(task.id)}  {task.agent} in {task.repo_path}"
     style = f"bold {COLOURS[shown.standing]}"
     lines: Lines = [
-        [(f"{facts}, {where}", "dim")],
+        [(f"{facts}, {where}", "dim"), (", no sandbox" * task.is_unconfined, "yellow")],
         [(f"{standing} ({task.verdict})", style), ": ", (task.title, "bold")],
     ]
     # Reasons may wrap, since a reader acts on them. All else is cut at the screen's edge.

@@ -84,9 +84,11 @@ def _compare(screen: Screen, tasks: list[LoadedTask], cards: list[Scorecard]) ->
     labels = words.labels([(task.agent, task.title) for task in tasks])
     labelled = zip(labels, tasks, strict=True)
     reasons = [(label, check) for label, task in labelled for check in task.reasons[:_MOST_REASONS]]
+    unconfined = [[(words.UNCONFINED, "yellow")]] * any(task.is_unconfined for task in tasks)
     if not screen.is_terminal:
         screen.table([_HEADINGS, *table])
         screen.lines([f"{label}: {check['detail']}"] for label, check in reasons)
+        screen.lines(unconfined)
         return
     # Made to fit 80 columns: the reasons tell the status, and an id's time stamp will do.
     table = [[*cells[:-1], short_id(str(cells[-1]))] for cells in table]
@@ -95,6 +97,7 @@ def _compare(screen: Screen, tasks: list[LoadedTask], cards: list[Scorecard]) ->
     screen.table([[agent, *rest] for agent, _status, *rest in table], wraps=False)
     said: list[list[Piece]] = [[who, coloured(c["result"]), c["detail"]] for who, c in reasons]
     screen.table(said if tasks[1:] else [cells[1:] for cells in said])
+    screen.lines(unconfined)
     screen.line((runnable("For the evidence: bifrost show TASK"), "dim"))
 
 

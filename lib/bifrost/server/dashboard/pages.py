@@ -48,12 +48,7 @@ def task(visit: Visit) -> Response:
     def written(folder: Task) -> dict[str, object]:
         streams = output.STREAMS
         tails = {s: output.last_lines(config, folder, s, _LOG_LINES, redactor) for s in streams}
-        runtime = folder.load_if_sound(stored.RUNTIME)
-        return {
-            "output": tails,
-            "logs": _logs(folder),
-            "sandbox": runtime and runtime["confinement"],
-        }
+        return {"output": tails, "logs": _logs(folder)}
 
     facts = {
         **_column(visit, shown, progress, split=visit.at.is_split),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from bifrost.base.config import Config, load_config
 from bifrost.base.errors import BifrostError
-from bifrost.setup.doctor import agents, guards, machine, places, services, trials
+from bifrost.setup.doctor import agents, confinement, guards, machine, places, services, trials
 from bifrost.setup.doctor.check import Check, fail, warn
 
 Checks = Callable[[Config], Iterator[Check]]
@@ -16,10 +16,11 @@ _WITH_A_CONFIG: tuple[Checks, ...] = (
     places.spool,
     guards.guards,
     guards.test_commands,
-    machine.sandbox,
+    confinement.sandbox,
     machine.helpers,
     agents.agents,
     agents.variables,
+    confinement.providers,
     trials.repos,
     services.watcher,
     services.http,

@@ -10,7 +10,6 @@ from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.system.programs import find
 from bifrost.evidence.git import supported_version
-from bifrost.process import bubblewrap
 from bifrost.setup.doctor.check import Check, fail, ok, warn
 
 # Those that are imported late. Without any other, or on too old a Python, this would not run.
@@ -32,22 +31,6 @@ def git() -> Check:
         return fail("git", error.message, error.remedy or "Install git again.")
     except OSError as error:
         return fail("git", f"git cannot be started: {error.strerror}.", "Install git again.")
-
-
-def sandbox(config: Config) -> Iterator[Check]:
-    obstacle = bubblewrap.obstacle()
-    setting = f'"sandbox": "auto" in {config.path.name}'
-    unconfined = "Agents and tests run with all your rights."
-    if obstacle and config.sandbox == "required":
-        detail = "The config requires the sandbox, which does not work here."
-        yield fail("sandbox", detail, f"{obstacle} Or set {setting}, to run unconfined.")
-    elif config.sandbox == "off":
-        fix = f"Set {setting}. {obstacle or ''}".strip()
-        yield warn("sandbox", f"The sandbox is off. {unconfined}", fix)
-    elif obstacle:
-        yield warn("sandbox", f"The sandbox does not work here. {unconfined}", obstacle)
-    else:
-        yield ok("sandbox", f"bubblewrap ({config.sandbox})")
 
 
 def helpers(config: Config) -> Iterator[Check]:

@@ -10,7 +10,7 @@ from pathlib import Path, PureWindowsPath
 
 from bifrost.base.config import Agent, Config
 from bifrost.base.text import clip
-from bifrost.process import command
+from bifrost.process import command, sandbox
 from bifrost.process.command import Exit
 from bifrost.setup.doctor.check import Check, ok, warn
 from bifrost.spool.records.common import Confinement
@@ -81,7 +81,7 @@ def check(config: Config, agent: Agent, program: str, name: str) -> Check:
 
 
 def _as_in_a_task(config: Config, agent: Agent, folder: Path) -> dict[str, str]:
-    confinement: Confinement = "bubblewrap" if is_sandboxed(config) else "none"
+    confinement: Confinement = sandbox.NAME if is_sandboxed(config) else "none"
     site = Site(config, "doctor", folder, folder, folder, confinement, secrets.token_hex(16), 0)
     return site.environment(agent)
 

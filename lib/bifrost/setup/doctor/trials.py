@@ -13,16 +13,16 @@ from bifrost.base.commands import split_command
 from bifrost.base.config import Agent, Config
 from bifrost.base.system import programs
 from bifrost.base.text import clip, counted, tail_of
-from bifrost.process import command
+from bifrost.process import command, sandbox
 from bifrost.process.command import Command
 from bifrost.setup.doctor.check import Check, ok, warn
 from bifrost.work.agents import registry
+from bifrost.work.sandbox import agent_access
 from bifrost.work.sandbox.sign_in import SignIns
 from bifrost.work.sandbox.site import Site, is_sandboxed
-from bifrost.work.sandbox.state import StateCopy
 
 _PATIENCE_SECONDS = 20
-# A shell tells a program that cannot start from one that fails, which bubblewrap does not.
+# A shell tells a program that cannot start from one that fails, which the sandbox does not.
 _THROUGH_A_SHELL = ("/bin/sh", "-c", 'exec "$@"', "sh")
 _CANNOT_START = (126, 127)
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*")
@@ -33,17 +33,11 @@ def agent(config: Config, agent: Agent, program: str) -> str | None:
     """Why the agent does not start in the sandbox, if it does not."""
     if not is_sandboxed(config):
         return None
-    with _site(config, None) as site:
-        env = site.environment(agent)
-        state = StateCopy(registry.needs_of(agent).state, env, site.scratch)
-        inside = site.command(
-            [*_THROUGH_A_SHELL, program, "--version"],
-            env,
-            _logs(site),
-            mounts=state.mounts(SignIns(site.scratch)),
-            network=False,
-        )
-        code, last_words = _run(inside)
+    with site(config, None) as place:
+        argv = [*_THROUGH_A_SHELL, program, "--version"]
+        plain = Command(argv, place.folder, place.environment(agent), *logs(place))
+        inside = agent_access.command(place, agent, plain, SignIns(place.scratch), offline=True)
+        code, last_words = run(inside)
     # What --version means to a program with no profile is not known.
     is_known = registry.needs_of(agent).reader is not None
     return last_words if code in _CANNOT_START or (code and is_known) else None
@@ -76,9 +70,9 @@ def _test_program(config: Config, repo: Path, words: Sequence[str]) -> tuple[str
         return None
     argv = [*_THROUGH_A_SHELL, *_harmless(words)]
     # Never outside the sandbox, even to compare: any program may load the repo's code.
-    with _site(config, repo) as site:
-        env, logs = site.environment(), _logs(site)
-        code, last_words = _run(site.command(argv, env, logs, network=False, read_only=True))
+    with site(config, repo) as place:
+        plain = Command(argv, repo, place.environment(), *logs(place))
+        code, last_words = run(place.command(plain, read_only=True))
     # A script of the repo's, or a shell, need not know --version.
     may_be_fine = not _module(words) and (is_the_repos or _USAGE.search(last_words))
     if not code or (may_be_fine and code not in _CANNOT_START):
@@ -108,23 +102,23 @@ def allow_more(config: Config) -> str:
 
 
 @contextmanager
-def _site(config: Config, repo: Path | None) -> Iterator[Site]:
+def site(config: Config, repo: Path | None) -> Iterator[Site]:
     """With no repo, in an empty folder."""
     with tempfile.TemporaryDirectory(prefix="bifrost-doctor-") as temporary:
         scratch = Path(temporary).resolve()
         folder = repo or scratch / "empty-folder"
         folder.mkdir(exist_ok=True)
         # Or each trial would look through every other repo for files to hide.
-        narrow = replace(config, workspace=folder)
+        narrow = replace(config, workspace=repo) if repo else config
         run_id = secrets.token_hex(16)
-        yield Site(narrow, "doctor", folder, folder, scratch, "bubblewrap", run_id, 0)
+        yield Site(narrow, "doctor", folder, folder, scratch, sandbox.NAME, run_id, 0)
 
 
-def _logs(site: Site) -> tuple[Path, Path]:
+def logs(site: Site) -> tuple[Path, Path]:
     return site.scratch / "stdout", site.scratch / "stderr"
 
 
-def _run(trial: Command) -> tuple[int | None, str]:
+def run(trial: Command) -> tuple[int | None, str]:
     """Its exit code and last words. The code is None if it had started, and was still running."""
     ended = command.run_within(trial, _PATIENCE_SECONDS)
     printed = tail_of(trial.stderr, 4000).strip() or tail_of(trial.stdout, 4000).strip()

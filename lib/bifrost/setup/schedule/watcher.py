@@ -12,7 +12,7 @@ from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import read_small
 from bifrost.base.system.programs import find
-from bifrost.process import bubblewrap
+from bifrost.process import sandbox
 from bifrost.process.spawn import installed_command
 from bifrost.setup import shell_variables
 from bifrost.work.agents import registry
@@ -60,7 +60,7 @@ def _programs(config: Config) -> Iterator[str]:
         # Most agents are scripts that look for `node` on the PATH.
         if line := re.match(rb"#!\s*\S*/env\s+(?:-\S+\s+)*(\S+)", read_small(program, 200)):
             yield os.fsdecode(line[1])
-    yield from ("git", bubblewrap.PROGRAM, *config.launcher[:1], *config.notify_command[:1])
+    yield from ("git", sandbox.PROGRAM, *config.launcher[:1], *config.notify_command[:1])
 
 
 def _folders(names: Iterable[str]) -> list[str]:

@@ -10,7 +10,7 @@ from bifrost.spool.records.changes import (
     UncarriedChange,
 )
 from bifrost.spool.records.common import Confinement, EndStatus, Stored, Verdict
-from bifrost.spool.records.run import Start
+from bifrost.spool.records.run import Start, Traffic
 from bifrost.spool.records.verification import CommandRecord, ProofKind, Verification, VerifyStatus
 
 
@@ -46,6 +46,7 @@ class UnsealedResult(TypedDict):
     verdict: Verdict
     proof: NotRequired[ProofKind | None]
     confinement: Confinement
+    network: NotRequired[Traffic]
     # None if it ended before its first snapshot.
     base: NotRequired[Start | None]
     changed_files: list[ChangedFile]

@@ -19,6 +19,19 @@ class Runtime(Stored):
     warnings: NotRequired[list[str]]
 
 
+class Hosts(Stored):
+    hosts: list[str]
+
+
+class Traffic(TypedDict):
+    """The hosts that a task's programs asked the sandbox for."""
+
+    reached: list[str]
+    refused: list[str]
+    # Allowed, but they gave no answer.
+    unreachable: list[str]
+
+
 class Start(Stored):
     commit: str | None
     branch: str | None

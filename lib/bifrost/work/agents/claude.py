@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from bifrost.base.config import Agent
 from bifrost.base.documents import Json
-from bifrost.work.agents.clouds import AWS, AZURE, GOOGLE, Cloud, is_on, read_settings
+from bifrost.work.agents.clouds import AWS, AZURE, GOOGLE, PROVIDERS, Cloud, is_on, read_settings
 from bifrost.work.agents.profile import UNFINISHED, Job, Launch, Profile, Reader, Report, State
 from bifrost.work.agents.steps import Step, text_of, tool_call, total
 
@@ -19,6 +19,7 @@ _HOME = State(
     ("CLAUDE_CONFIG_DIR", ".claude"),
     conversations=("projects",),
     sign_in=(".credentials.json",),
+    settings=("settings.json",),
     lock_folders=(".oauth_refresh.lock", "mcp-refresh-*.lock"),
     fresh=(
         *("backups", "debug", "file-history", "history.jsonl", "ide", "plans", "rm-guard"),
@@ -92,6 +93,7 @@ PROFILE = Profile(
     sign_in="run `claude auth login`, or set ANTHROPIC_API_KEY",
     state=(_HOME, State(".claude.json", is_file=True)),
     variables=("ANTHROPIC_*", "CLAUDE_CODE_*", "CLAUDE_CONFIG_DIR"),
+    hosts=lambda *_: PROVIDERS["anthropic"],
     model_options=("--effort", "--fallback-model", "--max-budget-usd", "--settings", "--bare"),
     clouds=clouds,
     resumes_elsewhere=True,

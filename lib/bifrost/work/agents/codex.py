@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from bifrost.base.config import Agent
 from bifrost.base.documents import Json
-from bifrost.work.agents.clouds import AWS, AZURE, Cloud, read_settings
+from bifrost.work.agents.clouds import AWS, AZURE, PROVIDERS, Cloud, read_settings
 from bifrost.work.agents.profile import UNFINISHED, Job, Launch, Profile, Reader, Report, State
 from bifrost.work.agents.steps import Step
 
@@ -19,6 +19,7 @@ HOME = State(
     # Without one that lasts, it would index all of the user's conversations at every start.
     database=("CODEX_SQLITE_HOME", "bifrost"),
     sign_in=("auth.json", ".credentials.json"),
+    settings=("*config.toml", ".env"),
     lock_files=("mcp-oauth-locks/*.lock",),
     fresh=("*.sqlite*", "*.jsonl", "tmp", ".tmp", "log", "shell_snapshots", "*-locks"),
 )
@@ -71,6 +72,14 @@ def clouds(agent: Agent, env: Mapping[str, str]) -> Iterator[Cloud]:
             yield AZURE
 
 
+def hosts(agent: Agent, env: Mapping[str, str]) -> Iterator[str]:
+    yield from PROVIDERS["openai"]
+    with suppress(ValueError, AttributeError, TypeError):
+        chosen = _own_settings(agent, env).get("model_provider")
+        local = {"ollama": "localhost:11434", "lmstudio": "localhost:1234"}
+        yield from (at for name, at in local.items() if name == chosen or "--oss" in agent.args)
+
+
 def _own_settings(agent: Agent, env: Mapping[str, str]) -> Json:
     home = HOME.place(env)
     settings = tomllib.loads(read_settings(home / "config.toml"))
@@ -94,7 +103,7 @@ def _lay_over(settings: Json, upper: Json) -> None:
             settings[key] = value
 
 
-def uses_bubblewrap(agent: Agent) -> bool:
+def has_own_sandbox(agent: Agent) -> bool:
     unconfined = ("danger-full-access", "--dangerously-bypass", "--yolo")
     return not any(word in argument for argument in agent.args for word in unconfined)
 
@@ -146,8 +155,9 @@ PROFILE = Profile(
     sign_in="run `codex login`",
     state=(HOME,),
     variables=("CODEX_*", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+    hosts=hosts,
     model_options=("--oss", "--local-provider", "--profile", "-p ", "-c model", "--config model"),
     clouds=clouds,
     resumes_elsewhere=True,
-    uses_bubblewrap=uses_bubblewrap,
+    has_own_sandbox=has_own_sandbox,
 )

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bifrost.base.text import clip, tail_of
-from bifrost.process import bubblewrap
+from bifrost.process import sandbox
 from bifrost.work.agents import output, registry
 from bifrost.work.agents.profile import Job, Report
 from bifrost.work.agents.reset_times import reset_in
@@ -104,10 +104,10 @@ def own_sandbox_failed(job: Job, steps: Sequence[Step]) -> Outcome | None:
     failed = {step.call_id for step in steps if step.kind == "failed"}
     if job.sandboxed or any(step.kind == "runs" and step.call_id not in failed for step in steps):
         return None
-    if not registry.needs_of(job.agent).uses_bubblewrap(job.agent) or not bubblewrap.is_forbidden():
+    if not registry.needs_of(job.agent).has_own_sandbox(job.agent) or not sandbox.is_forbidden():
         return None
     error = f"The agent {job.agent.name!r} could do nothing, since its own sandbox does not work"
-    return Outcome("failed", "sandbox_unavailable", f"{error}: {bubblewrap.obstacle()}")
+    return Outcome("failed", "sandbox_unavailable", f"{error}: {sandbox.obstacle()}")
 
 
 def refused(job: Job, edit: str) -> Outcome:

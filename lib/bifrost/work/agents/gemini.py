@@ -28,6 +28,7 @@ _MOVED_BY = ("GEMINI_CLI_HOME", "")
 # Its settings may hold comments, so they are searched and not parsed.
 _AUTH_TYPE = re.compile(r'^(?!\s*//).*"selected(?:Auth)?Type"\s*:\s*"([\w-]+)"', re.M)
 _USE_VERTEX = "GOOGLE_GENAI_USE_VERTEXAI"
+_SERVICES = ("generativelanguage", "cloudcode-pa", "oauth2", "www")
 _NO_ANSWER = "The provider gave no answer."
 
 
@@ -107,11 +108,13 @@ PROFILE = Profile(
             _MOVED_BY,
             conversations=("tmp",),
             sign_in=("oauth_creds.json", "mcp-oauth-tokens.json"),
+            settings=("settings.json", ".env"),
             fresh=("history",),
         ),
         # Programs that it downloads and later runs lie among the conversations.
         State(".gemini/tmp/bin", _MOVED_BY),
     ),
     variables=("GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_CLOUD_*", "GOOGLE_GEMINI_*", "GOOGLE_GENAI_*"),
+    hosts=lambda *_: (f"{service}.googleapis.com" for service in _SERVICES),
     clouds=clouds,
 )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bifrost.base.documents import Json
+from bifrost.work.agents.clouds import PROVIDERS
 from bifrost.work.agents.profile import UNFINISHED, Job, Launch, Profile, Reader, Report, State
 from bifrost.work.agents.steps import Step, text_of, tool_call, total
 
@@ -72,10 +73,12 @@ PROFILE = Profile(
             ("GROK_HOME", ".grok"),
             conversations=("sessions",),
             sign_in=("auth.json", "mcp_credentials.json"),
+            settings=("config.toml",),
             lock_files=("auth.json.lock",),
             fresh=("*.db*", "*.lock", "grove", "logs"),
         ),
     ),
     variables=("XAI_*", "GROK_*"),
+    hosts=lambda *_: (*PROVIDERS["xai"], "cli-chat-proxy.grok.com"),
     model_options=("--reasoning-effort", "--max-turns"),
 )

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from bifrost.base.config import Agent
 from bifrost.base.documents import Json
-from bifrost.work.agents.clouds import AWS, AZURE, GOOGLE, Cloud, read_settings
+from bifrost.process.sandbox.hosts import entry_for
+from bifrost.work.agents.clouds import AWS, AZURE, GOOGLE, PROVIDERS, Cloud, read_settings
 from bifrost.work.agents.profile import UNFINISHED, Job, Launch, Profile, Reader, Report, State
 from bifrost.work.agents.steps import Step, text_of, tool_call, total
 
@@ -19,7 +20,8 @@ _DATA = State(
     sign_in=("auth.json", "mcp-auth.json"),
     fresh=("*.db*", "log", "snapshot", "repos", "tool-output", "storage"),
 )
-_CONFIG = State(".config/opencode", ("XDG_CONFIG_HOME", ".config"))
+_CONFIG = State(".config/opencode", ("XDG_CONFIG_HOME", ".config"), settings=("opencode.json*",))
+_CACHE = State(".cache/opencode", ("XDG_CACHE_HOME", ".cache"))
 _CLOUDS = {"amazon-bedrock": AWS, "google-vertex": GOOGLE, "azure": AZURE}
 # Its settings may hold comments, so they are searched and not parsed.
 _MODEL = re.compile(r'^(?!\s*//).*?"model"\s*:\s*"([^"]+)"', re.M)
@@ -53,11 +55,27 @@ def _with_a_reader(settings: str) -> str:
     return json.dumps(reader)
 
 
-def clouds(agent: Agent, env: Mapping[str, str]) -> Iterator[Cloud]:
+def _models(agent: Agent, env: Mapping[str, str]) -> list[str]:
     files = (_CONFIG.place(env) / f"opencode.{ending}" for ending in ("json", "jsonc"))
     settings = "\n".join([env.get(_SETTINGS, ""), *map(read_settings, files)])
     given = [agent.model] if agent.model else agent.option_values("--model", "-m")
-    models = given or _MODEL.findall(settings)
+    return given or _MODEL.findall(settings)
+
+
+def hosts(agent: Agent, env: Mapping[str, str]) -> Iterator[str]:
+    """Its own, and those of the providers that the user chose or signed in to."""
+    yield from ("opencode.ai", "models.opencode.ai")
+    chosen = {model.partition("/")[0] for model in _models(agent, env)}
+    with suppress(ValueError, TypeError):
+        chosen.update(json.loads(read_settings(_DATA.place(env) / "auth.json")))
+    yield from (host for name in chosen for host in PROVIDERS.get(name, ()))
+    with suppress(ValueError, AttributeError, TypeError):
+        catalogue = json.loads(read_settings(_CACHE.place(env) / "models.json"))
+        yield from filter(None, (entry_for(catalogue.get(n, {}).get("api", "")) for n in chosen))
+
+
+def clouds(agent: Agent, env: Mapping[str, str]) -> Iterator[Cloud]:
+    models = _models(agent, env)
     return (c for name, c in _CLOUDS.items() if any(model.startswith(name) for model in models))
 
 
@@ -110,10 +128,11 @@ PROFILE = Profile(
     state=(
         _DATA,
         _CONFIG,
-        State(".cache/opencode", ("XDG_CACHE_HOME", ".cache")),
+        _CACHE,
         State(".local/state/opencode", ("XDG_STATE_HOME", ".local/state"), fresh=("locks",)),
     ),
     variables=("OPENCODE_*", *(f"{provider}_API_KEY" for provider in _PROVIDERS)),
+    hosts=hosts,
     model_options=("--variant",),
     clouds=clouds,
 )

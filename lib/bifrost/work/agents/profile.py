@@ -110,6 +110,8 @@ class State:
     conversations: tuple[str, ...] = ()
     # JSON files whose tokens are shared with the user and with other tasks.
     sign_in: tuple[str, ...] = ()
+    # The files in which the user names providers and MCP servers. A name may hold `*`.
+    settings: tuple[str, ...] = ()
     # Entries that each run starts without, and may make for itself. A name may hold `*`.
     fresh: tuple[str, ...] = ()
     # A variable, and the place among the conversations to which it sends the agent's database.
@@ -121,10 +123,13 @@ class State:
     lock_folders: tuple[str, ...] = ()
     lock_files: tuple[str, ...] = ()
 
-    def place(self, env: Mapping[str, str]) -> Path:
+    def named(self, env: Mapping[str, str]) -> Path:
         if self.moved_by and (base := env.get(self.moved_by[0])):
-            return Path(base, Path(self.path).relative_to(self.moved_by[1])).resolve()
-        return Path(env.get("HOME") or Path.home(), self.path).resolve()
+            return Path(base, Path(self.path).relative_to(self.moved_by[1])).absolute()
+        return Path(env.get("HOME") or Path.home(), self.path)
+
+    def place(self, env: Mapping[str, str]) -> Path:
+        return self.named(env).resolve()
 
 
 @dataclass(frozen=True)
@@ -149,12 +154,14 @@ class Profile:
     # What the sandbox must let through. A variable's name may hold `*`.
     state: tuple[State, ...] = ()
     variables: tuple[str, ...] = ()
+    # Its provider and its sign-in, as sandboxAllow.hosts would name them.
+    hosts: Callable[[Agent, Mapping[str, str]], Iterable[str]] = lambda _agent, _env: ()
     # How the options begin that choose a provider or tune the model, besides --model and -m.
     model_options: tuple[str, ...] = ()
     # The cloud providers that the owner's variables and settings choose. Never a repo's.
     clouds: Callable[[Agent, Mapping[str, str]], Iterable[Cloud]] = lambda _agent, _env: ()
-    # Whether, outside our sandbox, it confines its own commands with bubblewrap.
-    uses_bubblewrap: Callable[[Agent], bool] = lambda _agent: False
+    # Whether, outside our sandbox, it confines its own commands as ours would.
+    has_own_sandbox: Callable[[Agent], bool] = lambda _agent: False
     # Whether a conversation can go on in another folder. Some would work in the first one.
     resumes_elsewhere: bool = False
 

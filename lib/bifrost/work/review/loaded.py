@@ -20,9 +20,9 @@ from bifrost.spool import stored
 from bifrost.spool.layout import STATES, Document, Record, Spool, State, Task
 from bifrost.spool.records.audit import Audit, Check, notes
 from bifrost.spool.records.changes import Changes, FileStats
-from bifrost.spool.records.common import Verdict
+from bifrost.spool.records.common import Confinement, Verdict
 from bifrost.spool.records.decision import Choice, Decision
-from bifrost.spool.records.run import Start, Usage
+from bifrost.spool.records.run import Start, Traffic, Usage
 from bifrost.spool.records.status import Status
 from bifrost.spool.records.verification import Proof, Verification
 from bifrost.work.task import start, status
@@ -124,6 +124,20 @@ class LoadedTask:
         """Of each attempt's agent, and the checker."""
         checker = self.folder.load_if_sound(stored.CHECKER)
         return total_usage([*self.folder.load_attempts(stored.AGENT), checker or {}])
+
+    @cached_property
+    def confinement(self) -> Confinement | None:
+        """None until it has begun."""
+        runtime = self.folder.load_if_sound(stored.RUNTIME)
+        return runtime["confinement"] if runtime else None
+
+    @property
+    def is_unconfined(self) -> bool:
+        return self.confinement == "none"
+
+    @cached_property
+    def traffic(self) -> Traffic | None:
+        return result.get("network") if (result := self.evidence(stored.RESULT)) else None
 
     @cached_property
     def decision(self) -> Decision | None:

@@ -24,6 +24,7 @@ PROOFS: dict[ProofKind | None, str] = {
     "red_to_green": "Proof: a test went from red to green.",
     "none": "No test notices this change.",
 }
+UNCONFINED = "No sandbox: the agent had all your rights, and could have forged this evidence."
 # The standing whose colour each state of a Herdr pane takes.
 PANE_STANDINGS = {"blocked": "look", "done": "accept", "working": "running"}
 _PHASES = {

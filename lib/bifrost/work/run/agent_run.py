@@ -1,6 +1,5 @@
 """One run of the agent, and agent.json, which records what it said of itself."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,8 +7,7 @@ from bifrost.base.config import Agent
 from bifrost.base.errors import Blocked
 from bifrost.base.files import write_text
 from bifrost.base.text import clip
-from bifrost.process.bubblewrap import Mount
-from bifrost.process.command import Exit, Stop
+from bifrost.process.command import Command, Exit, Stop
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.run import AgentReport
@@ -18,10 +16,9 @@ from bifrost.work.agents.profile import Job, Reader, Report
 from bifrost.work.agents.steps import Step
 from bifrost.work.run.kind import Run
 from bifrost.work.run.supervisor import Supervisor
-from bifrost.work.sandbox import cloud_files
+from bifrost.work.sandbox import agent_access, refusals
 from bifrost.work.sandbox.sign_in import SignIns
 from bifrost.work.sandbox.site import Site
-from bifrost.work.sandbox.state import StateCopy
 from bifrost.work.task import outcome
 from bifrost.work.task.outcome import Outcome
 from bifrost.work.task.request import Request
@@ -105,6 +102,9 @@ def _run_once(
         return launch(site, supervisor, replace(job, session_id=None), logs, earlier)
     totals = _take_out_earlier_runs(report, reader, earlier if job.session_id else {})
     result = _outcome(site, job, ended, report, steps, logs[1])
+    if result.status == "failed" and result.reason in ("agent_failed", "timeout"):
+        cause = refusals.explained(site, result.error or "", ended.hosts("refused"))
+        result = replace(result, error=f"{result.error}{cause}")
     return result, _as_record(report, ended.code, totals)
 
 
@@ -165,28 +165,10 @@ def _start(
     launch = registry.profile_of(job.agent).launch(job)
     wanted = {**site.environment(job.agent), **launch.env}
     env = {name: value for name, value in wanted.items() if value is not None}
-    states = [*registry.needs_of(job.agent).state, *cloud_files.states(site.config, job.agent)]
-    state_copy = StateCopy(states, env, site.scratch)
-    mounts = {}
-    if site.sandboxed:
-        mounts = cloud_files.mounts(site.config, job.agent, site.settings)
-        mounts |= state_copy.mounts(sign_ins) | _state_in_config(job)
-        env |= state_copy.variables()
-        mounts |= state_copy.without_history() if site.keeps_secrets else {}
-    command = site.command(
-        launch.argv, env, logs, stdin=launch.stdin, mounts=mounts, read_only=job.read_only
-    )
+    plain = Command(launch.argv, site.cwd, env, *logs, launch.stdin)
+    command = agent_access.command(site, job.agent, plain, sign_ins, read_only=job.read_only)
     with sign_ins.shared() as refreshing:
         return supervisor.run(replace(command, busy_mark=refreshing))
-
-
-def _state_in_config(job: Job) -> dict[Path, Mount]:
-    base = job.config.path.parent
-    paths = [(base / os.path.expanduser(name)).resolve() for name in job.agent.state_paths]
-    for path in paths:
-        if not path.exists():
-            path.mkdir(mode=0o700, parents=True)
-    return {path: Mount(path, writable=True) for path in paths}
 
 
 def _earlier_totals(task: Task, request: Request) -> Totals:

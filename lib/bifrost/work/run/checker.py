@@ -99,7 +99,8 @@ def work(config: Config, task: Task, borrowed: Sequence[str]) -> None:
     """In the checker's own process."""
     request, tests, used = Request.of(task), {}, None
     site = in_a_copy(_site_of(Site.of(config, task, request)), borrowed)
-    supervisor = Supervisor(request.timeout_seconds, parent=task.load(stored.RUNTIME)["runner_pid"])
+    runner = task.load(stored.RUNTIME)["runner_pid"]
+    supervisor = Supervisor(request.timeout_seconds, parent=runner, task=task)
     prompt = checker_prompt.build(task.load(stored.PLAN), request.verify_commands)
     task.write(_PROMPT, prompt)
     before = _paths_in(site)

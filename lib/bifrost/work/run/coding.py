@@ -26,7 +26,7 @@ from bifrost.work.run.kind import EarlierAttempt, Run
 from bifrost.work.run.origin import Origin
 from bifrost.work.run.verify import handover
 from bifrost.work.run.verify import report as verify_report
-from bifrost.work.sandbox.site import Site
+from bifrost.work.sandbox.site import Site, require_sandbox
 from bifrost.work.task import outcome
 from bifrost.work.task.outcome import Outcome
 from bifrost.work.task.request import Request
@@ -37,7 +37,9 @@ class CodingTask:
         self._recorder: Recorder | None = None
 
     def admit(self, config: Config, request: Request, plan: Plan) -> Path:
-        return submit.allowed(config, request.as_json(), plan).repo
+        repo = submit.allowed(config, request.as_json(), plan).repo
+        require_sandbox(config)
+        return repo
 
     def site(self, config: Config, task: Task, request: Request) -> Site:
         site = Site.plan(config, task, request)

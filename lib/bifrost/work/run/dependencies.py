@@ -5,7 +5,7 @@ project's own set-up made from the patched manifests.
 """
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,13 +18,15 @@ from bifrost.base.text import tail_of
 from bifrost.evidence import laying
 from bifrost.process.log import MAX_LOG_BYTES, CappedLog
 from bifrost.spool.layout import Task
+from bifrost.work.run import registries
 from bifrost.work.run.supervisor import Supervisor
-from bifrost.work.sandbox import copying, digest
+from bifrost.work.sandbox import copying, digest, refusals
 from bifrost.work.sandbox.dependencies import layers, ledger, pins, projects, relocation
 from bifrost.work.sandbox.dependencies.layers import Layer
 from bifrost.work.sandbox.dependencies.ledger import Ledger, Stage
 from bifrost.work.sandbox.dependencies.projects import Manifest
 from bifrost.work.sandbox.dependencies.survey import Survey
+from bifrost.work.sandbox.machine import Machine
 from bifrost.work.sandbox.site import Site
 from bifrost.work.sandbox.toolchains.needs import Needs, Project
 from bifrost.work.task import outcome
@@ -46,12 +48,32 @@ def survey(site: Site, verify_commands: Sequence[str] = ()) -> list[Path]:
     """Look at what the user has. Returns the task's dependency folders, which are not source."""
     granted = [(site.repo / os.path.expanduser(n)).resolve() for n in site.settings.sandbox_write]
     folders = (site.repo, site.users_top, site.config.spool_dir)
-    Survey(site.view, *folders, granted, verify_commands).take().save(site.scratch)
+    known, earlier = (
+        Survey(site.view, *folders, granted, verify_commands).take(),
+        ledger.load(site.scratch),
+    )
+    known.registries = earlier.registries if earlier else []
+    if site.sandboxed:
+        seed = Machine.of(site.config, site.repo, site.scratch, known.installed + known.caches).seed
+        known.stages[0].layers.append(Layer(str(Path.home().resolve()), [str(seed)]))
+    known.save(site.scratch)
     return site.dependency_folders
 
 
-def start(site: Site, supervisor: Supervisor) -> Outcome | None:
-    """Give a surveyed task what it starts with. Returns why it cannot go on, if it cannot."""
+def find_registries(site: Site, supervisor: Supervisor, trust: registries.Trust) -> None:
+    if site.sandboxed:
+        known = _ledger(site)
+        known.registries = registries.find(site, supervisor, known.questions, trust)
+        known.save(site.scratch)
+
+
+def start(
+    site: Site, supervisor: Supervisor, is_the_users: Callable[[], bool] = lambda: False
+) -> Outcome | None:
+    """Give a surveyed task what it starts with. Returns why it cannot go on, if it cannot.
+
+    `is_the_users` says whether the checkout holds nothing but a commit of the user's own.
+    """
     known, view = _ledger(site), site.view
     # Only those whose folder is in the checkout.
     names = [name.rstrip("/") for name in known.companions if (site.top / name).parent.is_dir()]
@@ -67,6 +89,7 @@ def start(site: Site, supervisor: Supervisor) -> Outcome | None:
     # The owner's commands say how a project gets an environment that the user's folder lacks.
     wanting = {n: m for n, m in manifests.items() if not owners or n in known.stages[0].declared}
     steps = [*_steps(site, known, wanting), *_settling(site, known, manifests)]
+    site = replace(site, is_open=bool(site.sandboxed and (steps or owners) and is_the_users()))
     if failure := _run(site, supervisor, steps):
         if failure.reason != "setup_failed":
             return failure
@@ -81,6 +104,7 @@ def start(site: Site, supervisor: Supervisor) -> Outcome | None:
         first = view.keep(first, ledger.store_in(site.scratch) / "stage-0")
         view.lay(first)
     known.stages = [Stage(_declared(_manifests(site, known)), first)]
+    known.registries = _ledger(site).registries
     known.save(site.scratch)
     return None
 
@@ -175,11 +199,14 @@ def drop(worktree: Path, scratch: Path) -> None:
 
 
 @contextmanager
-def remade(site: Site, supervisor: Supervisor, verify_commands: Sequence[str]) -> Iterator[None]:
+def remade(
+    site: Site, supervisor: Supervisor, verify_commands: Sequence[str], *, is_a_check: bool
+) -> Iterator[None]:
     """Give an ended task its dependencies again, for a while."""
     try:
         if site.isolated or site.sandboxed:
             survey(site, verify_commands)
+            find_registries(site, supervisor, registries.Trust(None if is_a_check else "HEAD"))
             if failure := start(site, supervisor):
                 raise BifrostError(failure.error or "")
             if cause := trouble(site):
@@ -259,6 +286,12 @@ def _run(site: Site, supervisor: Supervisor, steps: Sequence[_Step]) -> Outcome 
             log.unlink(missing_ok=True)
         ended = supervisor.run(site.setup_command(step.argv, site.top / step.root, logs))
         output = "".join(tail_of(path, MAX_LOG_BYTES) for path in logs)
+        if reached := ended.hosts("reached"):
+            output += f"[bifrost: it reached {', '.join(reached)}]\n"
+            if site.is_open:
+                known = _ledger(site)
+                known.registries += registries.learn(site, reached)
+                known.save(site.scratch)
         with (site.scratch / LOG).open("a", encoding="utf-8", errors="backslashreplace") as file:
             file.write(f"$ {command}\n{output}")
         if ended.stop:
@@ -267,5 +300,6 @@ def _run(site: Site, supervisor: Supervisor, steps: Sequence[_Step]) -> Outcome 
             said = tail_of(logs[1], 600) or tail_of(logs[0], 600)
             cause = ended.start_error or f"exit code {ended.code}: {said}"
             error = f"The setup command `{command}` failed ({cause.strip()})."
+            error += refusals.explained(site, said, ended.hosts("refused"))
             return Outcome("failed", "setup_failed", error)
     return None

@@ -3,7 +3,8 @@
 import os
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from bifrost.base.errors import BifrostError, Blocked
@@ -16,14 +17,17 @@ from bifrost.evidence.snapshot import Snapshotter
 from bifrost.evidence.store import Store
 from bifrost.evidence.walk import walk
 from bifrost.guard.sensitive import SensitivePaths
-from bifrost.process.bubblewrap import Mount
+from bifrost.process.command import Command
+from bifrost.process.sandbox.policy import Rule
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.changes import Snapshots
 from bifrost.spool.records.run import Start
 from bifrost.work.run import dependencies
 from bifrost.work.run.kind import Run
+from bifrost.work.run.registries import Trust
 from bifrost.work.run.supervisor import Supervisor
+from bifrost.work.sandbox import refusals
 from bifrost.work.sandbox.site import Site
 from bifrost.work.sandbox.worktree import creation
 from bifrost.work.sandbox.worktree.commits import AtCommit
@@ -39,6 +43,7 @@ class Origin:
     earlier: Task | None = None
     tree: str | None = None
     inherited: Inherited | None = None
+    trust: Trust = field(default_factory=Trust)
 
     @classmethod
     def of(cls, run: Run) -> "Origin":
@@ -77,19 +82,24 @@ class Origin:
         if not site.isolated and not site.sandboxed:
             return None
         places = dependencies.survey(site, verify_commands)
+        dependencies.find_registries(site, supervisor, self.trust)
+        commit = self.start["commit"] if self.start else None
+        is_the_users = cache(lambda: not self.earlier and self.trust.covers(site.users_top, commit))
         if site.isolated:
             supervisor.enter("preparing", "making its worktree")
             skip = [site.users_top / place.relative_to(site.top) for place in places]
             at_commit = self._commit(site.repo, site.users_top)
             creation.create(site.config, site.repo, site.top, site.scratch, skip, at_commit)
             for top, paths in at_commit.unfiltered.items() if at_commit else ():
-                if failure := run_filters(site, supervisor, top, paths):
+                if failure := run_filters(
+                    replace(site, is_open=is_the_users()), supervisor, top, paths
+                ):
                     return failure
             if self.earlier and self.tree:
                 written = _lay_tree(site, _store_of(self.earlier), self.tree)
                 bottom = [*start.ancestors(self.earlier), self.earlier][0]
                 self.inherited = Inherited(written, users_tree=_trees_of(bottom)["before"])
-        return dependencies.start(site, supervisor)
+        return dependencies.start(site, supervisor, is_the_users)
 
     def _commit(self, repo: Path, users_top: Path) -> AtCommit | None:
         """None if the user's folder is to be copied. A stored tree then corrects the copy."""
@@ -167,19 +177,18 @@ def run_filters(site: Site, supervisor: Supervisor, top: Path, paths: list[str])
     (scratch / "paths").write_bytes(nul_joined(paths))
     logs = (scratch / "stdout", scratch / "stderr")
     settings = ("-c", "core.splitIndex=false", "-c", f"core.hooksPath={os.devnull}")
-    command = site.command(
-        ["git", "-C", str(top), *settings, "checkout-index", "-fuz", "--stdin"],
-        site.environment() | {"GIT_INDEX_FILE": str(index)},
-        logs,
-        stdin=scratch / "paths",
-        mounts={writable: Mount(writable, writable=True)},
-    )
+    env = site.environment() | {"GIT_INDEX_FILE": str(index)}
+    argv = ["git", "-C", str(top), *settings, "checkout-index", "-fuz", "--stdin"]
+    network = site.network(env) if site.sandboxed else None
+    plain = Command(argv, site.folder, env, *logs, scratch / "paths", network=network)
+    command = site.command(plain, {writable: Rule(writable, writable=True)})
     ended = supervisor.run(command)
     if ended.stop:
         return outcome.stopped(ended.stop, round(site.time_limit))
     if ended.code != 0:
         cause = (ended.start_error or tail_of(logs[1], 600)).strip()
         error = f"Git's filters could not check out {listed(paths, 3)} from the base: {cause}"
+        error += refusals.explained(site, cause, ended.hosts("refused"))
         return Outcome("failed", "setup_failed", error)
     with open_regular(index, follow_links=False) as made, replacing(top / ".git" / "index") as file:
         shutil.copyfileobj(made, file)

@@ -15,7 +15,6 @@ from bifrost.spool.locks import Lock
 from bifrost.work.queue import admission, bases
 from bifrost.work.run import ending, lifecycle, recovery
 from bifrost.work.run.kind import KindOf
-from bifrost.work.sandbox.site import require_sandbox
 from bifrost.work.task import outcome
 from bifrost.work.task.outcome import Outcome
 from bifrost.work.task.request import Request
@@ -108,7 +107,6 @@ def _objection(config: Config, task: Task, kind_of: KindOf, from_server: bool) -
     try:
         # The config may have changed since, and anyone with the spool can write a task.
         repo = kind_of(request).admit(config, request, plan)
-        require_sandbox(config)
     except BifrostError as refusal:
         return outcome.refused(refusal, "refused")
     if repo != request.repo:

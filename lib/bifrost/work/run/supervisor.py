@@ -15,6 +15,7 @@ from bifrost.spool import signals
 from bifrost.spool.layout import Task
 from bifrost.spool.records.status import Attempt, Phase
 from bifrost.work.run.patience import NOTHING_TO_RECORD, RECORDING, VERIFIER, Patience
+from bifrost.work.task import traffic
 from bifrost.work.task.status import StatusWriter
 
 T = TypeVar("T")
@@ -28,9 +29,11 @@ class Supervisor:
         time_limit: float,
         say: Callable[[Phase, str], None] = lambda *_: None,
         parent: int | None = None,
+        task: Task | None = None,
     ) -> None:
+        """The hosts that the programs ask for go on the `task`'s record."""
         self.time = clock.Countdown(time_limit)
-        self._say, self._parent = say, parent
+        self._say, self._parent, self._serves = say, parent, task
 
     def enter(self, phase: Phase, command: str | None = None) -> None:
         self._say(phase, command or "")
@@ -49,7 +52,12 @@ class Supervisor:
         return Stop.TIMEOUT if self.time.is_over else None
 
     def run(self, command: Command) -> Exit:
-        return run(command, self.reason_to_stop)
+        return self._noted(run(command, self.reason_to_stop))
+
+    def _noted(self, ended: Exit) -> Exit:
+        if self._serves:
+            traffic.note(self._serves, ended.traffic)
+        return ended
 
 
 class TaskSupervisor(Supervisor):
@@ -58,7 +66,7 @@ class TaskSupervisor(Supervisor):
     def __init__(
         self, task: Task, lock_fd: int, time_limit: float, parent: int | None = None
     ) -> None:
-        super().__init__(time_limit, parent=parent)
+        super().__init__(time_limit, parent=parent, task=task)
         self.patience = Patience(task, self.reason_to_stop, NOTHING_TO_RECORD)
         self._task, self._lock_fd, self._writer = task, lock_fd, StatusWriter(task)
         # During our own steps, the heartbeat comes from another thread.
@@ -108,7 +116,7 @@ class TaskSupervisor(Supervisor):
             ended = run(command, self.tick, hold_fds=[self._lock_fd])
             if ended.code is not None:
                 self.patience.renew()
-        return ended
+        return self._noted(ended)
 
     def watch(self, step: Callable[[], T]) -> T:
         """Run steps of our own. Soon after there is a reason to stop, they raise CutShort."""

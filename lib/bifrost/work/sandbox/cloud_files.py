@@ -6,12 +6,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from bifrost.base.config import Agent, Config, RepoSettings
-from bifrost.process.bubblewrap import Mount
+from bifrost.process.sandbox.policy import Rule
 from bifrost.work.agents import clouds, registry
 from bifrost.work.agents.profile import State
+from bifrost.work.sandbox import programs
 
 
-def mounts(config: Config, agent: Agent, settings: RepoSettings) -> dict[Path, Mount]:
+def rules(config: Config, agent: Agent, settings: RepoSettings) -> dict[Path, Rule]:
     given = registry.given_to(config, agent)
     env = {**os.environ, **given}
     paths = [path for cloud in registry.clouds_of(config, agent) for path in cloud.credentials(env)]
@@ -19,7 +20,11 @@ def mounts(config: Config, agent: Agent, settings: RepoSettings) -> dict[Path, M
     # In a repo, a link could be an agent's, aimed at what it wants to see.
     sound = (p for p in paths if not p.is_relative_to(config.workspace) or p.resolve() == p)
     writable = {Path(os.path.expanduser(name)) for name in settings.sandbox_write}
-    return {p.resolve(): Mount(p.resolve(), p in writable) for p in sound if os.path.exists(p)}
+    found: dict[Path, Rule] = {}
+    for path in filter(os.path.exists, sound):
+        links, real = programs.trail(path)
+        found |= links | {real: Rule(real, path in writable)}
+    return found
 
 
 def states(config: Config, agent: Agent) -> list[State]:
@@ -29,7 +34,7 @@ def states(config: Config, agent: Agent) -> list[State]:
 
 
 def to_hide(config: Config, repo: Path) -> Iterator[Path]:
-    """The files that variables name. The usual places in the home folder are hidden anyway."""
+    """The files that variables name. They may lie in the workspace."""
     for_all = config.for_repo(repo).sandbox_env
     withheld = {
         name: value

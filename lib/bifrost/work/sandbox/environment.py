@@ -1,40 +1,53 @@
 """The variables that pass into the sandbox."""
 
+import os
+import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
+from pathlib import Path
 
-NETWORK = (
-    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
-    *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "*_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
+from bifrost.base.system.account import home_on_record
+from bifrost.work.sandbox import toolchains
+from bifrost.work.sandbox.package_settings import public_part
+
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "*_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+NETWORK = (*_PROXIES, *map(str.lower, _PROXIES), *_CERTIFICATES)
+# The sandbox shows what these name.
+_PLACES = (
+    *_CERTIFICATES,
+    *("SHELL", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "CC", "CXX", "JAVA_HOME", "DOTNET_ROOT"),
+    *("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "NODE_PATH", "GOROOT"),
+    *("GEM_HOME", "GEM_PATH", "RUSTUP_HOME", "UV_PYTHON_INSTALL_DIR", "PLAYWRIGHT_BROWSERS_PATH"),
+    *("GIT_CONFIG_SYSTEM", "GIT_EXEC_PATH", "GIT_TEMPLATE_DIR", "GIT_SSL_CAINFO"),
+    *("NVM_DIR", "VOLTA_HOME", "FNM_DIR", "SDKMAN_DIR", "*ENV_ROOT", "ASDF_*DIR", "MISE_DATA_DIR"),
 )
-# Who and where the user is, how to reach the network, and where toolchains lie. No credentials.
-_ALLOWED = (
-    *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "LC_*", "TZ", "TERM", "CI"),
-    *("NO_COLOR", "XDG_*_HOME", "XDG_*_DIRS", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "CC", "CXX"),
-    *NETWORK,
-    *("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE"),
-    *("NODE_PATH", "NVM_DIR", "VOLTA_HOME", "PNPM_HOME"),
-    *("CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "GOPATH", "GOROOT", "GOMODCACHE"),
-    *("GOFLAGS", "JAVA_HOME", "DOTNET_ROOT", "GEM_HOME", "GEM_PATH", "ASDF_*_DIR", "ASDF_DIR"),
-    # Where git finds its settings and programs, and who the user is to it.
-    *("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH"),
-    *("GIT_TEMPLATE_DIR", "GIT_SSL_CAINFO", "GIT_AUTHOR_*", "GIT_COMMITTER_*"),
-    # What version managers choose a version by.
-    *("ASDF_*_VERSION", "MISE_*_DIR", "MISE_*_VERSION", "MISE_ENV", "MISE_TRUSTED_CONFIG_PATHS"),
-    *("FNM_DIR", "NVM_BIN", "COREPACK_HOME", "SDKMAN_DIR", "*ENV_ROOT", "*ENV_VERSION"),
+# Who and where the user is, and which versions they use. No credentials.
+_OTHERS = (
+    *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "LC_*", "TZ", "TERM", "CI"),
+    *("NO_COLOR", "XDG_*_HOME", "XDG_*_DIRS", "PYTHONDONTWRITEBYTECODE", "PNPM_HOME", "NVM_BIN"),
+    *("CARGO_HOME", "RUSTUP_TOOLCHAIN", "GOPATH", "GOMODCACHE", "GOFLAGS", "*ENV_VERSION"),
+    *("GIT_CONFIG_NOSYSTEM", "GIT_AUTHOR_*", "GIT_COMMITTER_*"),
+    *("ASDF_*_VERSION", "MISE_*_VERSION", "MISE_ENV", "MISE_TRUSTED_CONFIG_PATHS"),
 )
-# The home folder is read-only, and these tools stop if they cannot write their cache.
-_PRIVATE = {
-    "TMPDIR": "/tmp",
-    "GOCACHE": "/tmp/.cache/go-build",
-    "npm_config_cache": "/tmp/.cache/npm",
-    "PIP_CACHE_DIR": "/tmp/.cache/pip",
-    "UV_CACHE_DIR": "/tmp/.cache/uv",
-}
+_SOURCES = tuple(name for toolchain in toolchains.ALL for name in toolchain.NEEDS.sources)
+
+
+def matching(env: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]:
+    return {name: env[name] for pattern in patterns for name in env if fnmatchcase(name, pattern)}
 
 
 def allowed(env: Mapping[str, str], also: Iterable[str]) -> dict[str, str]:
-    patterns = (*_ALLOWED, *also)
-    kept = {k: v for k, v in env.items() if any(fnmatchcase(k, pattern) for pattern in patterns)}
-    return _PRIVATE | kept
+    """The user's proxy is among them. `network.variables` puts the sandbox's own in its place."""
+    ours = {"TMPDIR": "/tmp"}
+    if Path.home() != home_on_record():  # Java does not go by HOME.
+        ours["JAVA_TOOL_OPTIONS"] = f'-Duser.home="{Path.home()}"'
+    sources = {name: public_part(value) for name, value in matching(env, _SOURCES).items()}
+    return ours | sources | matching(env, (*NETWORK, *_PLACES, *_OTHERS, *also))
+
+
+def places(env: Mapping[str, str]) -> list[str]:
+    """The paths of the toolchains and the addresses of the registries that variables name."""
+    paths = (path for text in matching(env, _PLACES).values() for path in text.split(os.pathsep))
+    sources = " ".join(matching(env, _SOURCES).values())
+    return [*paths, *re.findall(r"[^\s,|=]+", sources)]

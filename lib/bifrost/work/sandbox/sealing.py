@@ -1,27 +1,26 @@
-"""Mounts for a run that must leave nothing behind, since its tests are a secret."""
+"""Rules for a run that must leave nothing behind, since its tests are a secret."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 
-from bifrost.process import bubblewrap
-from bifrost.process.bubblewrap import Mount
+from bifrost.process import sandbox
+from bifrost.process.sandbox import policy
+from bifrost.process.sandbox.policy import HIDDEN, Rule, Rules
 
 
-def sealed(
-    table: Mapping[Path, Mount], throwaway: Collection[Path], desk: Path
-) -> dict[Path, Mount]:
+def sealed(rules: Rules, throwaway: Collection[Path], desk: Path) -> Rules:
     """Writes outside the `throwaway` folders go to `desk`, or where that cannot be, fail."""
-    result = dict(table)
-    for number, (path, mount) in enumerate(table.items()):
-        source = mount.source
-        if mount.writable and source and not any(map(source.is_relative_to, throwaway)):
-            result[path] = Mount(source)
-            if source.is_dir() and bubblewrap.can_overlay(source, desk):
+    result = dict(rules)
+    for number, (path, rule) in enumerate(rules.items()):
+        source = rule.source
+        if rule.writable and source and not any(map(source.is_relative_to, throwaway)):
+            result[path] = Rule(source)
+            if source.is_dir() and sandbox.can_layer(source, desk):
                 (desk / str(number)).mkdir(exist_ok=True)
-                result[path] = Mount(desk / str(number), True, (*mount.beneath, source))
+                result[path] = Rule(desk / str(number), True, (*rule.beneath, source))
     return result
 
 
-def hiding(table: Mapping[Path, Mount], folder: Path) -> dict[Path, Mount]:
-    kept = {path: mount for path, mount in table.items() if not path.is_relative_to(folder)}
-    return kept | {folder: Mount()} if folder.is_dir() else kept
+def hiding(rules: Rules, folder: Path) -> Rules:
+    kept = {path: rule for path, rule in rules.items() if not path.is_relative_to(folder)}
+    return kept | {folder: HIDDEN} if folder.is_dir() and policy.is_shown(folder, kept) else kept

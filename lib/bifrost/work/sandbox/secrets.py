@@ -1,55 +1,92 @@
-"""Finding what the sandbox hides: the user's credentials and the workspace's sensitive files."""
+"""Finding the secrets among what the sandbox would otherwise show."""
 
 import os
-from collections.abc import Callable, Collection, Iterator
+import stat
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import platformdirs
-
-from bifrost.base.files import leads_to_a_folder
-from bifrost.base.system.account import home_on_record
+from bifrost.base.files import leads_to_a_folder, read_small
 from bifrost.guard.sensitive import SensitivePaths
+from bifrost.work.sandbox import home
 
-_IN_HOME = (
-    *(".ssh", ".gnupg", ".password-store", ".pki", ".netrc", ".git-credentials", ".vault-token"),
-    *(".aws", ".azure", ".kube", ".docker", ".oci", ".terraform.d", ".terraformrc", ".pulumi"),
-    *(".npmrc", ".yarnrc.yml", ".pypirc", ".gem/credentials", ".m2/settings.xml", ".s3cfg"),
-    *(".cargo/credentials", ".cargo/credentials.toml", ".gradle/gradle.properties", ".boto"),
-    *(".pgpass", ".my.cnf", ".env", ".cache/huggingface/token", ".mozilla", ".thunderbird"),
-    *(".bash_history", ".zsh_history", ".python_history", ".psql_history", ".mysql_history"),
-    *(".codex", ".claude", ".claude.json", ".gemini", ".grok", ".cursor", ".Xauthority"),
-)
-_IN_CONFIG = (
-    *("gh", "glab-cli", "hub", "gcloud", "doctl", "rclone", "op", "sops", "containers", "herdr"),
-    *("git/credentials", "github-copilot", "google-chrome", "chromium", "BraveSoftware", "Claude"),
-    *("microsoft-edge", "opencode", "bifrost", "safe-bifrost", "tunnel-client"),
-)
-_IN_DATA = ("keyrings", "kwalletd", "python_keyring", "opencode", "fish/fish_history")
-_IN_SYSTEM = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssl/private", "/etc/munge")
+# A toolchain's own settings, which may hold a token.
+_SETTINGS = ("npmrc", "pip.conf", ".condarc")
 # Packages ship certificates and sample keys that they need and that are no one's secret.
 _INSTALLED = frozenset({"node_modules", "site-packages", "__pycache__"})
 # Each folder above a hidden file costs a mount, so a deeper tree is hidden whole.
 _DEEPEST = 64
 
 
-def credentials() -> Iterator[Path]:
-    homes = {Path.home(), home_on_record()}
-    places = (
-        (homes, _IN_HOME),
-        ({platformdirs.user_config_path(), *(h / ".config" for h in homes)}, _IN_CONFIG),
-        ({platformdirs.user_data_path(), *(h / ".local/share" for h in homes)}, _IN_DATA),
-        # The spools of other workspaces, with their keys.
-        ({platformdirs.user_state_path()}, ("bifrost",)),
-    )
-    yield from (base / name for bases, names in places for base in bases for name in names)
-    yield from map(Path, _IN_SYSTEM)
-    yield from Path("/etc/ssh").glob("ssh_host_*_key")
+def _entries(folder: str | Path, depth: int) -> Iterator[os.DirEntry[str]]:
+    """Its paths to that depth. No link is followed."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            yield entry
+            if depth > 1 and entry.is_dir(follow_symlinks=False):
+                yield from _entries(entry.path, depth - 1)
+
+
+def _is_special(entry: os.DirEntry[str]) -> bool:
+    """Through a socket, a program acts with the rights of its listener."""
+    return not (entry.is_symlink() or entry.is_file() or entry.is_dir())
+
+
+def named_so(roots: Iterable[Path], depth: int) -> list[Path]:
+    """Those near the top of these folders, where a tool keeps its credentials."""
+    rules, found = SensitivePaths(_SETTINGS), []
+    for root in roots:
+        start = len(str(root.parent))
+        for entry in (each for each in _entries(root, depth) if not each.is_symlink()):
+            name = entry.path[start:].lstrip("/") + "/" * entry.is_dir()
+            if _is_special(entry) or (rules.rule_for(name) and not _is_a_certificate(entry.path)):
+                found.append(Path(entry.path))
+    return _outermost(found)
+
+
+def _is_a_certificate(path: str) -> bool:
+    return path.endswith(".pem") and b"PRIVATE KEY" not in read_small(path)
+
+
+def of_the_system() -> list[Path]:
+    """What it keeps from other users, but not from this one."""
+    found = {*named_so([Path("/opt")], 2)}
+    for entry in (*_entries("/etc", 4), *_entries("/opt", 2)):
+        with suppress(OSError):
+            is_private = not entry.is_symlink() and not entry.stat().st_mode & stat.S_IROTH
+            found |= {Path(entry.path)} if is_private and os.access(entry, os.R_OK) else set()
+    return _outermost(found)
+
+
+def _outermost(paths: Iterable[Path]) -> list[Path]:
+    found = set(paths)
+    return [path for path in found if found.isdisjoint(path.parents)]
+
+
+def in_the_home() -> Iterator[Path]:
+    """For a program that runs with no sandbox, and must be told each by name."""
+    for path in Path.home().glob(".*"):
+        is_secret = SensitivePaths().rule_for(path.name + "/" * path.is_dir())
+        yield from [path] if is_secret else named_so([path], 2)
+
+
+def linked_from_the_home(workspace: Path, own: Path) -> Iterator[Path]:
+    """Dotfiles that are kept in the workspace. In the task's `own` repo, only the secret ones."""
+    rules, base = SensitivePaths(), Path.home()
+    inner = (entry for name in (".ssh", ".aws", ".config") for entry in _entries(base / name, 2))
+    for entry in (*_entries(base, 1), *inner):
+        name = entry.path[len(str(base)) + 1 :]
+        if name.startswith(".") and entry.is_symlink():
+            real = Path(os.path.realpath(entry))
+            is_secret = rules.rule_for(name + "/" * real.is_dir())
+            if workspace in real.parents and (is_secret or not real.is_relative_to(own)):
+                yield real
 
 
 def out_of_sight(top: Path, spool: Path) -> Callable[[Path], bool]:
-    """Whether a real path lies in a hidden folder, other than one that holds the repo at `top`."""
-    places = filter(os.path.lexists, (*credentials(), spool))
+    """Whether a real path lies in the spool or a dot folder of the home, other than `top`'s."""
+    places = (spool, *(path for base in home.homes() for path in base.glob(".*")))
     hidden = [p for p in map(Path, map(os.path.realpath, places)) if not top.is_relative_to(p)]
     return lambda path: any(map(path.is_relative_to, hidden))
 
@@ -81,7 +118,7 @@ def survey(root: Path, rules: SensitivePaths, skip: Collection[Path]) -> Survey:
             name = folder + entry.name + "/" * leads_to_a_folder(entry)
             if entry.name == ".git":
                 found.git += [] if entry.is_symlink() else [Path(entry.path)]
-            elif rules.rule_for(name) or name.count("/") > _DEEPEST:
+            elif rules.rule_for(name) or name.count("/") > _DEEPEST or _is_special(entry):
                 found.sensitive.append(Path(entry.path))
             elif entry.is_dir(follow_symlinks=False):
                 folders.append(name)

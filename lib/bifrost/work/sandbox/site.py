@@ -5,7 +5,7 @@ import os
 import secrets
 import socket
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,20 +14,22 @@ from bifrost.base.config import Agent, Config, RepoSettings
 from bifrost.base.errors import Blocked
 from bifrost.base.files import remove_tree
 from bifrost.base.text import listed
-from bifrost.process import bubblewrap, tree
-from bifrost.process.bubblewrap import Mount
+from bifrost.process import sandbox, tree
 from bifrost.process.command import Command
+from bifrost.process.sandbox import policy
+from bifrost.process.sandbox.policy import Network, Policy, Rule, Rules
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.common import Confinement
 from bifrost.spool.records.run import Runtime
 from bifrost.work.agents import registry
 from bifrost.work.agents.nesting import TASK_VARIABLE
-from bifrost.work.sandbox import blanking, environment, sealing
+from bifrost.work.sandbox import environment, network, sealing
+from bifrost.work.sandbox.access import Access
 from bifrost.work.sandbox.dependencies import ledger, variables
 from bifrost.work.sandbox.dependencies.layers import View
 from bifrost.work.sandbox.dependencies.relocation import moved
-from bifrost.work.sandbox.mounts import MountTable
+from bifrost.work.sandbox.machine import Machine
 from bifrost.work.sandbox.worktree import creation, imports
 from bifrost.work.task.request import Request
 
@@ -37,15 +39,15 @@ _GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 
 
 def is_sandboxed(config: Config) -> bool:
-    return config.sandbox != "off" and bubblewrap.obstacle() is None
+    return config.sandbox != "off" and sandbox.obstacle() is None
 
 
 def require_sandbox(config: Config) -> None:
-    if config.sandbox == "required" and (obstacle := bubblewrap.obstacle()):
+    if config.sandbox != "off" and (obstacle := sandbox.obstacle()):
         raise Blocked(
             "sandbox_unavailable",
-            f"The config requires the sandbox, but {obstacle}",
-            f'Mend that, or set "sandbox": "auto" in {config.path.name} to run unconfined.',
+            f"Nothing runs without the sandbox, and {obstacle}",
+            f'Or set "sandbox": "off" in {config.path}, to give agents and tests all your rights.',
         )
 
 
@@ -76,8 +78,10 @@ class Site:
     held_back_folder: str | None = None
 
     copy: ScratchCopy | None = None
-    # In the sandbox, nothing that runs here leaves a file behind, and no test has the network.
+    # In the sandbox, nothing that runs here leaves a file behind, and no test reaches a host.
     sealed: bool = False
+    # A set-up of the user's own commit. It reaches any public host, and sees no other repo.
+    is_open: bool = False
 
     @classmethod
     def plan(cls, config: Config, task: Task, request: Request) -> "Site":
@@ -88,7 +92,7 @@ class Site:
             repo,
             folder=creation.folder_for(config, task.id, repo) if isolated else repo,
             scratch=task.scratch,
-            confinement="bubblewrap" if is_sandboxed(config) else "none",
+            confinement=sandbox.NAME if is_sandboxed(config) else "none",
             run_id=secrets.token_hex(16),
             time_limit=request.timeout_seconds,
             warnings=_warnings(config, repo),
@@ -211,80 +215,91 @@ class Site:
             env = variables.for_copy(env, self.scratch, self.folder, self.cwd)
         return env | {tree.MARKER: self.run_id, TASK_VARIABLE: self.task_id}
 
+    @property
+    def machine(self) -> Machine:
+        return Machine.of(self.config, self.repo, self.scratch)
+
+    def network(self, env: Mapping[str, str], more: Iterable[str] = (), proxy: str = "") -> Network:
+        """The project's registries, what the owner named, and `more`."""
+        known, mine, settings = ledger.load(self.scratch), self.machine, self.settings
+        hosts = [*(known.registries if known else ()), *mine.registries, *settings.sandbox_hosts]
+        hosts += [*more, *["*"] * self.is_open]
+        return network.of(hosts, settings.sandbox_ports, env, proxy or mine.proxy)
+
     def command(
         self,
-        argv: Sequence[str],
-        env: Mapping[str, str],
-        logs: tuple[Path, Path],
+        plain: Command,
+        rules: Rules | None = None,
+        shown: Rules | None = None,
         *,
-        stdin: Path | None = None,
-        mounts: Mapping[Path, Mount] | None = None,
-        network: bool = True,
         read_only: bool = False,
     ) -> Command:
-        if self.sandboxed:
-            table = self._mounts(env, mounts or {})
-            if read_only:
-                # But for LFS's private store, without which `git status` fails.
-                inside = [
-                    path
-                    for path in table
-                    if path.is_relative_to(self.top) and path.parts[-2:] != (".git", "lfs")
-                ]
-                table |= {path: Mount(table[path].source) for path in inside}
-            argv = bubblewrap.command_line(argv, self.folder, table, network=network)
-        return Command(argv, self.cwd, env, *logs, stdin)
+        """In the sandbox, if there is one. `rules` go over the site's, and `shown` under them."""
+        if not self.sandboxed:
+            return replace(plain, network=None)
+        table = dict(self.rules(rules or {}))
+        for path, rule in sorted((shown or {}).items()):
+            # Nothing that is hidden comes into sight, and nothing that is writable is frozen.
+            is_needed = policy.is_shown(path, table) != bool(rule.source or rule.link)
+            table |= {path: rule} if is_needed and path not in table else {}
+        for path, rule in table.items() if read_only else ():
+            # But for LFS's private store, without which `git status` fails.
+            if path.is_relative_to(self.top) and path.parts[-2:] != (".git", "lfs"):
+                table[path] = replace(rule, writable=False)
+        whole = Policy(table, self.folder, self.scratch / "sandbox", plain.network)
+        argv = sandbox.confined(plain.argv, plain.cwd, whole)
+        return replace(plain, argv=argv, env=network.variables(plain.env, plain.network))
 
-    def _mounts(self, env: Mapping[str, str], extra: Mapping[Path, Mount]) -> dict[Path, Mount]:
+    def rules(self, extra: Rules) -> Rules:
         self.inbox.mkdir(exist_ok=True)
-        given = [mount.source for mount in extra.values() if mount.source]
-        table, extra = self._mount_table, {self.inbox: Mount(self.inbox), **extra}
+        given = [rule.source for rule in extra.values() if rule.source]
+        access, view = self._access, self.view
+        rules: Rules = {**access.rules, self.inbox: Rule(self.inbox), **extra}
         if self.copy:
-            extra |= table.with_copy(self.copy.path, self.copy.borrowed)
-        view = self.view
-        mounts = view.over(table.mounts(env, extra))
+            rules = {**rules, **access.with_copy(self.copy.path, self.copy.borrowed)}
+        rules = self.machine.with_settings(view.over(rules))
         if self.held_back_folder:
-            mounts = sealing.hiding(mounts, Path(self.held_back_folder))
+            rules = sealing.hiding(rules, Path(self.held_back_folder))
         if self.sealed:
-            mounts = sealing.sealed(mounts, [self.files, view.own, *given], view.own / "sealed")
-        return blanking.merged(mounts, table.blank, self.config.workspace)
+            rules = sealing.sealed(rules, [self.files, view.own, *given], view.own / "sealed")
+        return rules
 
     def setup_command(self, argv: Sequence[str], cwd: Path, logs: tuple[Path, Path]) -> Command:
-        return self._in_the_project(Command(argv, cwd, self.environment(), *logs), {}, True)
+        env = self.environment()
+        reach = self.network(env) if self.sandboxed else None
+        return self._in_the_project(Command(argv, cwd, env, *logs, network=reach), {})
 
     def test_command(
         self, argv: Sequence[str], env: Mapping[str, str], logs: tuple[Path, Path], reports: Path
     ) -> Command:
         if self.isolated:
             argv = _retargeted(argv, self.repo, self.folder)
-        network = not self.sandboxed or (self.config.verify_network and not self.sealed)
-        if not network:
+        reach = self.network(env) if self.sandboxed and self.config.verify_network else None
+        if reach and self.sealed:
+            ports = self.settings.sandbox_ports
+            reach = Network(None, ports) if ports else None
+        if self.sandboxed and (reach is None or self.sealed):
             env = {**env, **variables.offline(self.scratch)}
-        command = Command(argv, self.folder, env, *logs)
-        return self._in_the_project(command, {reports: Mount(reports, writable=True)}, network)
+        command = Command(argv, self.folder, env, *logs, network=reach)
+        return self._in_the_project(command, {reports: Rule(reports, writable=True)})
 
-    def _in_the_project(
-        self, plain: Command, mounts: Mapping[Path, Mount], network: bool
-    ) -> Command:
-        if self.sandboxed:
-            table = self._mounts(plain.env, mounts)
-            argv = bubblewrap.command_line(plain.argv, plain.cwd, table, network=network)
-            return replace(plain, argv=argv)
-        if self.copy is None:
-            return plain
+    def _in_the_project(self, plain: Command, rules: Rules) -> Command:
+        if self.sandboxed or self.copy is None:
+            return self.command(plain, rules)
         argv = _retargeted(plain.argv, self.folder, self.cwd)
         return replace(plain, argv=argv, cwd=moved(plain.cwd, [(self.folder, self.cwd)]))
 
     def what_is_hidden(self) -> str:
         """A sentence for a task that failed, since a hidden file may be the cause."""
-        if not self.sandboxed or not (names := self._mount_table.hidden_in_the_folder):
+        if not self.sandboxed or not (names := self._access.hidden_in_the_folder):
             return ""
         return f" The sandbox hides {listed(names)}; sandboxAllow.read lets a file through."
 
     @property
-    def _mount_table(self) -> MountTable:
+    def _access(self) -> Access:
         # Made afresh, since a file to hide may have gone since the last program ran.
-        return MountTable(self.config, self.repo, self.folder, self.top, self.scratch)
+        places = self.repo, self.folder, self.top, self.scratch
+        return Access(self.config, *places, alone=self.is_open)
 
 
 def _retargeted(argv: Sequence[str], old: Path, new: Path) -> list[str]:
@@ -303,9 +318,12 @@ def _warnings(config: Config, repo: Path) -> list[str]:
     if is_sandboxed(config):
         linked = "The repo's .git is a link, which the sandbox cannot keep from being replaced."
         return [linked] if (repo / ".git").is_symlink() else []
-    found = []
-    if config.sandbox != "off":
-        found.append(f"The task ran without the sandbox: {bubblewrap.obstacle()}")
+    found = [unconfined(sandbox.obstacle() if config.sandbox != "off" else None)]
     if not config.verify_network:
         found.append("verifyNetwork is false, but only the sandbox can cut the tests' network.")
     return found
+
+
+def unconfined(obstacle: str | None) -> str:
+    cause = obstacle or 'the config says "sandbox": "off".'
+    return f"It ran without the sandbox, with all your rights: {cause}"

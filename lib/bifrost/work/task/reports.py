@@ -29,12 +29,13 @@ _ADVICE = {
 
 
 def write_result_page(task: Task, status: Status, changed: Changes, verify: Verification) -> None:
-    began = start.of(task)
+    began, runtime = start.of(task), task.load_if_sound(stored.RUNTIME)
     sections = [
         f"# Result of {task.id}",
         fenced(result.headline(status, changed, verify)),
         f"- Status: {status['status']}\n- Agent: {code(status['agent'])}\n"
         f"- Repo: {code(status['resolved_repo_path'])}\n- Verification: {verify['status']}"
+        + (f"\n- Sandbox: {runtime['confinement']}" if runtime else "")
         + (f"\n- Base: {code(start.words(began))}" if began else ""),
         _list("Changes", changed["changed_files"]) or "## Changes\n\nNone.",
         _list("Changes that the patch cannot carry", changed["changes_not_in_patch"]),

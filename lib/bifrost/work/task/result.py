@@ -10,7 +10,7 @@ from bifrost.spool.records.common import EndStatus
 from bifrost.spool.records.result import AgentReportIfAny, UnsealedResult
 from bifrost.spool.records.status import Status
 from bifrost.spool.records.verification import Verification
-from bifrost.work.task import start
+from bifrost.work.task import start, traffic
 
 _NEXT_STEPS = {
     "failed_verification": "Read get_test_log, then use retry_task with feedback.",
@@ -24,7 +24,7 @@ def build(task: Task) -> UnsealedResult:
     status, changed = task.load(stored.STATUS), task.load(stored.CHANGES)
     verify, runtime = task.load(stored.VERIFY), task.load_if_sound(stored.RUNTIME)
     errors = [status["error"]] if status["error"] else []
-    return {
+    result: UnsealedResult = {
         "summary": headline(status, changed, verify),
         "task_id": status["task_id"],
         "status": cast(EndStatus, status["status"]),
@@ -58,6 +58,9 @@ def build(task: Task) -> UnsealedResult:
         "known_issues": errors,
         "next_steps": [_NEXT_STEPS.get(status["status"], "Read audit_task, then get_diff.")],
     }
+    if hosts := traffic.of(task):
+        result["network"] = hosts
+    return result
 
 
 def _agent_report(task: Task) -> AgentReportIfAny:

@@ -14,7 +14,7 @@ from bifrost.spool.records.changes import ChangedFile, OutsideChange
 from bifrost.spool.records.common import Confinement, TaskStatus, Verdict
 from bifrost.spool.records.decision import Choice
 from bifrost.spool.records.result import Result
-from bifrost.spool.records.run import Start
+from bifrost.spool.records.run import Start, Traffic
 from bifrost.spool.records.status import Phase, Status
 from bifrost.spool.records.verification import (
     CommandRecord,
@@ -58,6 +58,7 @@ class Judgement(TypedDict, total=False):
     notes: list[str]
     failure_reason: str | None
     confinement: Confinement | None
+    network: Traffic
     proof_detail: str
     held_back: UnseenTests
     checker: UnseenTests
@@ -194,6 +195,8 @@ def _judgement(task: LoadedTask, result: Result | None) -> Judgement:
     found: Judgement = {}
     if result and "proof" in result["verify"]:
         found["proof_detail"] = result["verify"]["proof"]["detail"]
+    if result and "network" in result:
+        found["network"] = result["network"]
     for name in _UNSEEN:
         if result and name in result["verify"]:
             found[name] = result["verify"][name]

@@ -10,7 +10,7 @@ from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip, listed
 from bifrost.spool.layout import STATES, Spool
-from bifrost.spool.records.common import Verdict
+from bifrost.spool.records.common import Confinement, Verdict
 from bifrost.spool.records.decision import Choice
 from bifrost.spool.records.status import StatusCore
 from bifrost.spool.records.verification import ProofKind
@@ -26,6 +26,7 @@ class Listed(StatusCore):
     verdict: Verdict | None
     proof: ProofKind | None
     decision: Choice | None
+    confinement: Confinement | None
 
 
 def full_id(config: Config, given: str) -> str:
@@ -78,6 +79,7 @@ def as_listed(task: LoadedTask) -> Listed:
         "verdict": task.verdict,
         "proof": proof["kind"] if proof else None,
         "decision": task.choice,
+        "confinement": task.confinement,
     }
 
 

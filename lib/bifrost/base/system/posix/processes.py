@@ -106,6 +106,7 @@ class Family:
         env: Mapping[str, str],
         stdin: IO[bytes],
         sinks: Sequence[Callable[[bytes], None]],
+        keep_fds: Collection[int],
     ) -> None:
         adopt_orphans()
         self._alarm = Alarm()
@@ -119,6 +120,7 @@ class Family:
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
+            pass_fds=tuple(keep_fds),
             start_new_session=True,
             preexec_fn=_die_with_parent,
         )

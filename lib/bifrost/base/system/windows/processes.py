@@ -93,7 +93,9 @@ class Family:
         env: Mapping[str, str],
         stdin: IO[bytes],
         sinks: Sequence[Callable[[bytes], None]],
+        keep_fds: Collection[int],
     ) -> None:
+        assert not keep_fds, "Only a sandbox needs any."
         # We share the program's console, and so whatever it sends to all who are there.
         for number in (signal.SIGINT, signal.SIGBREAK):
             signal.signal(number, lambda *_: None)

@@ -9,7 +9,7 @@ from bifrost.base.commands import split_command, tidied
 from bifrost.base.config import Config, NoConfig, find_config, interpret, load_config
 from bifrost.base.errors import BifrostError, Blocked, InvalidFile
 from bifrost.evidence.repository import Repository, locate
-from bifrost.process import bubblewrap
+from bifrost.process import sandbox
 from bifrost.work.consult import checked_in
 from bifrost.work.consult.check.span import Span
 from bifrost.work.consult.grok import place
@@ -121,7 +121,7 @@ def start(
 def _for_a_check(config: Config, unconfined: bool) -> Config:
     if unconfined and config.sandbox == "required":
         raise BifrostError(f"{config.path} requires the sandbox.", "Leave out --no-sandbox.")
-    if not unconfined and (obstacle := bubblewrap.obstacle()):
+    if not unconfined and (obstacle := sandbox.obstacle()):
         raise Blocked(
             "sandbox_unavailable",
             f"A check runs code that may be a stranger's, and needs the sandbox, but {obstacle}",

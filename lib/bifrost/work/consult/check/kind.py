@@ -15,7 +15,8 @@ from bifrost.work.consult.check.advance import Advance
 from bifrost.work.run import coding, preparation, recording
 from bifrost.work.run.kind import EarlierAttempt, Run
 from bifrost.work.run.origin import Origin, run_filters
-from bifrost.work.sandbox.site import Site
+from bifrost.work.run.registries import Trust
+from bifrost.work.sandbox.site import Site, require_sandbox
 from bifrost.work.task import outcome
 from bifrost.work.task.outcome import Outcome
 from bifrost.work.task.request import Request, checked_repo
@@ -29,6 +30,7 @@ class CommitCheck:
                 "The settings that the check was started with are gone, and its sandbox with them.",
                 "Run `bifrost check` again.",
             )
+        require_sandbox(config)
         return checked_repo(config, request.repo_path)
 
     def site(self, config: Config, task: Task, request: Request) -> Site:
@@ -37,6 +39,8 @@ class CommitCheck:
 
     def attempt(self, run: Run, earlier: EarlierAttempt | None) -> Outcome:
         site, origin = run.site, Origin.of(run)
+        commits = run.request.base_commit or "", run.request.job["head_commit"]
+        origin.trust = Trust.beneath(site.repo, *commits)
         if failure := preparation.for_the_agent(run, origin):
             return failure
         advance = Advance.plan(site.top, run.request.job["head_commit"])

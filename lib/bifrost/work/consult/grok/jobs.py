@@ -11,7 +11,7 @@ import psutil
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip, listed
-from bifrost.process import bubblewrap, keeper, tree
+from bifrost.process import keeper, sandbox, tree
 from bifrost.spool import signals, stored
 from bifrost.spool.layout import STATES, Spool, Task
 from bifrost.spool.records.status import Status
@@ -164,7 +164,7 @@ def _processes(task: Task) -> list[int]:
     found, runtime = [], task.load_if_sound(stored.RUNTIME)
     for process in tree.marked(runtime["run_id"]) if runtime else ():
         with suppress(psutil.Error):
-            if process.name() != bubblewrap.PROGRAM:
+            if process.name() != sandbox.PROGRAM:
                 found.append((process.create_time(), process.pid))
     return [pid for _, pid in sorted(found)]
 

@@ -17,6 +17,7 @@ from bifrost.spool.records.consult import Answer, AnswerEvidence, JobSettings
 from bifrost.spool.records.status import Plan
 from bifrost.work.consult.grok import answer, conversations, permissions, probe, scopes, settings
 from bifrost.work.consult.grok.git_reader import GitReader
+from bifrost.work.consult.grok.place import require_a_sandbox
 from bifrost.work.consult.jobs import instructions, reading
 from bifrost.work.consult.jobs.disclosure import Disclosure
 from bifrost.work.run import agent_run, recording
@@ -36,6 +37,7 @@ _STUDY = "Study this repository's architecture, and review it."
 
 def _admit(config: Config, request: Request) -> Path:
     settings.tuning(config)
+    require_a_sandbox(config)
     return checked_repo(config, request.repo_path)
 
 

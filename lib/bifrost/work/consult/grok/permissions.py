@@ -21,7 +21,7 @@ def for_writing(config: Config, folder: Path) -> list[str]:
     allowed = ["Edit(./**)", *(f"Bash({c}{more})" for c in commands for more in ("", " *"))]
     rules = SensitivePaths(config.sensitive_paths)
     sensitive = secrets.survey(config.workspace, rules, [config.spool_dir]).sensitive
-    credentials = filter(Path.exists, secrets.credentials())
+    credentials = secrets.in_the_home()
     hidden = [p for p in (*sensitive, *credentials, *config.own_files) if p not in folder.parents]
     patterns = [*_NEVER, *(as_glob(p.as_posix()) + "/**" * p.is_dir() for p in hidden), "~*/**"]
     denied = [f"{tool}({pattern})" for pattern in patterns for tool in ("Read", "Edit")]

@@ -21,6 +21,7 @@ from bifrost.evidence.repository import Repository, locate
 from bifrost.guard.sensitive import SensitivePaths
 from bifrost.spool.intake import slug
 from bifrost.work.consult import checked_in
+from bifrost.work.sandbox.site import require_sandbox
 from bifrost.work.task.request import checked_repo
 
 
@@ -70,6 +71,12 @@ def _own_config(folder: Path, repository: Repository | None) -> Path:
 def config_of_jobs_here() -> Path | None:
     path = state_folder() / _own_config(Path.cwd(), locate(Path.cwd()))
     return path if path.is_file() else None
+
+
+def require_a_sandbox(config: Config) -> None:
+    """With no config of the user's, Grok's own will do where Bifrost's is missing."""
+    if not config.path.is_relative_to(state_folder()):
+        require_sandbox(config)
 
 
 def _digest(path: Path) -> str:

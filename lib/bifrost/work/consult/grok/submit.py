@@ -6,18 +6,17 @@ from contextlib import suppress
 
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip, start_of
-from bifrost.process import bubblewrap
+from bifrost.process import sandbox
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.consult import JobSettings, ReviewScope
 from bifrost.spool.writing import overlaps
 from bifrost.work.consult.grok import answer, conversations, probe, scopes, settings
 from bifrost.work.consult.grok.arguments import Arguments
 from bifrost.work.consult.grok.git_reader import GitReader
-from bifrost.work.consult.grok.place import JobContext
+from bifrost.work.consult.grok.place import JobContext, require_a_sandbox
 from bifrost.work.consult.jobs import start
 from bifrost.work.consult.jobs.disclosure import Preview, for_a_model, require_acknowledgement
 from bifrost.work.queue import prune
-from bifrost.work.sandbox.site import require_sandbox
 from bifrost.work.task import plans
 from bifrost.work.task.request import Kind, Request
 
@@ -83,7 +82,7 @@ def _outgoing(place: JobContext, text: str) -> str:
 def _start(place: JobContext, kind: Kind, text: str, arguments: Arguments, job: JobSettings) -> str:
     config, writes = place.config, bool(job.get("write"))
     settings.refuse_nesting()
-    require_sandbox(config)
+    require_a_sandbox(config)
     settings.tuning(config)
     text = _outgoing(place, text)
     fallback = settings.wants_fallback(config, bool(arguments.get("allow_api_fallback")))
@@ -138,7 +137,7 @@ def _conversation(place: JobContext, arguments: Arguments, writes: bool) -> JobS
             "Start a new one for this write.",
         )
     elsewhere = began and began != conversations.reading_folder(place.config, session_id)
-    if elsewhere and not writes and bubblewrap.obstacle():
+    if elsewhere and not writes and sandbox.obstacle():
         raise BifrostError(
             "That conversation began outside this job's copy, and Grok would go on there, with no "
             "sandbox to hide the real files.",

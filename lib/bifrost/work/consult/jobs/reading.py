@@ -9,7 +9,7 @@ from bifrost.base.files import remove_tree
 from bifrost.evidence import changes, repository
 from bifrost.evidence.scope import Surroundings
 from bifrost.evidence.walk import settle
-from bifrost.process import bubblewrap, tree
+from bifrost.process import sandbox, tree
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.changes import Changes
@@ -19,7 +19,7 @@ from bifrost.work.consult.jobs.disclosure import Disclosure
 from bifrost.work.consult.jobs.reading_site import ReadingSite
 from bifrost.work.run import agent_run
 from bifrost.work.run.kind import Run
-from bifrost.work.sandbox.site import Site
+from bifrost.work.sandbox.site import Site, unconfined
 from bifrost.work.task.outcome import Outcome
 
 _EMPTY_GIT = ("objects", "refs")
@@ -33,7 +33,7 @@ def plan_site(usual: Site, agent: Agent, folder: Path, *, keeps_conversation: bo
     """In place of a task's `usual` site, one that shows `folder` and little else."""
     found = repository.locate(usual.repo)
     # Whatever the config says: this sandbox runs no tests, so there is nothing for it to break.
-    obstacle = bubblewrap.obstacle()
+    obstacle = sandbox.obstacle()
     env = usual.environment(agent)
     states = () if keeps_conversation else registry.needs_of(agent).state
     return ReadingSite(
@@ -42,10 +42,10 @@ def plan_site(usual: Site, agent: Agent, folder: Path, *, keeps_conversation: bo
         repo=folder,
         folder=folder,
         scratch=usual.scratch,
-        confinement="none" if obstacle else "bubblewrap",
+        confinement="none" if obstacle else sandbox.NAME,
         run_id=usual.run_id,
         time_limit=usual.time_limit,
-        warnings=[f"The job ran without the sandbox: {obstacle}"] if obstacle else [],
+        warnings=[unconfined(obstacle)] if obstacle else [],
         originals=(found.top, found.git_dir, found.common_dir) if found else (),
         forgotten=tuple(s.place(env) / name for s in states for name in s.conversations),
     )

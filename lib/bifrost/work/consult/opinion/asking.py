@@ -3,7 +3,7 @@
 from bifrost.base.config import Agent, Config
 from bifrost.base.errors import BifrostError, Blocked
 from bifrost.base.text import clip
-from bifrost.process import bubblewrap
+from bifrost.process import sandbox
 from bifrost.spool import stored
 from bifrost.spool.layout import Spool, Task
 from bifrost.work.agents import registry
@@ -23,7 +23,7 @@ def reviewer(config: Config, name: str) -> Agent:
     agent = registry.configured(config, name)
     if agent.profile == "patch":
         raise BifrostError(f"The agent {name!r} has no model.", "Name another as the reviewer.")
-    if agent.profile is None and (obstacle := bubblewrap.obstacle()):
+    if agent.profile is None and (obstacle := sandbox.obstacle()):
         raise Blocked(
             "agent_cannot_be_read_only",
             f"Only the sandbox could keep the agent {name!r} from writing, and {obstacle}",

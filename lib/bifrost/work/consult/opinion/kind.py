@@ -12,7 +12,7 @@ from bifrost.work.consult.jobs import instructions, reading
 from bifrost.work.consult.jobs.disclosure import Disclosure
 from bifrost.work.consult.opinion import asking, material
 from bifrost.work.run.kind import EarlierAttempt, Run
-from bifrost.work.sandbox.site import Site
+from bifrost.work.sandbox.site import Site, require_sandbox
 from bifrost.work.task import outcome
 from bifrost.work.task.outcome import Outcome
 from bifrost.work.task.request import Request, checked_repo
@@ -26,6 +26,7 @@ _PURPOSE = (
 class Opinion:
     def admit(self, config: Config, request: Request, plan: Plan) -> Path:
         asking.reviewer(config, request.agent)
+        require_sandbox(config)
         return checked_repo(config, request.repo_path)
 
     def site(self, config: Config, task: Task, request: Request) -> Site:

@@ -25,7 +25,8 @@ def put(spool: Spool, key: str, run: CommandRun) -> None:
     """The latest run replaces any earlier one."""
     path = spool.cache / f"{key}.json"
     # A missing program or a server that is down says nothing about the tree.
-    if not run.started or causes.is_from_outside(run.fault(n)["message"] for n in run.failures):
+    said = (run.fault(name)["message"] for name in run.failures)
+    if not run.started or causes.is_from_outside(said) or (run.refused and not run.passed):
         path.unlink(missing_ok=True)
         return
     spool.cache.mkdir(mode=0o700, exist_ok=True)

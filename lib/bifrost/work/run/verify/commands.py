@@ -1,7 +1,7 @@
 """Running one verify command, and reading what its tests did."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -48,6 +48,8 @@ class CommandRun:
     # It failed for want of a port, while another task may have been running tests.
     crowded: bool = False
     used_git: bool = False
+    # The hosts that the sandbox kept it from.
+    refused: Sequence[str] = ()
 
     @property
     def command(self) -> str:
@@ -172,7 +174,8 @@ def run(
     last_error = read_last_error(*output) if failed else ""
     crowded = failed and _wants_a_port(output) and (had_company or turns.has_company(site))
     results = _results(outcomes) if outcomes else None
-    return CommandRun(record, results, last_error, output, ended.stop, crowded, trace.exists())
+    facts = ended.stop, crowded, trace.exists(), ended.hosts("refused")
+    return CommandRun(record, results, last_error, output, *facts)
 
 
 def _results(outcomes: Outcomes) -> TestResults:

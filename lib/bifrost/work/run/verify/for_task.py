@@ -115,6 +115,8 @@ def reopened(config: Config, task: Task, request: Request) -> Iterator[Trial]:
     supervisor = Supervisor(planned.time_limit)
     with (
         planned.with_new_scratch() as site,
-        dependencies.remade(site, supervisor, request.verify_commands),
+        dependencies.remade(
+            site, supervisor, request.verify_commands, is_a_check=request.kind == "check"
+        ),
     ):
         yield _first_trial(site, supervisor, lambda *_: None, distrust_bytecode=True)

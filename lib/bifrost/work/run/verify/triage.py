@@ -92,12 +92,13 @@ def run(
     if kept := case.failures[:_MOST_KEPT]:
         fixed = [name for each in every for name in sorted(_fixed(each.base, each.first))]
         unexcused = [failure for failure in kept if failure["kind"] not in EXCUSED]
+        refused = [host for each in every if each.has_failed for host in each.first.refused]
         record["status"] = "failed" if unexcused else "passed"
         record["triage"] = {
             "summary": _summary(every, case.failures, fixed),
             "failures": kept,
             "fixed": fixed[:_MOST_KEPT],
-            "likely_cause": causes.likely(case.first.site, unexcused),
+            "likely_cause": causes.likely(case.first.site, unexcused, refused),
         }
 
 

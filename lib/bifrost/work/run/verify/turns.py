@@ -1,21 +1,30 @@
-"""Keeping parallel tasks from failing each other's tests, which may share a port or a database."""
+"""Keeping parallel tasks from failing each other's tests, where they share this machine's ports."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from bifrost.base.files import name_for
 from bifrost.spool import locks, stored
 from bifrost.spool.layout import Spool
-from bifrost.spool.locks import Lock
 from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.sandbox.site import Site
 
 
-def take(site: Site, supervisor: Supervisor) -> Lock:
-    """Wait until no other task runs this repo's verify commands."""
-    with supervisor.not_counting():
-        return locks.lock(Spool(site.config.spool_dir), f"tests-{name_for(site.repo)}")
+@contextmanager
+def take(site: Site, supervisor: Supervisor) -> Iterator[None]:
+    """A sandbox has a network of its own, and shares only the ports that the owner named."""
+    names = [f"port-{port}" for port in sorted({*site.settings.sandbox_ports})]
+    with ExitStack() as held:
+        for name in names if site.sandboxed else [f"tests-{name_for(site.repo)}"]:
+            with supervisor.not_counting():
+                held.enter_context(locks.lock(Spool(site.config.spool_dir), name))
+        yield
 
 
 def has_company(site: Site) -> bool:
     """Whether another task may be running tests out of turn: as its agent, or in another repo."""
+    if site.sandboxed:
+        return False
     others = (t for t in Spool(site.config.spool_dir).tasks("running") if t.id != site.task_id)
     states = filter(None, (task.load_if_sound(stored.STATUS) for task in others))
     return any(

@@ -3,14 +3,14 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bifrost.base.files import remove_tree
 from bifrost.base.system.files import is_link
-from bifrost.process import bubblewrap
-from bifrost.process.bubblewrap import Mount
+from bifrost.process import sandbox
+from bifrost.process.sandbox.policy import Rule, Rules
 from bifrost.work.sandbox import copying
 from bifrost.work.sandbox.dependencies import relocation
 
@@ -32,6 +32,8 @@ class Layer:
     placed: Sequence[str] = ()
     packages: Sequence[str] = ()
     stamps: Sequence[str] = ()
+    # For a cache that is too large to copy, where no overlay can be made.
+    read_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,23 +52,23 @@ class View:
 
     def should_share(self, source: Path) -> bool:
         worth_it = self.sandboxed and not copying.is_within(source, _SMALL_BYTES)
-        return worth_it and bubblewrap.can_overlay(source, self.own.parent)
+        return worth_it and sandbox.can_layer(source, self.own.parent)
 
     def lay(self, layers: Sequence[Layer]) -> None:
         """Throw away all that was written in these places, and start them from their sources."""
         self.clear(layers)
         self.own.mkdir(parents=True)
-        mounts = {}
+        laid = {each.place: [each.place, [], []] for each in layers if each.read_only}
         for layer, written in self._writable_sides(layers):
             if written.is_relative_to(self.own):
                 written.mkdir()
                 beneath = layer.sources if layer.shared else ()
-                mounts[layer.place] = [str(written), list(beneath), list(layer.origin[:1])]
+                laid[layer.place] = [str(written), list(beneath), list(layer.origin[:1])]
                 if mount_point := self._in_the_checkout(layer):
                     mount_point.mkdir()
             if layer.sources:
                 self._fill(layer, written)
-        (self.own / "mounts").write_text(json.dumps(mounts))
+        (self.own / "laid").write_text(json.dumps(laid))
 
     def _fill(self, layer: Layer, written: Path) -> None:
         sources = [*map(Path, layer.sources)]
@@ -119,6 +121,8 @@ class View:
         for number, layer in enumerate(layers):
             place, private = Path(layer.place), self.own / str(number)
             real = self._in_the_checkout(layer)
+            if layer.read_only:
+                continue
             if place.is_relative_to(self.folder):
                 if real:
                     yield layer, private if layer.shared else real
@@ -141,24 +145,20 @@ class View:
     def _places_of(self, layer: Layer) -> tuple[Path, Path, Path]:
         return relocation.moved(Path(layer.place), [(self.folder, self.seen)]), self.seen, self.top
 
-    def over(self, table: Mapping[Path, Mount]) -> dict[Path, Mount]:
-        """The sandbox's mounts with these layers among them. What was hidden stays hidden."""
+    def over(self, table: Rules) -> Rules:
+        """The sandbox's rules with these layers among them. What was hidden stays hidden."""
         result = dict(table)
-        if not (self.own / "mounts").exists():
+        if not (self.own / "laid").exists():
             return result
         hidden = {p: m for p, m in table.items() if not m.writable and m.source != p}
-        laid = json.loads((self.own / "mounts").read_bytes())
+        laid = json.loads((self.own / "laid").read_bytes())
         for name, (written, beneath, origins) in laid.items():
             place = Path(name)
-            if place.is_relative_to(self.top):
-                inside = (path for path in table if path.is_relative_to(place))
-                for path in [path for path in inside if table[path] == Mount(path, writable=True)]:
-                    del result[path]
             for origin in map(Path, origins):
                 secrets = (path for path in hidden if origin in path.parents)
                 result |= {place / path.relative_to(origin): hidden[path] for path in secrets}
             if place not in hidden:
-                result[place] = Mount(Path(written), True, tuple(map(Path, beneath)))
+                result[place] = Rule(Path(written), written != name, tuple(map(Path, beneath)))
         return result
 
 

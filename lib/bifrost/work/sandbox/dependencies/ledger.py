@@ -35,6 +35,11 @@ class Ledger:
     variables: dict[str, str] = field(default_factory=dict)
     # More of them, for a program that has no network.
     offline: dict[str, str] = field(default_factory=dict)
+    # The user's caches that come along.
+    caches: list[str] = field(default_factory=list)
+    # Shell commands that make its package managers visit their registries, and all that are known.
+    questions: list[str] = field(default_factory=list)
+    registries: list[str] = field(default_factory=list)
     # The stage that was last laid in the task's folder.
     laid: int = 0
     # Why the set-up before the agent did not work, if it did not.

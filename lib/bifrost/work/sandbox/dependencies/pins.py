@@ -1,14 +1,15 @@
 """The files by which a version manager chooses a folder's programs."""
 
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from bifrost.base.config import Config
+from bifrost.base.files import read_small
 from bifrost.guard.sensitive import SensitivePaths
+from bifrost.work.sandbox.package_settings import Settings
 
 _NAMES = (
     *(f".{language}-version" for language in ("python", "node", "go", "java", "ruby")),
@@ -36,8 +37,16 @@ def bring(config: Config, original: Path, checkout: Path) -> None:
         for pin in () if checkout.is_relative_to(folder) else found_in(folder):
             inside = pin.is_relative_to(config.workspace)
             if not (inside and rules.rule_for(pin.relative_to(config.workspace).as_posix())):
-                with suppress(FileNotFoundError, PermissionError):
-                    shutil.copyfile(pin, checkout.parent / pin.name)
+                content = read_small(pin) if inside else os.fsencode(public(pin))
+                (checkout.parent / pin.name).write_bytes(content)
+
+
+def public(pin: Path) -> str:
+    """mise's files set variables too, which may be secrets."""
+    settings = Settings()
+    if "mise" in pin.name:
+        settings.add(pin)
+    return settings.files.get(pin, os.fsdecode(read_small(pin)))
 
 
 def trusting(env: Mapping[str, str], checkout: Path) -> dict[str, str]:

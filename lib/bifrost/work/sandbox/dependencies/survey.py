@@ -1,7 +1,6 @@
 """Finding what the user has that a task needs: dependency folders, caches and settings."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,7 +17,6 @@ from bifrost.work.sandbox.toolchains.needs import Cache, Folder, Needs
 _TMP = Path("/tmp")
 # Of what only saves time, no more than this is copied.
 _WORTH_COPYING_BYTES = 256 << 20
-_SIGN_IN_IN_ADDRESS = re.compile(r"://[^/\s]*@")
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,9 @@ class Survey:
             ledger.variables |= needs.apart(os.environ, root)
             ledger.offline |= needs.offline
         if self.view.sandboxed:
-            layers += [Layer(str(_TMP.resolve())), *self._caches(used, ledger.variables)]
+            layers += [Layer(str(_TMP.resolve())), *self._caches(used, ledger)]
+            asked = (needs.ask(root) for needs, root in used)
+            ledger.questions = sorted({*filter(None, asked)})
         return ledger
 
     def _folders(self) -> list[ListedFolder]:
@@ -117,11 +117,8 @@ class Survey:
         is_small = copying.is_within(source, _WORTH_COPYING_BYTES)
         return is_small or copying.can_clone(source, self.view.own.parent)
 
-    def _caches(self, used: list[tuple[Needs, Path]], variables: dict[str, str]) -> Iterator[Layer]:
+    def _caches(self, used: list[tuple[Needs, Path]], ledger: Ledger) -> Iterator[Layer]:
         """Also sets the variables that lead the tools to them."""
-        for needs in projects.NEEDS:
-            sources = needs.sources(os.environ).items()
-            variables |= {k: v for k, v in sources if not _SIGN_IN_IN_ADDRESS.search(v)}
         caches = {c.name: c for needs, at in reversed(used) for c in needs.caches(os.environ, at)}
         laid: list[Path] = []
         for cache in caches.values():
@@ -129,21 +126,26 @@ class Survey:
             if not any(map(real.is_relative_to, (*laid, *self.granted))):
                 if not self._can_cover(real):
                     at = _TMP / ".cache" / cache.name
-                elif layer := self._cache_layer(cache, real):
+                else:
                     laid.append(real)
-                    yield layer
-            variables |= cache.variables(at)
+                    ledger.caches.append(str(at))
+                    yield self._cache_layer(cache, real)
+            ledger.variables |= cache.variables(at)
 
     def _can_cover(self, cache: Path) -> bool:
         ours = (self.spool, self.users_top)
         apart = not any(p.is_relative_to(cache) or cache.is_relative_to(p) for p in ours)
         return apart and cache.is_dir()
 
-    def _cache_layer(self, cache: Cache, real: Path) -> Layer | None:
+    def _cache_layer(self, cache: Cache, real: Path) -> Layer:
         shared = self.view.should_share(real)
         if shared or self._is_cheap(real):
             return Layer(str(real), [str(real)], shared)
-        return None if cache.serves_read_only else Layer(str(real))
+        return (
+            Layer(str(real), [str(real)], read_only=True)
+            if cache.serves_read_only
+            else Layer(str(real))
+        )
 
 
 def _fits(path: Path, kind: Folder) -> bool:

@@ -65,7 +65,7 @@ def _stamps(folder: Path) -> list[str]:
 
 
 def _home(env: Variables) -> Cache:
-    return needs.named_by("CARGO_HOME", env, needs.home(env) / ".cargo", read_only=True)
+    return needs.named_by("CARGO_HOME", env, "{home}/.cargo", read_only=True)
 
 
 def _apart(env: Variables, folder: Path) -> Variables:
@@ -82,6 +82,9 @@ NEEDS = Needs(
     fetch=lambda _: [["cargo", "fetch"]],
     caches=lambda env, _: [_home(env)],
     apart=_apart,
-    sources=lambda env: needs.only(env, "CARGO_NET_OFFLINE", "CARGO_HTTP_CAINFO"),
+    sources=("CARGO_NET_OFFLINE", "CARGO_HTTP_CAINFO", "CARGO_REGISTRIES_*_INDEX"),
+    ask=lambda _: (
+        "cargo init --name ask --vcs none && echo 'itoa=\"1\"' >> Cargo.toml; cargo fetch"
+    ),
     offline={"CARGO_NET_OFFLINE": "true"},
 )

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from bifrost.evidence.outcomes.commands import runner_of
+from bifrost.work.sandbox import home
 from bifrost.work.sandbox.toolchains import needs
 from bifrost.work.sandbox.toolchains.needs import Cache, Needs, Variables
 from bifrost.work.sandbox.toolchains.selection import Selection, has_option, operands
@@ -54,19 +55,18 @@ def _matches(package: PurePosixPath, pattern: str) -> bool:
 
 
 def _caches(given: Variables, folder: Path) -> list[Cache]:
-    settings = Path(given.get("XDG_CONFIG_HOME") or needs.home(given) / ".config") / "go" / "env"
-    env = {**needs.settings_in(settings), **given}
-    paths = (env.get("GOPATH") or str(needs.home(env) / "go")).split(os.pathsep)
+    env = {**needs.settings_in(home.place("{config}/go/env", env=given)), **given}
+    paths = str(home.place("{home}/go", "GOPATH", env)).split(os.pathsep)
     packages = Path(paths[0], "pkg")
 
     def first_on_the_path(at: Path) -> Variables:
         return {"GOPATH": os.pathsep.join(dict.fromkeys([str(at.parent), *paths]))}
 
     return [
-        needs.named_by("GOCACHE", env, needs.cache_home(env) / "go-build"),
+        needs.named_by("GOCACHE", env, "{cache}/go-build"),
         # Beside the modules lies what Go has seen of the checksum database.
         Cache("go/pkg", packages, first_on_the_path, serves_read_only=True),
-        needs.named_by("GOMODCACHE", env, packages / "mod", read_only=True),
+        needs.named_by("GOMODCACHE", {"GOMODCACHE": f"{packages}/mod", **env}, "", read_only=True),
     ]
 
 
@@ -75,7 +75,6 @@ NEEDS = Needs(
     companions=("go.work", "go.work.sum"),
     fetch=lambda _: [["go", "mod", "download"]],
     caches=_caches,
-    sources=lambda env: needs.only(
-        env, "GOPROXY", "GONOPROXY", "GOPRIVATE", "GOSUMDB", "GONOSUMDB", "GO111MODULE"
-    ),
+    sources=("GOPROXY", "GONOPROXY", "GOPRIVATE", "GOSUMDB", "GONOSUMDB", "GO111MODULE"),
+    ask=lambda _: "go mod init ask && go get golang.org/x/sync@v0.1.0",
 )

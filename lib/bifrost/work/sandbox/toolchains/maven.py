@@ -8,7 +8,6 @@ from pathlib import Path
 from bifrost.base.files import read_small
 from bifrost.base.system.account import home_on_record
 from bifrost.evidence.outcomes.commands import program
-from bifrost.work.sandbox.toolchains import needs
 from bifrost.work.sandbox.toolchains.needs import Cache, Folder, Needs, Variables
 from bifrost.work.sandbox.toolchains.selection import Selection, has_option
 
@@ -40,7 +39,7 @@ def narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] |
 
 
 def _caches(env: Variables, folder: Path) -> list[Cache]:
-    home = needs.home(env)
+    home = Path(env.get("HOME") or Path.home())
     settings = os.fsdecode(read_small(home / ".m2" / "settings.xml"))
     moved = re.search(r"<localRepository>(.+?)<", re.sub(r"(?s)<!--.*?-->", "", settings))
     # Java takes the home folder from the account, unless it is told otherwise.
@@ -49,7 +48,7 @@ def _caches(env: Variables, folder: Path) -> list[Cache]:
     path = Path(moved[1].strip().replace("${user.home}", str(home))) if moved else usual
 
     def option(at: Path) -> Variables:
-        return {"MAVEN_OPTS": f"-Dmaven.repo.local={at}"} if at != path else {}
+        return {"MAVEN_OPTS": f"-Dmaven.repo.local={at}"} if at != places[0] else {}
 
     return [Cache("maven", path, option, serves_read_only=True)]
 
@@ -61,4 +60,5 @@ NEEDS = Needs(
     folders=(Folder("target", "output"),),
     fetch=lambda _: [["mvn", "-B", "-q", "dependency:go-offline"]],
     caches=_caches,
+    ask=lambda _: "mvn -B -q org.apache.maven.plugins:maven-none-plugin:1:none",
 )

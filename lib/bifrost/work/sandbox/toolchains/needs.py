@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from bifrost.base.files import open_regular, read_small, sha256_of
+from bifrost.work.sandbox import home
 
 _LARGEST_LOCK_FILE = 16 << 20
 
@@ -82,27 +83,18 @@ class Needs:
     caches: Callable[[Variables, Path], list[Cache]] = lambda _env, _folder: []
     # What keeps a task's installs and builds apart from the user's.
     apart: Callable[[Variables, Path], Variables] = lambda _env, _folder: {}
-    # The user's settings that say where packages come from.
-    sources: Callable[[Variables], Variables] = lambda _: {}
+    # The variables that say where packages come from.
+    sources: tuple[str, ...] = ()
+    # A shell command that fetches a small package in an empty folder, and runs none of its code.
+    # The hosts that it visits are the registries.
+    ask: Callable[[Path], str | None] = lambda _: None
     offline: Variables = field(default_factory=dict)
 
 
-def home(env: Variables) -> Path:
-    return Path(env.get("HOME") or Path.home())
-
-
-def cache_home(env: Variables) -> Path:
-    return Path(env.get("XDG_CACHE_HOME") or home(env) / ".cache")
-
-
-def named_by(variable: str, env: Variables, default: Path, *, read_only: bool = False) -> Cache:
-    """The usual cache, which one variable moves."""
-    path = Path(os.path.expanduser(env.get(variable) or default))
-    return Cache(default.name.lstrip("."), path, lambda at: {variable: str(at)}, read_only)
-
-
-def only(env: Variables, *names: str) -> dict[str, str]:
-    return {name: env[name] for name in names if name in env}
+def named_by(variable: str, env: Variables, usual: str, *, read_only: bool = False) -> Cache:
+    """A cache such as "{cache}/pip", which one variable moves."""
+    path = home.place(usual, variable, env)
+    return Cache(variable.lower(), path, lambda at: {variable: str(at)}, read_only)
 
 
 def settings_in(path: Path) -> dict[str, str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bifrost.base.files import read_small, sha256_of
 from bifrost.evidence.outcomes.commands import package_script, plain_call, program, runner_of
+from bifrost.work.sandbox import home
 from bifrost.work.sandbox.toolchains import needs
 from bifrost.work.sandbox.toolchains.needs import Cache, Folder, Needs, Project, Variables, part
 from bifrost.work.sandbox.toolchains.selection import Selection, has_option, operands
@@ -113,7 +114,7 @@ def _install(project: Project) -> list[list[str]]:
 def _users_settings(env: Variables) -> dict[str, str]:
     given = ((name.lower().partition("npm_config_"), value) for name, value in env.items())
     named = {name: value for (before, _, name), value in given if name and not before}
-    return needs.settings_in(needs.home(env) / ".npmrc") | named
+    return needs.settings_in(home.place("{home}/.npmrc", env=env)) | named
 
 
 def _for_pnpm(name: str, value: object) -> dict[str, str]:
@@ -122,11 +123,16 @@ def _for_pnpm(name: str, value: object) -> dict[str, str]:
 
 def _caches(env: Variables, folder: Path) -> list[Cache]:
     settings = {f"npm_config_{name}": value for name, value in _users_settings(env).items()}
-    caches = [needs.named_by("npm_config_cache", settings, needs.home(env) / ".npm")]
+    caches = [
+        needs.named_by("npm_config_cache", {**env, **settings}, "{home}/.npm"),
+        needs.named_by("COREPACK_HOME", env, "{cache}/node/corepack"),
+    ]
     if _tool(folder) == "yarn":
-        caches += [needs.named_by("YARN_CACHE_FOLDER", env, needs.cache_home(env) / "yarn")]
+        caches += [needs.named_by("YARN_CACHE_FOLDER", env, "{cache}/yarn")]
+    if _tool(folder) == "bun":
+        caches += [needs.named_by("BUN_INSTALL_CACHE_DIR", env, "{home}/.bun/install/cache")]
     if _tool(folder) == "pnpm":
-        metadata = needs.cache_home(env) / "pnpm"
+        metadata = home.place("{cache}/pnpm", env=env)
         caches += [
             Cache("pnpm-store", _store(env, folder), lambda at: _for_pnpm("store_dir", at)),
             Cache("pnpm", metadata, lambda at: _for_pnpm("cache_dir", at)),
@@ -141,8 +147,7 @@ def _store(env: Variables, folder: Path) -> Path:
     # The record is a task's to write, so it opens no folder that is not a store.
     if used and any(Path(used[1]).glob("v[0-9]*/files")):
         return Path(used[1])
-    data = Path(env.get("XDG_DATA_HOME") or needs.home(env) / ".local" / "share")
-    return Path(env.get("PNPM_HOME") or data / "pnpm") / "store"
+    return home.place("{data}/pnpm", "PNPM_HOME", env) / "store"
 
 
 def _apart(env: Variables, folder: Path) -> Variables:
@@ -166,5 +171,6 @@ NEEDS = Needs(
     install=_install,
     caches=_caches,
     apart=_apart,
-    sources=lambda env: needs.only(env, "npm_config_registry", "NPM_CONFIG_REGISTRY"),
+    sources=("npm_config_registry", "NPM_CONFIG_REGISTRY", "COREPACK_NPM_REGISTRY"),
+    ask=lambda folder: f"echo {{}} > package.json; {_tool(folder)} add ms --ignore-scripts",
 )

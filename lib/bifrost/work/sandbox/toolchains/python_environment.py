@@ -24,6 +24,7 @@ _DECLARING = (
     *("project.entry-points", "project.name", "dependency-groups", "build-system", "tool.uv"),
 )
 _FOR_TESTS = re.compile(r"dev|test", re.I)
+ASK_UV = "uv pip install --target . --no-deps --no-build six"
 
 
 def _declared(path: Path) -> object:
@@ -33,8 +34,9 @@ def _declared(path: Path) -> object:
 
 
 def _caches(env: Variables, folder: Path) -> list[Cache]:
-    names = {"PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv"}
-    return [needs.named_by(v, env, needs.cache_home(env) / name) for v, name in names.items()]
+    tools = ("pip", "uv", *["pypoetry"] * (folder / "poetry.lock").is_file())
+    names = {tool: f"{tool.removeprefix('py').upper()}_CACHE_DIR" for tool in tools}
+    return [needs.named_by(name, env, f"{{cache}}/{tool}") for tool, name in names.items()]
 
 
 def _apart(env: Variables, folder: Path) -> Variables:
@@ -43,23 +45,17 @@ def _apart(env: Variables, folder: Path) -> Variables:
     return {"UV_LINK_MODE": "copy", **({"UV_PROJECT_ENVIRONMENT": ".venv"} if elsewhere else {})}
 
 
-def _sources(env: Variables) -> Variables:
-    shared = ("INDEX_URL", "EXTRA_INDEX_URL", "FIND_LINKS")
-    return needs.only(
-        env,
-        *(f"{tool}_{name}" for tool in ("PIP", "UV") for name in shared),
-        *("PIP_NO_INDEX", "PIP_CERT", "UV_INDEX", "UV_DEFAULT_INDEX", "UV_NATIVE_TLS"),
-        "UV_OFFLINE",
-    )
-
-
 SHARED = Needs(
     declared=_declared,
     folders=(ENVIRONMENT,),
     companions=("uv.lock", "_version.py", "version.py", "*.egg-info", "*.cpython-*.so", "*.pyd"),
     caches=_caches,
     apart=_apart,
-    sources=_sources,
+    sources=(
+        *("PIP_*INDEX_URL", "PIP_FIND_LINKS", "PIP_NO_INDEX", "PIP_CERT", "UV_*INDEX_URL"),
+        *("UV_FIND_LINKS", "UV_INDEX", "UV_DEFAULT_INDEX", "UV_NATIVE_TLS", "UV_SYSTEM_CERTS"),
+        "UV_OFFLINE",
+    ),
     offline={"UV_OFFLINE": "1"},
 )
 

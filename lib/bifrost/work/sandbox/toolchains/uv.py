@@ -75,4 +75,5 @@ NEEDS = replace(
     root=lambda folders: next(filter(is_used_in, folders), None),
     install=_install,
     settle=_settle,
+    ask=lambda _: python_environment.ASK_UV,
 )

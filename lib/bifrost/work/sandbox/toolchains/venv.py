@@ -12,6 +12,12 @@ from bifrost.work.sandbox.toolchains.needs import Project, entries, part
 
 FOLDERS = (".venv", "venv")
 _REQUIREMENTS = ("*requirements*.txt", "requirements/*.txt")
+# A system's Python may have no pip of its own.
+_ASK = (
+    "python3 -m pip -V || { python3 -m venv env && . env/bin/activate; } && "
+    "exec python3 -m pip download --no-deps --only-binary :all: --retries 0 six; "
+    + python_environment.ASK_UV
+)
 
 
 def is_used_in(folder: Path) -> bool:
@@ -117,4 +123,5 @@ NEEDS = replace(
     root=_root,
     serves=_serves,
     install=_install,
+    ask=lambda _: _ASK,
 )

@@ -12,7 +12,8 @@ from bifrost.evidence import git_settings, steering
 from bifrost.evidence.repository import locate
 from bifrost.guard.redact import Redactor
 from bifrost.guard.sensitive import SensitivePaths
-from bifrost.process.bubblewrap import Mount
+from bifrost.process.sandbox import policy
+from bifrost.process.sandbox.policy import Rule
 from bifrost.work.sandbox import committed, secrets
 from bifrost.work.sandbox.secrets import Survey
 
@@ -37,7 +38,9 @@ def add_repositories(found: Survey, folder: Path, spool: Path) -> None:
     """Ask git where the repositories of a task's folder keep their parts."""
     inside = [place.parent for place in found.git if place.is_relative_to(folder)]
     is_out_of_sight = secrets.out_of_sight(folder, spool)
-    for repository in filter(None, map(locate, dict.fromkeys([folder, *inside]))):
+    own = locate(folder)
+    known = [folder, *_real([own.common_dir] if own else [])]
+    for repository in filter(None, (own, *map(locate, sorted({*inside} - {folder})))):
         # A gitfile or a link may lead to a git folder that goes by another name.
         homes = [repository.git_dir, repository.common_dir]
         found.git += homes
@@ -46,12 +49,14 @@ def add_repositories(found: Survey, folder: Path, spool: Path) -> None:
         found.read_only += [path for path in _real(guarded) if folder in path.parents]
         # An earlier agent may have left this repository here, to point at what it wants to see.
         for path in _real([*homes, *_lenders(repository.common_dir / "objects")]):
-            found.read_only += [] if is_out_of_sight(path) else [path]
+            is_wanted = repository is own or any(map(path.is_relative_to, known))
+            found.read_only += [path] if is_wanted and not is_out_of_sight(path) else []
         storage = git_settings.last(settings, "lfs.storage") or "lfs"
         (store,) = _real([repository.common_dir / storage])
         is_shared = not store.is_relative_to(folder) and (store / "objects").is_dir()
         is_a_store = is_shared or store == repository.common_dir / "lfs"
-        if is_a_store and store.is_dir() and not is_out_of_sight(store):
+        is_wanted = repository is own or repository.common_dir in found.read_only
+        if is_a_store and is_wanted and store.is_dir() and not is_out_of_sight(store):
             found.lfs.append(store)
 
 
@@ -69,22 +74,23 @@ def _lenders(objects: Path) -> list[Path]:
     return found[1:]
 
 
-def mounts(found: Survey, folder: Path, scratch: Path) -> dict[Path, Mount]:
+def add(rules: dict[Path, Rule], found: Survey, folder: Path, scratch: Path) -> None:
     inside = [place for place in found.git if place.is_relative_to(folder)]
-    table = {path: Mount(path) for path in (*inside, *found.read_only) if os.path.exists(path)}
+    rules |= {path: Rule(path) for path in (*inside, *found.read_only) if os.path.exists(path)}
     for place in dict.fromkeys(found.git):
-        table |= _redacted(place / "config", scratch)
+        rules |= _redacted(place / "config", scratch) if policy.is_shown(place, rules) else {}
     for store in filter(os.path.isdir, dict.fromkeys(found.lfs)):
-        table |= _private_lfs(store, scratch)
-    return table
+        rules |= _private_lfs(store, scratch)
 
 
-def committed_files(found: Survey, scratch: Path) -> dict[Path, Mount]:
+def add_committed(rules: dict[Path, Rule], found: Survey, scratch: Path) -> None:
     """Read-only, since no patch could carry a change to a sensitive file."""
-    return {path: Mount(_stand_in(path, scratch)) for path in found.committed if path.is_file()}
+    for path in found.committed:
+        if path.is_file() and policy.is_shown(path, rules):
+            rules.setdefault(path, Rule(_stand_in(path, scratch)))
 
 
-def _private_lfs(store: Path, scratch: Path) -> dict[Path, Mount]:
+def _private_lfs(store: Path, scratch: Path) -> dict[Path, Rule]:
     """Even for `git status`, LFS writes to its store. It gets one of links to the real files."""
     private = _stand_in(store, scratch)
     objects, real = store / "objects", private.with_suffix(".real")
@@ -94,19 +100,19 @@ def _private_lfs(store: Path, scratch: Path) -> dict[Path, Mount]:
             link = private / path.relative_to(store)
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(real / path.relative_to(objects))
-    lent = {real: Mount(objects)} if objects.is_dir() and not objects.is_symlink() else {}
-    return {store: Mount(private, writable=True)} | lent
+    lent = {real: Rule(objects)} if objects.is_dir() and not objects.is_symlink() else {}
+    return {store: Rule(private, writable=True)} | lent
 
 
 def _stand_in(path: Path, scratch: Path) -> Path:
     return scratch / hashlib.sha256(os.fsencode(path)).hexdigest()
 
 
-def _redacted(path: Path, scratch: Path) -> dict[Path, Mount]:
+def _redacted(path: Path, scratch: Path) -> dict[Path, Rule]:
     """git needs its config, but not the token in a remote's URL."""
     text, found = Redactor().redact(os.fsdecode(read_small(path)))
     if not found or path.is_symlink():
         return {}
     copy = _stand_in(path, scratch)
     write_text(copy, text)
-    return {path: Mount(copy)}
+    return {path: Rule(copy)}

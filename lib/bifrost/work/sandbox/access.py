@@ -1,0 +1,139 @@
+"""What every program of one task may read and write."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from bifrost.base.config import Config
+from bifrost.evidence import backup
+from bifrost.process.sandbox import policy
+from bifrost.process.sandbox.policy import HIDDEN, HIDDEN_FILE, Rule
+from bifrost.work.sandbox import cloud_files, git_access, home, programs, secrets
+from bifrost.work.sandbox.dependencies import pins
+from bifrost.work.sandbox.machine import Machine
+
+TMP = Path("/tmp").resolve()
+
+
+class Access:
+    def __init__(
+        self, config: Config, repo: Path, folder: Path, top: Path, scratch: Path, *, alone: bool
+    ) -> None:
+        """`folder` is where the task works: its `repo`, or a place in the worktree `top`.
+
+        If `alone`, it sees no other repo.
+        """
+        self._config, self._settings, self._folder = config, config.for_repo(repo), folder
+        self._wide = home.too_wide()
+        home.refuse_whole(folder, "The task's folder")
+        machine = Machine.of(config, repo, scratch)
+        self.scratch = scratch / "sandbox"
+        (self.scratch / "tmp").mkdir(exist_ok=True)
+        users_top = (repo, *repo.parents)[len(folder.relative_to(top).parts)]
+        is_the_users = (
+            repo.is_relative_to(config.workspace) and config.spool_dir not in repo.parents
+        )
+        around = [config.workspace] * is_the_users + [users_top, repo]
+        around = [path for path in around if path not in self._wide]
+        shown = around[-2:][:1] if alone else around[:1]
+        self.rules = {
+            path: rule
+            for path, rule in machine.rules.items()
+            if not any(map(path.is_relative_to, (*shown, top))) and _is_still_so(path, rule)
+        }
+        self.rules[TMP] = Rule(self.scratch / "tmp", writable=True)
+        if Path.home().resolve() in self.rules:
+            self.rules[Path.home().resolve()] = Rule(machine.seed, writable=True)
+        if config.workspace not in (*shown, *self._wide):
+            self._hide([config.workspace])
+        self.rules |= {config.spool_dir: HIDDEN} | {path: Rule(path) for path in (*shown, top)}
+        self.rules[folder] = Rule(folder, writable=True)
+        if top.is_relative_to(config.spool_dir):
+            self.rules |= {pin: Rule(pin) for pin in pins.found_in(top.parent)}
+        found = self._survey(around[:1], top)
+        git_access.add(self.rules, found, folder, self.scratch)
+        allowed = self._allow(repo)
+        linked = secrets.linked_from_the_home(config.workspace, users_top)
+        self._hide([*cloud_files.to_hide(config, repo), *linked, *found.sensitive], allowed)
+        self._protect([folder / name for name in backup.too_large(scratch)], allowed)
+        self._hide(config.own_files)
+        git_access.add_committed(self.rules, found, self.scratch)
+
+    def with_copy(self, copy: Path, borrowed: Iterable[Path]) -> dict[Path, Rule]:
+        """The rules that show a scratch copy in the place of the task's folder."""
+        inside = (path for path in self.rules if path.is_relative_to(self._folder))
+        return {
+            path: Rule(copy / path.relative_to(self._folder), writable=True)
+            for path in inside
+            if self.rules[path].writable and (copy / path.relative_to(self._folder)).exists()
+        } | {self._folder / name: Rule(self._folder / name) for name in borrowed}
+
+    def _survey(self, roots: list[Path], top: Path) -> secrets.Survey:
+        """Made once, before anything of the task has run, so that the task cannot mislead it."""
+        config, saved, found = self._config, self.scratch / "survey", secrets.Survey()
+        if saved.exists():
+            return secrets.Survey(
+                *([*map(Path, names)] for names in json.loads(saved.read_bytes()))
+            )
+        for root in dict.fromkeys([*roots, *[top] * top.is_relative_to(config.spool_dir)]):
+            for name, paths in vars(git_access.survey(config, root, self.scratch)).items():
+                getattr(found, name).extend(paths)
+        found.sensitive = [*filter(None, map(self._what_to_hide, found.sensitive))]
+        git_access.add_repositories(found, self._folder, config.spool_dir)
+        saved.write_text(json.dumps([*vars(found).values()], default=str))
+        return found
+
+    def _what_to_hide(self, path: Path) -> Path | None:
+        """For a link, its target. One in the task's folder is there to be read by its own name."""
+        if not path.is_symlink():
+            return path
+        target = Path(os.path.realpath(path))
+        allowed = any(path == self._folder / name for name in self._settings.sandbox_read)
+        return None if allowed or target.is_relative_to(self._folder) else target
+
+    @property
+    def hidden_in_the_folder(self) -> list[str]:
+        hidden = (path for path, rule in self.rules.items() if rule in (HIDDEN, HIDDEN_FILE))
+        inside = (p for p in hidden if p.is_relative_to(self._folder))
+        own = self._config.own_files
+        return [path.relative_to(self._folder).as_posix() for path in inside if path not in own]
+
+    def _protect(self, paths: Iterable[Path], allowed: Iterable[Path]) -> None:
+        """What undo could not bring back is read-only, unless sandboxAllow.write names it."""
+        writable = [path for path in allowed if self.rules[path].writable]
+        for path in paths:
+            is_there = path.exists() and path.resolve() == path
+            is_granted = any(map(path.is_relative_to, writable))
+            if is_there and not is_granted and policy.is_shown(path, self.rules):
+                self.rules[path] = Rule(path)
+
+    def _allow(self, repo: Path) -> list[Path]:
+        allowed, given = [], self._settings
+        for names, writable in ((given.sandbox_read, False), (given.sandbox_write, True)):
+            for name in names:
+                # A relative name means the same file in a worktree as in the repo.
+                bases = {self._folder} if writable else {self._folder, repo}
+                for path in filter(Path.exists, {b / os.path.expanduser(name) for b in bases}):
+                    links, real = programs.trail(path)
+                    home.refuse_whole(real, "A path in sandboxAllow")
+                    # In a repo, a link could be an agent's, aimed at what it wants to see.
+                    places = {self._folder, repo, self._config.workspace} - self._wide
+                    if not any(link.is_relative_to(place) for link in links for place in places):
+                        self.rules |= links | {real: Rule(real, writable)}
+                        allowed.append(real)
+        return allowed
+
+    def _hide(self, paths: Iterable[Path], unless: Iterable[Path] = ()) -> None:
+        present = {Path(os.path.realpath(path)) for path in paths if os.path.exists(path)}
+        for real in sorted(present.difference(unless)):
+            holds_the_repo = (
+                real in (self._folder, *self._folder.parents) and self._folder in self.rules
+            )
+            if not holds_the_repo and policy.is_shown(real, self.rules):
+                self.rules[real] = policy.hiding(real)
+
+
+def _is_still_so(path: Path, rule: Rule) -> bool:
+    """No empty file can be put in the place of one that has gone."""
+    return rule not in (HIDDEN, HIDDEN_FILE) or os.path.exists(path)

@@ -1,0 +1,68 @@
+"""What an agent gets beyond a task's other programs: its program, its state and its provider."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from bifrost.base.config import Agent
+from bifrost.process.command import Command
+from bifrost.process.sandbox.policy import Rule, Rules
+from bifrost.work.agents import reach, registry
+from bifrost.work.sandbox import cloud_files, environment, home, programs
+from bifrost.work.sandbox.programs import Shown
+from bifrost.work.sandbox.sign_in import SignIns
+from bifrost.work.sandbox.site import Site
+from bifrost.work.sandbox.state import StateCopy
+
+
+def command(
+    site: Site,
+    agent: Agent,
+    plain: Command,
+    sign_ins: SignIns,
+    *,
+    read_only: bool = False,
+    offline: bool = False,
+) -> Command:
+    if not site.sandboxed:
+        return plain
+    config, env = site.config, plain.env
+    states = [*registry.needs_of(agent).state, *cloud_files.states(config, agent)]
+    state = StateCopy(states, env, site.scratch)
+    rules = cloud_files.rules(config, agent, site.settings) | state.rules(sign_ins)
+    rules |= _state_in_config(site, agent)
+    rules |= state.without_history() if site.keeps_secrets else {}
+    wanted = reach.of(config, agent, env)
+    network = None if offline else site.network(env, wanted.hosts, wanted.proxy)
+    plain = replace(plain, env={**env, **state.variables()}, network=network)
+    return site.command(plain, rules, _shown(site, agent, wanted.words), read_only=read_only)
+
+
+def _shown(site: Site, agent: Agent, words: list[str]) -> Rules:
+    """Never from its command line: that holds the plan, and so whatever path a client writes."""
+    config, shown = site.config, Shown(site.config)
+    for folder in filter(None, agent.env.get("PATH", "").split(os.pathsep)):
+        shown.programs_in(Path(folder))
+    own = environment.matching(os.environ, registry.needs_of(agent).variables)
+    values = (own | registry.given_to(config, agent)).values()
+    for path in programs.named_files(
+        [registry.find_program(config, agent) or "", *agent.args, *values]
+    ):
+        shown.program(path)
+        # A reader is not shown the workspace, where its own program may lie.
+        if path.resolve() == path and path not in config.own_files:
+            shown.rules[path] = Rule(path)
+    for path in filter(programs.is_program, programs.named_files(words)):
+        shown.program(path)
+    return shown.without_secrets(site.machine.rules)
+
+
+def _state_in_config(site: Site, agent: Agent) -> dict[Path, Rule]:
+    rules: dict[Path, Rule] = {}
+    for path in (site.config.path.parent / os.path.expanduser(n) for n in agent.state_paths):
+        if not path.exists():
+            path.mkdir(mode=0o700, parents=True)
+        links, real = programs.trail(path)
+        home.refuse_whole(real, f"A path in agents.{agent.name}.statePaths")
+        rules |= links | {real: Rule(real, writable=True)}
+    return rules
