@@ -39,7 +39,8 @@ def test_a_safe_bifrost_config_works_unchanged_and_its_old_folders_are_left_alon
         world.script("bifrost-watch", "--once", cwd=world.workspace)
         summary = client.wait(created["task_id"])["summary"]
 
-    assert (summary["acceptance_status"], summary["confinement"]) == ("ready_for_review", "none")
+    assert summary["acceptance_status"] == "ready_for_review"
+    assert summary["confinement"] == "bubblewrap"
     assert created["path"].startswith(f"{world.home}/.local/state/bifrost/work-")
     assert "An old plan." in (world.workspace / "app/told.txt").read_text()
     assert contents(old) == before

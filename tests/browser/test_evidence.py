@@ -3,7 +3,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from bifrost.process import bubblewrap
+from bifrost.process import sandbox as backend
 from browser.night import FITS, HELD_BACK
 from cli import cases
 from cli.cases import PRICES, SECRET, UNITTEST, submit
@@ -120,7 +120,7 @@ def test_a_real_clis_events_become_steps_with_tokens_and_cost(world, board, page
 
 
 def test_several_opinions_arrive_on_a_page_that_is_open(world, board, page):
-    if obstacle := bubblewrap.obstacle():
+    if obstacle := backend.obstacle():
         unavailable(obstacle)
     task = world.run("echo more >> hello.txt", verify=["true"])
     page.goto(board.url(task))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from bifrost.base.files import remove_tree
 from bifrost.base.system.programs import PYTHON, find
+from bifrost.process import sandbox
 from support.client import connect
 from support.world import BIN, CHECKOUT, git
 
@@ -36,7 +37,7 @@ def lay_out(root, repos, **settings):
         "spoolDir": "spool",
         "agents": {"patch": {"profile": "patch"}},
         "allowedTestCommands": [TEST_COMMAND],
-        "sandbox": "auto",
+        "sandbox": "off" if sandbox.obstacle() else "auto",
     }
     config.write_text(json.dumps(defaults | settings, indent=2) + "\n")
     return config
@@ -108,6 +109,8 @@ def main():
             subprocess.run(watch, env=env, check=True, stdout=subprocess.DEVNULL)
             verdict = show(client, task_id)
             results.append((verdict, decide(client, task_id, verdict)))
+    if obstacle := sandbox.obstacle():
+        print(f"\nThe demo's own patches ran without the sandbox, since {obstacle}")
     print(f"\nThe spool, with all of the evidence: {root / 'spool'}")
     return 0 if results == [("pass", "accepted"), *[("fail", "rejected")] * 2] else 1
 

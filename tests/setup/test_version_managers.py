@@ -75,7 +75,7 @@ def test_mise_chooses_in_a_worktree_and_its_copy_what_it_chooses_for_the_user(sa
     assert ending(task) == PASSED
 
 
-def test_a_folder_of_programs_under_run_is_shown_and_one_with_a_socket_is_not(sandboxed):
+def test_a_folder_of_programs_under_run_is_shown_and_a_socket_there_is_not(sandboxed):
     # The one folder there that any user may write.
     with tempfile.TemporaryDirectory(dir="/run/lock") as run, socket.socket(socket.AF_UNIX) as ours:
         write(Path(run), {"bin/my-tests": "#!/bin/sh\necho ran\n", "service/pid": ""})
@@ -83,10 +83,10 @@ def test_a_folder_of_programs_under_run_is_shown_and_one_with_a_socket_is_not(sa
         ours.bind(f"{run}/service/socket")
         sandboxed.env["PATH"] += f":{run}/bin:{run}/service:{run}"
 
-        task = sandboxed.run(f"ls {run}; my-tests > ran", verify=["my-tests"])
+        task = sandboxed.run(f"find {run} -type s; my-tests > ran", verify=["my-tests"])
 
     assert ending(task) == PASSED
-    assert task.text("stdout.log") == "bin\n"
+    assert task.text("stdout.log") == ""
 
 
 def test_doctor_names_what_starts_only_outside_the_sandbox(sandboxed):
@@ -112,7 +112,7 @@ def test_doctor_names_what_starts_only_outside_the_sandbox(sandboxed):
 def test_doctor_runs_nothing_of_a_repos_outside_the_sandbox(sandboxed):
     world, mark = sandboxed, sandboxed.home / "ran-unconfined"
     programs(world, runner=". ./settings.sh")
-    write(world.workspace, {"app/settings.sh": f"touch {mark}"})
+    write(world.workspace, {"app/settings.sh": f"touch {mark}; false"})
     world.configure(repos={"app": {"verify": "runner"}})
 
     assert "does not start in the sandbox" in troubles(world)["repo app"]

@@ -32,13 +32,13 @@ def settings_for(workspace: Path, *, confined: bool = True) -> Json:
         "pauseOnLimits": True,
         "findProof": True,
         "enableDecisionTools": True,
-        "heldBackTests": confined,
+        "heldBackTests": True,
     }
 
 
 def lacking(config: Config, *, confined: bool = True) -> Json:
     given = {*config.settings, *_NEVER_ADDED}
-    fresh = settings_for(config.workspace, confined=confined and config.sandbox != "off").items()
+    fresh = settings_for(config.workspace, confined=confined).items()
     return {key: value for key, value in fresh if given.isdisjoint((key, _OLDER_NAMES.get(key)))}
 
 

@@ -6,6 +6,7 @@ from bench.overhead import (
     many_tasks,
     one_task,
     real_projects,
+    sandbox,
     stopping,
     workspace,
 )
@@ -18,6 +19,7 @@ PARTS = {
     "rest": at_rest.rows,
     "real": real_projects.rows,
     "dependencies": real_projects.dependency_rows,
+    "sandbox": sandbox.rows,
     "stop": stopping.rows,
     "apply": applying.rows,
     "accept": applying.accept_rows,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bifrost.process import bubblewrap
+from bifrost.process import sandbox as backend
 from bifrost.work.agents import codex
 from support.programs import unavailable
 from support.world import BIN, write
@@ -70,7 +70,7 @@ def test_a_read_only_run_keeps_only_the_arguments_about_the_model():
 
 
 def test_a_known_program_as_a_custom_command_sees_even_large_settings_in_the_sandbox(world):
-    if obstacle := bubblewrap.obstacle():
+    if obstacle := backend.obstacle():
         unavailable(obstacle)
     write(world.home, {".codex/config.toml": "# settings\n" * 100_000})
     program = world.root / "agents" / "codex"

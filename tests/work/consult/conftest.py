@@ -73,7 +73,7 @@ def repo(world):
 
 @pytest.fixture
 def sandbox():
-    from bifrost.process import bubblewrap
+    from bifrost.process import sandbox as backend
 
-    if obstacle := bubblewrap.obstacle():
+    if obstacle := backend.obstacle():
         unavailable(obstacle)

@@ -1,10 +1,11 @@
 """A task finds the user's package mirrors, and none of the credentials that lie beside them."""
 
+import tomllib
 from xml.etree import ElementTree
 
 import pytest
 
-from bifrost.work.sandbox import package_settings
+from bifrost.work.sandbox.package_settings import Settings
 from support.programs import require
 from support.world import write
 
@@ -48,14 +49,74 @@ def test_the_sandbox_shows_the_mirrors_without_the_credentials(world):
     settings = ElementTree.fromstring(task.text("stderr.log"))
     assert settings.findtext("mirrors/mirror/url") == "https://maven.example.invalid/all"
     assert settings.findtext("mirrors/mirror/mirrorOf") == "*"
-    assert settings.findtext("proxies/proxy/host") == "proxy.invalid"
+    assert settings.find("proxies") is None
 
 
-def test_settings_that_do_not_parse_are_not_shown(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
-    write(tmp_path, {".m2/settings.xml": SETTINGS.replace("</servers>", "")})
-    path = tmp_path.resolve() / ".m2" / "settings.xml"
+def public(folder, name, text):
+    write(folder, {name: text})
+    (settings := Settings()).add(folder / name)
+    return settings.files[folder / name], settings
 
-    shown = package_settings.mounts([path], tmp_path)[path].source
 
-    assert shown.read_text() == "Bifrost could not read this file as XML.\n"
+def test_settings_that_do_not_parse_are_not_shown(tmp_path):
+    for name, text in {"a.xml": SETTINGS.replace("</servers>", ""), "a.toml": "a = ["}.items():
+        assert public(tmp_path, name, text)[0] == "Bifrost could not read this file.\n"
+
+
+def test_a_proxy_that_only_a_package_manager_knows_becomes_the_users_proxy(tmp_path):
+    text, settings = public(tmp_path, ".npmrc", f"https-proxy=http://me:{SECRET}@proxy.test:1\n")
+
+    assert (text, settings.proxy) == ("", f"http://me:{SECRET}@proxy.test:1")
+    assert public(tmp_path, "a.xml", SETTINGS)[1].proxy == "http://proxy.invalid:8080"
+
+
+def test_toml_keeps_mirrors_and_versions(tmp_path):
+    text = f"""
+        [registries.corp]\nindex = "sparse+https://corp.test/?token={SECRET}"\ntoken = "{SECRET}"
+        [source.crates-io]\nreplace-with = "corp"\n[env]\nPORT = 1\nname = "{SECRET}"
+        [tools]\nnode = "20"\nmine = "{SECRET}"\npassword = 1234
+        [[index]]\nurl = "https://me:{SECRET}@corp.test/simple"\ndefault = true"""
+
+    assert tomllib.loads(public(tmp_path, "a.toml", text)[0]) == {
+        "registries": {"corp": {"index": "sparse+https://corp.test/"}},
+        "source": {"crates-io": {"replace-with": "corp"}},
+        "tools": {"node": "20"},
+        "index": [{"url": "https://corp.test/simple", "default": True}],
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            f"[global]\nextra-index-url =\n  https://me:{SECRET}@a.test/\nx=\n ws://{SECRET}",
+            "[global]\nextra-index-url =\n  https://a.test/\n",
+        ),
+        (
+            f'npmScopes:\n  a:\n    npmRegistryServer: "https://a.test"\n    npmAuthToken: {SECRET}',
+            'npmScopes:\n  a:\n    npmRegistryServer: "https://a.test"\n',
+        ),
+        (f'registry "https://a.test"\n  _auth "{SECRET}"', 'registry "https://a.test"\n'),
+        (f"registry=https://a.test\n  //a.test/:_authToken={SECRET}", "registry=https://a.test\n"),
+    ],
+)
+def test_files_of_lines_keep_their_mirrors(tmp_path, text, expected):
+    assert public(tmp_path, "settings", text)[0] == expected
+
+
+def test_git_has_the_users_name_and_rules_and_no_token(world):
+    require("bwrap")
+    world.configure(sandbox="required")
+    settings = f"""[user]\nname = "A \\"B\\" é"\n[include]\npath = ~/more
+        [github]\ntoken = {SECRET}\n[http "https://a.test"]\nextraHeader = X: {SECRET}
+        [url "https://me:{SECRET}@a.test/"]\ninsteadOf = a:
+        [credential]\nhelper = !echo {SECRET}"""
+    write(
+        world.home, {".gitconfig": settings, "more": "[core]\nexcludesFile=~/all", "all": "*.mine"}
+    )
+
+    task = world.run("git config user.name; git check-ignore a.mine; git config -l >&2")
+
+    assert task.text("stdout.log") == 'A "B" é\na.mine\n'
+    assert "url.https://a.test/.insteadof=a:" in task.text("stderr.log")
+    assert SECRET not in task.text("stderr.log")

@@ -1,5 +1,6 @@
 """Under bubblewrap, a write outside the repo is prevented and secrets are out of sight."""
 
+import json
 import os
 import socket
 import tempfile
@@ -60,7 +61,7 @@ def test_only_the_repo_and_a_private_temp_folder_can_be_written(world, isolation
         history="git log && git status && git diff",
         beside="echo x > ../stray",
         other=f"echo x > {world.workspace}/other/hello.txt",
-        home="echo x > ~/.profile",
+        system="echo x > /new || echo x > /etc/new",
         spool=f"mkdir -p {world.spool}/pending/forged",
         config=f"echo x >> {world.config}",
         hook="echo x > .git/hooks/pre-commit",
@@ -130,6 +131,7 @@ def test_there_are_no_capabilities_no_other_processes_and_no_sockets(world):
 def test_verify_network_false_cuts_the_network_for_tests_only(world, network, status):
     world.configure(verifyNetwork=network)
     with socket.create_server(("127.0.0.1", 0)) as listener:
+        world.configure(sandboxAllow={"ports": [listener.getsockname()[1]]})
         connect = f'python -c "import socket; socket.create_connection({listener.getsockname()})"'
 
         assert world.run(connect, verify=[connect]).status == status
@@ -176,27 +178,87 @@ def test_the_patch_agent_works_inside(world):
     assert (task.status, task.changed) == ("done", {"hello.txt": "modified"})
 
 
-@pytest.mark.parametrize("mode", ["auto", "required"])
-def test_where_bubblewrap_cannot_start_the_cause_and_the_fix_are_given(world, mode):
+@pytest.fixture
+def _no_namespaces(world):
     """A stand-in for a system that forbids user namespaces."""
-    write(
-        world.root,
-        {"broken/bwrap": "#!/bin/sh\necho 'No permissions to create a namespace' >&2; exit 1"},
-    )
+    refusing = "#!/bin/sh\necho 'No permissions to create a namespace' >&2; exit 1"
+    write(world.root, {"broken/bwrap": refusing})
     (world.root / "broken/bwrap").chmod(0o755)
     world.env["PATH"] = f"{world.root}/broken:{world.env['PATH']}"
-    world.configure(sandbox=mode)
+
+
+@pytest.mark.usefixtures("_no_namespaces")
+@pytest.mark.parametrize("mode", [{}, {"sandbox": "auto"}, {"sandbox": "required"}], ids=str)
+def test_where_bubblewrap_cannot_start_nothing_runs_and_both_remedies_are_given(world, mode):
+    del world.settings["sandbox"]
+    world.configure(**mode)
 
     result = world.run("touch new").result
 
-    (message,) = result["warnings" if mode == "auto" else "errors"]
+    (message,) = result["errors"]
     assert "No permissions" in message
-    assert "Allow unprivileged user namespaces" in message
-    assert (result["status"], result["confinement"]) == (
-        "done" if mode == "auto" else "failed",
-        "none",
-    )
-    assert (world.workspace / "app/new").exists() == (mode == "auto")
+    assert "Allow unprivileged user namespaces" in message and '"sandbox": "off"' in message
+    assert (result["status"], result["failure_reason"]) == ("failed", "sandbox_unavailable")
+    assert not (world.workspace / "app/new").exists()
+
+
+@pytest.mark.usefixtures("_no_namespaces")
+def test_init_says_how_to_get_a_sandbox_or_to_do_without(world):
+    said = world.script("bifrost", "init", "work", "--force", "--patch").stdout
+    assert "No task runs until" in said and "--no-sandbox" in said
+    assert "so no task runs" in world.script("bifrost", "doctor", status=1).stdout
+
+    world.script("bifrost", "init", "work", "--force", "--patch", "--no-sandbox")
+
+    assert json.loads(world.config.read_text())["sandbox"] == "off"
+    assert "all your rights" in world.script("bifrost", "doctor").stdout
+
+
+def test_every_view_of_an_unconfined_task_says_so(world, client):
+    def views(task, *commands):
+        said = [world.script("bifrost", *words).stdout.lower() for words in commands]
+        summary = client.call("get_task_summary", task_id=task.id)
+        listed = {each["task_id"]: each for each in client.call("list_tasks")["tasks"]}
+        return [
+            *("no sandbox" in text for text in said),
+            "without the sandbox" in str(summary["warnings"]),
+            listed[task.id]["confinement"] == "none",
+            "Sandbox: none" in task.text("result.md"),
+        ]
+
+    for name, mode in (("a", "auto"), ("b", "off")):
+        world.configure(sandbox=mode)
+        task = world.run(f"touch {name}", verify=["true"], isolation="worktree")
+        commands = ["show", task.id], ["ls"], ["accept", "--ready"]
+
+        assert views(task, *commands) == [mode == "off"] * 6
+
+
+def test_doctor_tries_to_get_out_and_names_each_agents_provider(world):
+    def checks():
+        found = json.loads(world.script("bifrost", "doctor", "--json").stdout)["checks"]
+        return {check["name"]: f"{check['result']} {check['detail']}" for check in found}
+
+    world.agent("true", "known", env={"OPENAI_BASE_URL": "https://models.test/v1"})
+    world.agent("true", "unknown")
+    found = checks()
+    assert found["sandbox"].startswith("ok") and "could not read a file" in found["sandbox"]
+    assert found["provider of known"] == "ok allowed: models.test"
+    assert found["provider of unknown"].startswith("warn")
+    assert "overlays" not in found
+
+    # A stand-in that confines nothing, and that has no overlays.
+    hollow = """#!/bin/sh
+        case "$*" in *overlay*) exit 1;; esac
+        while [ "$1" != -- ]; do shift; done; shift
+        case "$*" in *entry.py*) shift 5;; esac; exec "$@"\n"""
+    write(world.root, {"hollow/bwrap": hollow})
+    (world.root / "hollow/bwrap").chmod(0o755)
+    world.env["PATH"] = f"{world.root}/hollow:{world.env['PATH']}"
+    found = checks()
+    assert "could read a file in your home, write outside, reach a port" in found["sandbox"]
+    assert "start cold" in found["overlays"]
+    assert not [*world.home.glob(".bifrost-doctor-*")]
 
 
 def test_a_path_in_the_plan_does_not_open_the_real_temp_folder(world):
@@ -213,7 +275,7 @@ def test_a_linked_secret_is_hidden_and_a_failed_test_is_told_what_was(world):
     write(world.home, {"dotfiles/production": SECRET})
     (repo / ".env").symlink_to(world.home / "dotfiles/production")
 
-    task = world.run("cat .env", verify=["grep exact .npmrc"])
+    task = world.run("cat .env; true", verify=["grep exact .npmrc"])
 
     assert task.text("stdout.log") == ""
     assert "The sandbox hides .npmrc; sandboxAllow.read" in task.result["errors"][0]

@@ -9,7 +9,7 @@ import random
 import pytest
 
 from bifrost.base.system.sharing import LockFile, LockFolder
-from bifrost.process import bubblewrap
+from bifrost.process import sandbox as backend
 from bifrost.work.sandbox.sign_in import shared_lock
 from bifrost.work.sandbox.sign_in.shared_file import SharedFile
 from bifrost.work.sandbox.sign_in.shared_lock import Pattern, SharedLocks
@@ -210,7 +210,7 @@ FIRST, SECOND = (json.dumps(layouts(n)["claude"]) for n in (1, 2))
 @pytest.fixture
 def start_claude(world):
     """Start a sandboxed task, with a script standing in for claude."""
-    if obstacle := bubblewrap.obstacle():
+    if obstacle := backend.obstacle():
         unavailable(obstacle)
 
     def start(script):

@@ -32,14 +32,16 @@ def place(name: str, variable: str = "", env: Mapping[str, str] = os.environ) ->
 
 
 def too_wide() -> set[Path]:
-    """The folders that are never shown whole."""
+    """The folders that no PATH or setting brings into sight."""
     usual = (base / name for base in homes() for _, name in _STANDARD.values())
     paths = [path for each in (*usual, *standard().values()) for path in (each, each.resolve())]
     return {folder for path in paths for folder in (path, *path.parents)}
 
 
 def refuse_whole(path: Path, what: str) -> None:
-    if path in too_wide():
+    """Not even the owner can name these."""
+    kept = (base / name for base in homes() for name in (".config", ".local"))
+    if any(place.resolve().is_relative_to(path) or place.is_relative_to(path) for place in kept):
         raise Blocked(
             "sandbox_unavailable",
             f"{what} is {path}, which holds private files of every kind.",

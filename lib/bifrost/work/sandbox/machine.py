@@ -84,7 +84,7 @@ def _survey(config: Config, repo: Path, scratch: Path, used: list[Path]) -> Mach
     for links, real in system:
         rules |= links | {real: Rule(real)}
     caches = [path.resolve() for path in used if not path.is_relative_to(config.workspace)]
-    hidden = (*secrets.of_the_system(), *secrets.named_so(caches, 1))
+    hidden = (*secrets.of_the_system(), *secrets.named_so(caches, 300))
     rules |= {path: policy.hiding(path) for path in hidden}
     rules |= shown.without_secrets(rules)
     for folder in (*home.standard().values(), Path("/var/tmp"), Path("/run")):
@@ -104,7 +104,10 @@ def _toolchains(
     for folder in map(Path, os.get_exec_path()):
         shown.programs_in(folder)
     for name, variable in _INSTALLED.items():
-        shown.place(home.place(name, variable))
+        shown.place(place := home.place(name, variable))
+        # A version that the user built may be linked in.
+        for link in filter(Path.is_symlink, (*place.glob("*"), *place.glob("*/*"))):
+            shown.programs_in(link / "bin")
     for text in places:
         shown.place(Path(unquote(text[7:]) if text.startswith("file://") else text))
     for path in programs.named_files(environment.matching(os.environ, own.sandbox_env).values()):

@@ -162,7 +162,8 @@ class Settings:
                 self.commands += [word.strip("\"'") for word in value.split()]
                 section, *middle, name = public_part(key).split(".")
                 section += f" {_quoted('.'.join(middle))}" if middle else ""
-                yield f"[{section}]\n{name} = {_quoted(public_part(value) if has_value else True)}\n"
+                text = _quoted(public_part(value) if has_value else True)
+                yield f"[{section}]\n{name} = {text}\n"
 
 
 def _quoted(value: object) -> str:

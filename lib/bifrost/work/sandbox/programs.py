@@ -64,7 +64,8 @@ class Shown:
         for path in sorted(self.rules.keys() - rules.keys()):
             rules |= {} if policy.is_shown(path, rules) else {path: self.rules[path]}
         new = {path: rule for path, rule in rules.items() if path not in known}
-        found = secrets.named_so((path for path, rule in new.items() if rule.source), 2)
+        roots = (path for path, rule in self.rules.items() if rule.source)
+        found = secrets.named_so(path for path in roots if not policy.is_shown(path, known))
         return {path: policy.hiding(path) for path in found if path not in self.rules} | new
 
     def _follow(self, path: Path) -> list[Path]:

@@ -15,8 +15,9 @@ from bifrost.work.sandbox import home
 from bifrost.work.sandbox.site import Site
 
 NO_NETWORK = re.compile(
-    r"network is unreachable|name resolution|could(?:n't| not) (?:resolve|connect)|failed to connect"
-    r"|connection refused|no such host|\b(?:EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED)\b|UnknownHost",
+    r"network is unreachable|name resolution|(?:could(?:n't| not)|failed to) (?:resolve|connect)"
+    r"|connection refused|no such host|UnknownHost"
+    r"|\b(?:EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED)\b",
     re.IGNORECASE,
 )
 READ_ONLY = re.compile(r"read-?only file ?system|\bEROFS\b", re.IGNORECASE)

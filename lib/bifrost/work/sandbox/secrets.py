@@ -5,6 +5,7 @@ import stat
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from bifrost.base.files import leads_to_a_folder, read_small
@@ -13,6 +14,7 @@ from bifrost.work.sandbox import home
 
 # A toolchain's own settings, which may hold a token.
 _SETTINGS = ("npmrc", "pip.conf", ".condarc")
+_IN_A_PREFIX = ("etc", "conf", "versions", "envs", "candidates")
 # Packages ship certificates and sample keys that they need and that are no one's secret.
 _INSTALLED = frozenset({"node_modules", "site-packages", "__pycache__"})
 # Each folder above a hidden file costs a mount, so a deeper tree is hidden whole.
@@ -33,12 +35,23 @@ def _is_special(entry: os.DirEntry[str]) -> bool:
     return not (entry.is_symlink() or entry.is_file() or entry.is_dir())
 
 
-def named_so(roots: Iterable[Path], depth: int) -> list[Path]:
-    """Those near the top of these folders, where a tool keeps its credentials."""
+def _near_the_top(root: Path) -> Iterator[os.DirEntry[str]]:
+    """Breadth first. Of an installation, only its settings and the installations within it."""
+    folders = [str(root)]
+    for folder in folders:
+        entries = [entry for entry in _entries(folder, 1) if not entry.is_symlink()]
+        yield from entries
+        is_a_prefix = any(entry.name in ("bin", "lib") for entry in entries)
+        inner = (e for e in entries if e.is_dir() and e.name not in (".git", *_INSTALLED))
+        folders += (entry.path for entry in inner if not is_a_prefix or entry.name in _IN_A_PREFIX)
+
+
+def named_so(roots: Iterable[Path], most: int = 2000) -> list[Path]:
+    """Those among the first paths of these folders, where a tool keeps its credentials."""
     rules, found = SensitivePaths(_SETTINGS), []
     for root in roots:
         start = len(str(root.parent))
-        for entry in (each for each in _entries(root, depth) if not each.is_symlink()):
+        for entry in islice(_near_the_top(root), most):
             name = entry.path[start:].lstrip("/") + "/" * entry.is_dir()
             if _is_special(entry) or (rules.rule_for(name) and not _is_a_certificate(entry.path)):
                 found.append(Path(entry.path))
@@ -51,7 +64,7 @@ def _is_a_certificate(path: str) -> bool:
 
 def of_the_system() -> list[Path]:
     """What it keeps from other users, but not from this one."""
-    found = {*named_so([Path("/opt")], 2)}
+    found = {*named_so([Path("/opt")], 500)}
     for entry in (*_entries("/etc", 4), *_entries("/opt", 2)):
         with suppress(OSError):
             is_private = not entry.is_symlink() and not entry.stat().st_mode & stat.S_IROTH
@@ -68,7 +81,7 @@ def in_the_home() -> Iterator[Path]:
     """For a program that runs with no sandbox, and must be told each by name."""
     for path in Path.home().glob(".*"):
         is_secret = SensitivePaths().rule_for(path.name + "/" * path.is_dir())
-        yield from [path] if is_secret else named_so([path], 2)
+        yield from [path] if is_secret else named_so([path], 300)
 
 
 def linked_from_the_home(workspace: Path, own: Path) -> Iterator[Path]:

@@ -55,9 +55,9 @@ def test_the_setting_is_named_when_the_sandbox_or_a_dependency_is_the_likely_cau
         server.bind(f"{folder}/db")
         connect = f"import socket; socket.create_connection({service.getsockname()})"
         causes = {
-            f"touch {world.home}/cache": f"Add {world.home}/cache to sandboxAllow.write",
-            f"stat {folder}/db": "Add its folder to sandboxAllow.read",
-            """python -c 'import os; os.environ["DATABASE_URL"]'""": "sandboxAllow.env",
+            f"touch {world.workspace}/cache": f'{{"write": ["{world.workspace}/cache"]}}',
+            f"stat {folder}/db": f'{{"read": ["{folder}/db"]}}',
+            """python -c 'import os; os.environ["DATABASE_URL"]'""": '{"env": ["DATABASE_URL"]}',
             f'python -c "{connect}"': "Set verifyNetwork to true",
             "python -c 'import absent'": "The dependency absent is missing. Install it",
             "no-such-runner": "The program no-such-runner is not installed",
@@ -65,7 +65,6 @@ def test_the_setting_is_named_when_the_sandbox_or_a_dependency_is_the_likely_cau
         }
         tasks = {}
         for command in causes:
-            # In a script, since the sandbox lets through what the config's commands name.
             write(repo, {"run.sh": command})
             tasks[command] = world.run("date +%N > a", verify=["sh run.sh"])
 

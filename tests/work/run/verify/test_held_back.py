@@ -1,11 +1,11 @@
 """Held-back tests: whole tasks, with real test runs in the real sandbox."""
 
 import json
-import socket
 
 import pytest
 
 from bifrost.base.errors import Blocked
+from bifrost.process.sandbox.policy import PROXY_PORT
 from bifrost.work.task import held_back
 from support.calc import BOAST, FIX, PYTEST, UNITTEST, ending, project
 from support.deciding import IDENTITY
@@ -126,14 +126,11 @@ def test_no_attempt_and_no_retry_can_find_them(world, client, run, isolation):
 
 
 @slow
-def test_they_have_no_network_though_the_other_tests_do(world, run):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        reaches = f"socket.socket().connect_ex({server.getsockname()}) == 0"
-        project(world, tests=f"\n    def test_online(self):\n        assert {reaches}\n")
+def test_they_have_no_proxy_though_the_other_tests_do(world, run):
+    reaches = f"socket.socket().connect_ex(('127.0.0.1', {PROXY_PORT})) == 0"
+    project(world, tests=f"\n    def test_online(self):\n        assert {reaches}\n")
 
-        task = run(
-            FIX, {"test_n.py": f"{HEAD}    def test_n(self):\n        assert not {reaches}\n"}
-        )
+    task = run(FIX, {"test_n.py": f"{HEAD}    def test_n(self):\n        assert not {reaches}\n"})
 
     assert ending(task) == ("done", "pass")
 
@@ -204,7 +201,8 @@ def test_each_toolchain_runs_them_alone_and_shows_the_input(world, run, name):
     require(command.split()[0])
     world.env["PATH"] += f":{javascript_runners()}"
     if name == "go":
-        world.configure(sandboxAllow={"write": [str(world.home)]})  # One build of its library.
+        (world.home / ".cache").mkdir()
+        world.configure(sandboxAllow={"write": ["~/.cache"]})  # One build of its library.
     world.repo(files=files)
 
     right, wrong = (

@@ -185,14 +185,14 @@ def test_code_that_passes_only_on_what_its_first_run_left_is_not_flaky(world, sa
     project(world, tests="")
     warm = f"import os\nWARM = os.path.isdir({place}) or os.mkdir({place})\n"
     write(
-        world.root,
+        world.root / "agents",
         {
             "calc.py": warm
             + CALC.replace("a - b", "WARM and a + b").replace("a * b", "WARM and a * b")
         },
     )
 
-    task = world.run(f"cp {world.root}/calc.py .", verify=[UNITTEST])
+    task = world.run(f"cp {world.root}/agents/calc.py .", verify=[UNITTEST])
 
     assert kinds(task) == {MUL: "first_run", ADD: "old"}
     assert ending(task) == ("failed_verification", "fail")
