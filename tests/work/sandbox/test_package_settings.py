@@ -89,8 +89,8 @@ def test_toml_keeps_mirrors_and_versions(tmp_path):
     ("text", "expected"),
     [
         (
-            f"[global]\nextra-index-url =\n  https://me:{SECRET}@a.test/\nx=\n ws://{SECRET}",
-            "[global]\nextra-index-url =\n  https://a.test/\n",
+            f"[global]\nindex-url =\n  https://me:{SECRET}@a.test/\nx=\n ws://{SECRET}",
+            "[global]\nindex-url =\n  https://a.test/\n",
         ),
         (
             f'npmScopes:\n  a:\n    npmRegistryServer: "https://a.test"\n    npmAuthToken: {SECRET}',
