@@ -2,6 +2,8 @@
 
 import re
 import shlex
+from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 from bifrost.base.errors import BifrostError
 
@@ -10,6 +12,7 @@ from bifrost.base.errors import BifrostError
 _WORD = re.compile(
     r"""(?P<quoted>(?:[\w-]+=)?(?=["'])(?:"(?:\\.|[^"\\])*"|'[^']*'|[^\s"'])+(?!\S))|\S+""", re.S
 )
+_IN_A_FOLDER = re.compile(r"""\Acd +("[^"]+"|'[^']+'|[^\s"';&|]+) *&& *""")
 _SHELL_SYNTAX = re.compile(r"^\d?[;&|<>]|&&|\|\||;$")
 
 
@@ -18,8 +21,23 @@ def tidied(command: str) -> str:
     return command.replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
+def folder_of(command: str) -> str:
+    """Where it runs, from the repo. It says so by beginning with `cd FOLDER &&`."""
+    start = _IN_A_FOLDER.match(command)
+    folder = PurePosixPath(start[1].strip("'\"") if start else ".")
+    if folder.is_absolute() or ".." in folder.parts or str(folder).startswith("~"):
+        raise BifrostError(f"{command!r} leaves the repo.", "Give cd a folder inside it.")
+    return str(folder)
+
+
+def joined(words: Sequence[str], folder: str = ".") -> str:
+    return f"cd {shlex.quote(folder)} && " * (folder != ".") + shlex.join(words)
+
+
 def split_command(command: str) -> list[str]:
-    words = [_word(command, match) for match in _WORD.finditer(command)]
+    """Without its `cd FOLDER &&`."""
+    rest = _IN_A_FOLDER.sub("", command)
+    words = [_word(command, match) for match in _WORD.finditer(rest)]
     if not words or "\0" in command:
         raise BifrostError(f"{command!r} is not a command.", "Remove it.")
     if re.match(r"\w+=", words[0]):

@@ -2,9 +2,10 @@
 
 import hashlib
 import io
+import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, fields
@@ -17,7 +18,7 @@ import platformdirs
 from dotenv.parser import parse_stream
 
 from bifrost.base import documents
-from bifrost.base.commands import split_command, tidied
+from bifrost.base.commands import folder_of, split_command, tidied
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError, InvalidFile
 
@@ -81,6 +82,16 @@ class Agent:
 
 
 @dataclass(frozen=True)
+class Service:
+    """A server that each run gets. It is ready when its port answers."""
+
+    name: str
+    command: tuple[str, ...]
+    port: int
+    env: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class RepoSettings:
     """What can differ from repo to repo."""
 
@@ -89,11 +100,18 @@ class RepoSettings:
     known_failures: tuple[str, ...] = ()
     copy_paths: tuple[str, ...] = ()
     setup_commands: tuple[str, ...] = ()
+    build_commands: tuple[str, ...] = ()
+    services: tuple[Service, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
     sandbox_read: tuple[str, ...] = ()
     sandbox_write: tuple[str, ...] = ()
     sandbox_env: tuple[str, ...] = ()
     sandbox_hosts: tuple[str, ...] = ()
     sandbox_ports: tuple[int, ...] = ()
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        return (*self.setup_commands, *self.build_commands, *self.verify)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,7 +161,7 @@ class Config:
     def all_commands(self) -> tuple[str, ...]:
         """Every test and set-up command that some task may run."""
         repos = (self.any_repo, *self.repos.values())
-        own = (command for repo in repos for command in (*repo.verify, *repo.setup_commands))
+        own = (command for repo in repos for command in repo.commands)
         return tuple(dict.fromkeys((*self.test_commands, *own)))
 
     @property
@@ -331,12 +349,26 @@ def _repo_settings(entry: Json, otherwise: RepoSettings, key: str, path: Path) -
         known_failures=tuple(map(tidied, entry.get("knownFailures", ()))),
         copy_paths=_inside_the_repo(copied, f"{key}.copyPaths", path),
         setup_commands=_commands(setup, f"{key}.setupCommands", path),
+        build_commands=_commands(entry.get("buildCommands", ()), f"{key}.buildCommands", path),
+        services=tuple(_services(entry.get("services", {}), f"{key}.services", path)),
+        env=_texts(entry.get("env", {})),
         sandbox_read=(*otherwise.sandbox_read, *allow.get("read", ())),
         sandbox_write=(*otherwise.sandbox_write, *allow.get("write", ())),
         sandbox_env=(*otherwise.sandbox_env, *allow.get("env", ())),
         sandbox_hosts=(*otherwise.sandbox_hosts, *(_host(h, path) for h in allow.get("hosts", ()))),
         sandbox_ports=(*otherwise.sandbox_ports, *map(int, allow.get("ports", ()))),
     )
+
+
+def _services(entries: Json, key: str, path: Path) -> Iterator[Service]:
+    for name, entry in entries.items():
+        command = _argv(entry.get("command") or [name], f"{key}.{name}.command", path)
+        yield Service(name, command, int(entry["port"]), _texts(entry.get("env", {})))
+
+
+def _texts(variables: Json) -> dict[str, str]:
+    """People write a number or a switch without quotes."""
+    return {name: v if isinstance(v, str) else json.dumps(v) for name, v in variables.items()}
 
 
 def _host(given: str, path: Path) -> str:
@@ -364,6 +396,7 @@ def _commands(given: Iterable[str], key: str, path: Path) -> tuple[str, ...]:
     commands = tuple(map(tidied, given))
     for command in commands:
         try:
+            folder_of(command)
             split_command(command)
         except BifrostError as error:
             raise InvalidFile(

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bifrost.base.commands import split_command
+from bifrost.base.commands import folder_of, split_command
 from bifrost.base.errors import BifrostError
 from bifrost.base.system import programs
 from bifrost.base.system.files import is_link, rename
@@ -85,7 +85,7 @@ def start(
         return None
     pins.bring(site.config, site.users_top, site.top)
     manifests = _manifests(site, known)
-    owners = [split_command(command) for command in site.settings.setup_commands]
+    owners = _owners(site)
     # The owner's commands say how a project gets an environment that the user's folder lacks.
     wanting = {n: m for n, m in manifests.items() if not owners or n in known.stages[0].declared}
     steps = [*_steps(site, known, wanting), *_settling(site, known, manifests)]
@@ -95,9 +95,9 @@ def start(
             return failure
         # The task may be to mend that, or may not need it.
         known.trouble = failure.error or ""
-    here, known.set_up_on = _name(site, site.folder), digest.of_files(site) if owners else ""
-    if failure := _run(site, supervisor, [_Step(argv, here) for argv in owners]):
-        hint = " Check worktree.setupCommands." * (failure.reason == "setup_failed")
+    known.set_up_on = digest.of_files(site) if owners else ""
+    if failure := _run(site, supervisor, owners):
+        hint = " Check the repo's setupCommands." * (failure.reason == "setup_failed")
         return replace(failure, error=f"{failure.error}{hint}")
     first = known.stages[0].layers
     if steps or owners:
@@ -160,8 +160,12 @@ def has_a_set_up(site: Site, files: Collection[str]) -> bool:
 def set_up_anew(site: Site, supervisor: Supervisor) -> Outcome | None:
     known = replace(_ledger(site), stages=[Stage({}, [])])
     steps = [*_steps(site, known, _manifests(site, known))]
-    steps += [_Step(split_command(command), ".") for command in site.settings.setup_commands]
-    return _run(site, supervisor, steps)
+    return _run(site, supervisor, [*steps, *_owners(site)])
+
+
+def _owners(site: Site) -> list[_Step]:
+    commands = site.settings.setup_commands
+    return [_Step(split_command(c), _name(site, site.folder / folder_of(c))) for c in commands]
 
 
 def additions(site: Site) -> set[Path]:

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from bifrost.base.system.account import home_on_record
+from bifrost.base.system.programs import VENV_PROGRAMS
 from bifrost.work.sandbox import toolchains
 from bifrost.work.sandbox.package_settings import public_part
 
@@ -44,6 +45,15 @@ def allowed(env: Mapping[str, str], also: Iterable[str]) -> dict[str, str]:
         ours["JAVA_TOOL_OPTIONS"] = f'-Duser.home="{Path.home()}"'
     sources = {name: public_part(value) for name, value in matching(env, _SOURCES).items()}
     return ours | sources | matching(env, (*NETWORK, *_PLACES, *_OTHERS, *also))
+
+
+def of_the_recipe(given: Mapping[str, str], env: Mapping[str, str], folder: Path) -> dict[str, str]:
+    """{repo} stands for the checkout. A virtual environment is activated."""
+    own = {name: value.replace("{repo}", str(folder)) for name, value in given.items()}
+    if "VIRTUAL_ENV" in own:
+        own["VIRTUAL_ENV"] = str(place := folder / own["VIRTUAL_ENV"])
+        own["PATH"] = f"{place / VENV_PROGRAMS}{os.pathsep}{own.get('PATH', env.get('PATH', ''))}"
+    return own
 
 
 def places(env: Mapping[str, str]) -> list[str]:

@@ -112,8 +112,9 @@ def _toolchains(
         shown.place(Path(unquote(text[7:]) if text.startswith("file://") else text))
     for path in programs.named_files(environment.matching(os.environ, own.sandbox_env).values()):
         shown.place(path)
-    lines = (*config.allowed_commands(repo), *own.setup_commands)
-    words = [*commands, *(word for line in lines for word in split_command(line))]
+    lines = (*config.allowed_commands(repo), *own.commands)
+    words = [*commands, *(word for each in own.services for word in each.command)]
+    words += (word for line in lines for word in split_command(line))
     for path in filter(programs.is_program, programs.named_files(words)):
         shown.program(path)
     for folder in (*used, *(marker.parent for marker in repo.glob("*/pyvenv.cfg"))):

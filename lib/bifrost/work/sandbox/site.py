@@ -202,6 +202,7 @@ class Site:
             env = environment.allowed(env, (*wanted, *self.settings.sandbox_env))
         if self.sandboxed or self.isolated:
             env = variables.for_checkout(env, self.scratch, self.users_top, self.top)
+        env |= environment.of_the_recipe(self.settings.env, env, self.folder)
         if agent:
             env |= registry.given_to(self.config, agent)
         if self.isolated:
@@ -270,7 +271,12 @@ class Site:
         return self._in_the_project(Command(argv, cwd, env, *logs, network=reach), {})
 
     def test_command(
-        self, argv: Sequence[str], env: Mapping[str, str], logs: tuple[Path, Path], reports: Path
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        logs: tuple[Path, Path],
+        reports: Path,
+        inside: str = ".",
     ) -> Command:
         if self.isolated:
             argv = _retargeted(argv, self.repo, self.folder)
@@ -280,7 +286,7 @@ class Site:
             reach = Network(None, ports) if ports else None
         if self.sandboxed and (reach is None or self.sealed):
             env = {**env, **variables.offline(self.scratch)}
-        command = Command(argv, self.folder, env, *logs, network=reach)
+        command = Command(argv, self.folder / inside, env, *logs, network=reach)
         return self._in_the_project(command, {reports: Rule(reports, writable=True)})
 
     def _in_the_project(self, plain: Command, rules: Rules) -> Command:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from bifrost.base import clock
-from bifrost.base.commands import split_command
+from bifrost.base.commands import folder_of, split_command
 from bifrost.base.files import remove_tree, write_text
 from bifrost.base.text import tail_of, without_colours
 from bifrost.evidence.outcomes import Outcomes, instrument, read_last_error, read_outcomes
@@ -138,29 +138,28 @@ def run(
     reports = site.scratch / "reports"
     remove_tree(reports)
     reports.mkdir()
-    words = split_command(command)
+    words, inside = split_command(command), folder_of(command)
+    files, cwd = site.files / inside, site.cwd / inside
     trace = reports / "git-trace"
     env = {**site.environment(), **variables, "GIT_TRACE": str(trace)}
-    argv, env = instrument(words, env, site.files, reports)
+    argv, env = instrument(words, env, files, reports)
     for log in output:
         log.unlink(missing_ok=True)
     with turns.take(site, supervisor):
         had_company = turns.has_company(site)
         started_ns, began = time.time_ns(), time.monotonic_ns()
-        ended = supervisor.run(site.test_command(argv, env, output, reports))
+        ended = supervisor.run(site.test_command(argv, env, output, reports, inside))
         finished_ns = started_ns + time.monotonic_ns() - began  # The clock may have been set.
     if ended.start_error:
-        cause = f"{words[0]!r} could not be started in {site.cwd}: {ended.start_error}.\n"
+        cause = f"{words[0]!r} could not be started in {cwd}: {ended.start_error}.\n"
         write_text(output[1], cause)
     ran, failed = ended.code is not None and not ended.stop, _status(ended) == "failed"
     outcomes = None
     if ran:
-        outcomes = read_outcomes(
-            words, *output, site.files, reports, started_ns, not failed, site.cwd
-        )
+        outcomes = read_outcomes(words, *output, files, reports, started_ns, not failed, cwd)
     record: CommandRecord = {
         "command": command,
-        "cwd": str(site.cwd),
+        "cwd": str(cwd),
         "exit_code": None if ended.stop else ended.code,
         "stdout_tail": without_colours(tail_of(output[0], TAIL_BYTES)),
         "stderr_tail": without_colours(tail_of(output[1], TAIL_BYTES)),
