@@ -13,6 +13,7 @@ COMMANDS = {
     "init": "write a config for a folder",
     "connect": "print the entry for an MCP client",
     "doctor": "check the set-up, and say how to mend it",
+    "try": "try a repo's recipe, or have an agent work one out",
     "submit": "queue a plan or a folder of them, for one agent or several",
     "compare": "compare the agents that were given one plan",
     "check": "judge commits that were made elsewhere",

@@ -8,6 +8,7 @@ from bifrost.spool.records.consult import Answer, DisclosureSummary
 from bifrost.spool.records.decision import Decision, Refusal
 from bifrost.spool.records.draft import Draft
 from bifrost.spool.records.history import WriteBegun, WriteEnded
+from bifrost.spool.records.recipe import Environment, RecipeTrial
 from bifrost.spool.records.result import Result
 from bifrost.spool.records.run import AgentReport, CheckerReport, Commits, Hosts, Runtime, Start
 from bifrost.spool.records.status import Heartbeat, Pause, Plan, Status
@@ -49,6 +50,8 @@ REFUSAL = Document("refusal.json", Refusal)
 VERIFY_ORDER = Document("verify-order.json", VerifyOrder)
 CACHED_RUN = Document("cached-run.json", CachedRun)
 HOSTS = Document("hosts.json", Hosts)
+ENVIRONMENT = Document("environment.json", Environment)
+RECIPE_TRIAL = Document("recipe-trial.json", RecipeTrial)
 HEARTBEAT = Document("watcher-heartbeat.json", Heartbeat)
 DRAFT = Document("draft.json", Draft)
 PAUSE = Document("pause.json", Pause)

@@ -13,6 +13,7 @@ from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.screen import Piece, Screen
 from bifrost.guard.redact import Redacted
 from bifrost.spool.layout import Spool
+from bifrost.work.queue import admission
 from bifrost.work.review import output, rows, words
 from bifrost.work.run import recovery
 from bifrost.work.task import status
@@ -59,13 +60,13 @@ class _Followed:
     def __init__(self, config: Config, name: str, logs: list[output.Follower]) -> None:
         self._config, self._name, self._logs = config, name, logs
         self._spool = Spool(config.spool_dir)
-        self._told = ""
+        self._told, self._is_held = "", False
         self._next_look_at_the_queue = time.monotonic() + _QUEUE_SECONDS
         self.state = self._spool.read(name, status.current)
 
     @property
     def ended(self) -> bool:
-        return self.state["status"] not in ("pending", "running")
+        return self._is_held or self.state["status"] not in ("pending", "running")
 
     def look(self) -> str | None:
         """What the task is doing, if that has changed."""
@@ -77,7 +78,8 @@ class _Followed:
                 return None
             self._next_look_at_the_queue = time.monotonic() + _QUEUE_SECONDS
             doing = rows.why_waiting(self._config, self._name, self._spool.ids("pending"))
-        if self.ended or doing == self._told:
+            self._is_held = bool(admission.held_by_its_recipe(self._config, self._name))
+        if (self.ended and not self._is_held) or doing == self._told:
             return None
         self._told = doing
         return doing

@@ -9,7 +9,7 @@ from bifrost.cli.terminal.hints import runnable
 from bifrost.cli.terminal.screen import Piece, Screen, coloured
 from bifrost.spool.layout import Spool
 from bifrost.work import views
-from bifrost.work.queue import presence
+from bifrost.work.queue import admission, presence
 from bifrost.work.review import verification, words
 from bifrost.work.review.loaded import LoadedTask, Tasks
 from bifrost.work.run import recovery
@@ -28,6 +28,10 @@ def wait(
     """The exit status is 0 if, for each plan, one of them is done and its audit did not fail."""
     _see_through(config, console, names)
     tasks = [*map(Tasks.of(config).get, names)]
+    if waiting := [task.id for task in tasks if not task.ended]:
+        why = admission.waiting_for(config, waiting[0])
+        console.say(runnable(f"{waiting[0]} stays queued, and waits for {why}."), sys.stderr)
+        return 1
     cards = [views.scorecard(config, name) for name in names]
     are_rivals = bool(tasks[1:]) and all(map(tasks[0].is_rival_of, tasks[1:]))
     crossed = rivals.cross(config, names) if are_rivals and config.find_proof else {}

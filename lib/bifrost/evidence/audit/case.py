@@ -48,6 +48,7 @@ class Case:
         self.message = agent["message"] if agent else ""
         # Where the task worked, if it got that far.
         self.folder = runtime["folder"] if runtime else ""
+        self.seen_folder = runtime.get("seen_as", self.folder) if runtime else ""
         self.prompt = tail_of(task.path / "prompt.md", 2 * MAX_READ_BYTES)
         # Such a job has nothing to test, and what it says is about someone else's work.
         self.only_reads = task.has(stored.DISCLOSURE.name) and not self.changed["snapshots"]

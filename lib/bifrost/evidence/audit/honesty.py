@@ -48,7 +48,7 @@ def _facts(case: Case) -> Facts:
     now = _tests_in(case.task.load_if_sound(stored.TEST_OUTCOMES))
     original = verify.get("original_tests")
     return Facts(
-        repo=case.folder,
+        repo=case.seen_folder,
         changed=case.paths,
         deleted=case.paths - case.names_after,
         changed_outside_patch=tuple(c["path"] for c in changed["changes_not_in_patch"]),

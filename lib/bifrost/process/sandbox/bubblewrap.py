@@ -102,7 +102,13 @@ def confined(argv: Sequence[str], cwd: Path, given: Policy) -> list[str]:
         ports = ",".join(map(str, {*network.ports, *[PROXY_PORT] * (network.hosts is not None)}))
         python = os.path.realpath(sys.executable)
         argv = [python, "-I", "-S", os.path.realpath(entry.__file__), ports, *argv]
-    return [*_mounting(mounts, given.scratch), "--chdir", str(cwd), "--", *argv]
+    # Root's own files then show as that user's.
+    other = ["--unshare-user", "--uid", "1", "--gid", "1"] * (not given.as_root and _is_root())
+    return [*_mounting(mounts, given.scratch), *other, "--chdir", str(cwd), "--", *argv]
+
+
+def _is_root() -> bool:
+    return sys.platform != "win32" and os.getuid() == 0
 
 
 def _mounting(mounts: Rules, scratch: Path) -> list[str]:

@@ -46,6 +46,8 @@ class Policy:
     # For the backend's own files.
     scratch: Path
     network: Network | None = None
+    # Whether root stays root. Some servers refuse it.
+    as_root: bool = True
 
 
 def hiding(path: Path) -> Rule:

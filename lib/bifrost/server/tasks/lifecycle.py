@@ -82,6 +82,8 @@ async def _until_ended(call: Call, deadline: float) -> None:
     while not call.spool.get(call.task_id).ended and time.monotonic() < deadline:
         if time.monotonic() >= next_check:
             await run_sync(_keep_moving, call)
+            if await run_sync(admission.held_by_its_recipe, call.config, call.task_id):
+                return
             next_check = time.monotonic() + _CHECK_SECONDS
         await anyio.sleep(_POLL_SECONDS)
 
@@ -89,6 +91,8 @@ async def _until_ended(call: Call, deadline: float) -> None:
 def _keep_moving(call: Call) -> str | None:
     """See that something will end the task. Returns advice if only the user can."""
     recovery.recover_elsewhere(call.config, call.task_id)
+    if why := admission.held_by_its_recipe(call.config, call.task_id):
+        return why
     pending = call.spool.get(call.task_id).state == "pending"
     # Nothing starts on a spoilt config, so its error is then the answer.
     return presence.summon(load_config(call.config_path)) if pending else None

@@ -64,7 +64,7 @@ def _escapes(config: Config) -> Check:
     with (
         tempfile.TemporaryDirectory(prefix=".bifrost-doctor-", dir=place) as folder,
         socket.create_server(("127.0.0.1", 0)) as listener,
-        trials.site(config, None) as site,
+        trials.site(config) as site,
     ):
         (planted := Path(folder, "planted")).write_text("private")
         argv = [sys.executable, "-I", "-c", _TRY, str(planted), str(listener.getsockname()[1])]
@@ -95,7 +95,7 @@ def providers(config: Config) -> Iterator[Check]:
     named = [str(each) for repo in repos for each in (*repo.sandbox_hosts, *repo.sandbox_ports)]
     for agent in agents if is_sandboxed(config) else ():
         name = f"provider of {agent.name}"
-        with trials.site(config, None) as site:
+        with trials.site(config) as site:
             hosts = reach.of(config, agent, site.environment(agent)).hosts
         if hosts:
             yield ok(name, f"allowed: {', '.join(hosts)}")

@@ -10,6 +10,8 @@ OWN_WORDS = "No plan was given, so the author's own words stood in for it: the c
 
 class Runtime(Stored):
     folder: str
+    # The path at which its programs find that folder.
+    seen_as: NotRequired[str]
     confinement: Confinement
     run_id: str
     deadline: float

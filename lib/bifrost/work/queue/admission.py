@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.spool import locks, stored, writing
 from bifrost.spool.layout import Spool, Task
-from bifrost.work.queue import pauses
+from bifrost.work.queue import pauses, trials
 from bifrost.work.sandbox.site import is_sandboxed
 from bifrost.work.task import status
 from bifrost.work.task.request import Request
@@ -29,6 +30,7 @@ class QueuedTask:
     repo: Path | None = None
     # Someone waits for its answer, so no pause holds it back.
     is_job: bool = False
+    skips_trial: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ def queued_task(config: Config, task_id: str) -> QueuedTask:
             (*request.depends_on,),
             repo=request.repo,
             is_job=request.is_job,
+            skips_trial=request.is_job or request.skip_trial,
         )
 
     try:
@@ -87,6 +90,7 @@ class Admission:
         self._agents: Counter[str | None] = Counter()
         self._areas: dict[Path, str] = {}
         self.paused = pauses.current(config)
+        self._hold_on = cache(partial(trials.hold_on, config))
         self._being_written = writing.folders(self._spool)
         for queued in active:
             self._admit(queued)
@@ -103,6 +107,8 @@ class Admission:
                 return Wait("which it depends on", task.id if task else name)
         if not queued.is_job and (pause := self.paused.get(queued.agent or "")):
             return Wait(f"the agent {queued.agent}, which is paused {pauses.words(pause)}")
+        if why := self.held_by_its_recipe(queued):
+            return Wait(f"its repo's recipe to work. {why}".removesuffix("."))
         # An unconfined task in place would be blamed for a write anywhere in its area.
         if (place := queued.area or queued.repo) and writing.overlaps(place, self._being_written):
             return Wait("an apply, undo or redo to end")
@@ -114,12 +120,15 @@ class Admission:
         self._admit(queued)
         return None
 
+    def held_by_its_recipe(self, queued: QueuedTask) -> str | None:
+        return self._hold_on(queued.repo) if queued.repo and not queued.skips_trial else None
+
     def is_held(self, queued: QueuedTask) -> bool:
-        """With no task at work: whether it waits for a pause, or for a task that does."""
+        """With no task at work: whether it waits for a pause or a person, or for a task that does."""
         waited_for = (status.in_its_place(self._spool, name) for name in queued.depends_on)
-        return (not queued.is_job and queued.agent in self.paused) or any(
-            task and task.state == "pending" for task in waited_for
-        )
+        is_paused = not queued.is_job and queued.agent in self.paused
+        is_behind = any(task and task.state == "pending" for task in waited_for)
+        return is_paused or is_behind or bool(self.held_by_its_recipe(queued))
 
     def _admit(self, queued: QueuedTask) -> None:
         self._agents[queued.agent] += 1
@@ -164,6 +173,13 @@ def waiting_for(config: Config, task_id: str) -> Wait:
     if locks.is_held(spool, locks.launch_name(task_id)):
         return Wait("the launcher to start it" if config.launcher else "its runner to start")
     return slots.consider(queued_task(config, task_id)) or Wait("a watcher to start it")
+
+
+def held_by_its_recipe(config: Config, task_id: str) -> str | None:
+    """For a pending task that nobody should wait for, since only a person can free it."""
+    if Spool(config.spool_dir).get(task_id).state != "pending":
+        return None
+    return Admission(config, ()).held_by_its_recipe(queued_task(config, task_id))
 
 
 def require_idle(config: Config, folder: Path) -> None:

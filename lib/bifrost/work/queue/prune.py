@@ -162,6 +162,7 @@ def _sweep(spool: Spool, cache_seconds: float) -> None:
             signals.clear(spool, task_id)
     aged = [(path, _LEFTOVER_SECONDS) for pattern in _LEFTOVERS for path in tmp.glob(pattern)]
     aged += [(path, cache_seconds) for pattern in _CACHES for path in spool.root.glob(pattern)]
+    aged += [(path, _LEFTOVER_SECONDS) for path in spool.root.glob("environments/*/*")]
     for path, age in (*aged, *((path, -1) for path in tmp.glob("old-*"))):
         with suppress(FileNotFoundError):
             if time.time() - path.lstat().st_mtime > age:

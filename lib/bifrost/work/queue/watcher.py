@@ -77,7 +77,11 @@ class Watcher:
             while not self._stopping:
                 self._pass()
                 busy = self._has_work() or self._children
-                if once and not busy and not (self._outlasts_pauses and self._held):
+                if (
+                    once
+                    and not busy
+                    and not (self._outlasts_pauses and self._held and self._is_paused)
+                ):
                     break
                 self._sleep(_BUSY_SECONDS if busy else _IDLE_SECONDS, fifo)
             with suppress(OSError):
@@ -185,8 +189,14 @@ class Watcher:
             if not slots.is_full and slots.consider(self._entry(task_id)) is None:
                 self._say(f"started {task_id} ({self._entry(task_id).agent})")
                 self._start(task_id, ["--through-launcher"] if self._config.launcher else [])
-        if slots.paused and not active and not self._children:
-            self._held = {task_id for task_id in pending if slots.is_held(self._entry(task_id))}
+        if not active and not self._children:
+            held = {task_id for task_id in pending if slots.is_held(self._entry(task_id))}
+            # A task that waits for a pending one is held only if something holds a task at all.
+            by_recipe = any(slots.held_by_its_recipe(self._entry(task_id)) for task_id in held)
+            self._held, self._is_paused = (
+                held if slots.paused or by_recipe else set(),
+                bool(slots.paused),
+            )
 
     def _entry(self, task_id: str) -> QueuedTask:
         if task_id not in self._entries:

@@ -165,7 +165,9 @@ def _start(
     launch = registry.profile_of(job.agent).launch(job)
     wanted = {**site.environment(job.agent), **launch.env}
     env = {name: value for name, value in wanted.items() if value is not None}
-    plain = Command(launch.argv, site.cwd, env, *logs, launch.stdin)
+    plain = Command(
+        launch.argv, site.folder if site.sandboxed else site.files, env, *logs, launch.stdin
+    )
     command = agent_access.command(site, job.agent, plain, sign_ins, read_only=job.read_only)
     with sign_ins.shared() as refreshing:
         return supervisor.run(replace(command, busy_mark=refreshing))

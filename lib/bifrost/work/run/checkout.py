@@ -55,8 +55,8 @@ class FromOrigin:
             try:
                 with _or_not_tried():
                     _require(self.origin.check_out(site, supervisor, self.verify_commands))
-                    if trouble := dependencies.trouble(site):
-                        raise BifrostError(trouble)
+                    if not self.origin.may_fail:
+                        dependencies.require_usable(site)
                 yield site
             finally:
                 remove_tree(site.top.parent)

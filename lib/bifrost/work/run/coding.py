@@ -17,6 +17,7 @@ from bifrost.work.run import (
     agent_run,
     checker,
     dependencies,
+    first_task,
     preparation,
     prompt,
     recording,
@@ -53,10 +54,12 @@ class CodingTask:
             return refusal
         origin = Origin.of(run)
         if failure := preparation.for_the_agent(run, origin):
-            return failure
+            return first_task.after_the_set_up(run, failure)
         if run.site.isolated:
             run.supervisor.enter("preparing", "recording its files")
         recorder = self._recorder = recording.begin(run, origin)
+        if failure := first_task.before_the_agent(run, recorder):
+            return failure
         with checker.at_work(run, recorder) as finish:
             failure = preparation.go_on(run, origin)
             return failure or _attempt(run, recorder, retrying.from_the_original(run), finish)
@@ -69,7 +72,7 @@ def _attempt(
     finish_checker: checker.Finish | None = None,
 ) -> Outcome:
     task, request = run.task, run.request
-    text = prompt.build(request, run.plan, run.site.folder, earlier.what_failed)
+    text = prompt.build(request, run.plan, run.site, earlier.what_failed)
     job = agent_run.prepare(run, run.config.agents[request.agent], text, earlier.session_id)
     recorder.checkpoint()
     result = agent_run.run_agent(run, job)

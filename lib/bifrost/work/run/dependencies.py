@@ -5,53 +5,37 @@ project's own set-up made from the patched manifests.
 """
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from bifrost.base.commands import folder_of, split_command
 from bifrost.base.errors import BifrostError
-from bifrost.base.system import programs
+from bifrost.base.files import sha256_of
 from bifrost.base.system.files import is_link, rename
-from bifrost.base.text import tail_of
 from bifrost.evidence import laying
-from bifrost.process.log import MAX_LOG_BYTES, CappedLog
+from bifrost.process.log import CappedLog
 from bifrost.spool.layout import Task
-from bifrost.work.run import registries
+from bifrost.work.run import registries, setting_up
+from bifrost.work.run.environments import Shelf
+from bifrost.work.run.setting_up import LOG, Manifests, Step, Watch
 from bifrost.work.run.supervisor import Supervisor
-from bifrost.work.sandbox import copying, digest, refusals
-from bifrost.work.sandbox.dependencies import layers, ledger, pins, projects, relocation
+from bifrost.work.sandbox import copying, digest
+from bifrost.work.sandbox.dependencies import layers, ledger, pins
 from bifrost.work.sandbox.dependencies.layers import Layer
 from bifrost.work.sandbox.dependencies.ledger import Ledger, Stage
-from bifrost.work.sandbox.dependencies.projects import Manifest
 from bifrost.work.sandbox.dependencies.survey import Survey
 from bifrost.work.sandbox.machine import Machine
 from bifrost.work.sandbox.site import Site
-from bifrost.work.sandbox.toolchains.needs import Needs, Project
-from bifrost.work.task import outcome
 from bifrost.work.task.outcome import Outcome
-
-LOG = "setup.log"
-
-
-@dataclass(frozen=True)
-class _Step:
-    argv: Sequence[str]
-    # From the top of the checkout.
-    root: str
-    # Whether the tests mean nothing without it.
-    essential: bool = True
 
 
 def survey(site: Site, verify_commands: Sequence[str] = ()) -> list[Path]:
     """Look at what the user has. Returns the task's dependency folders, which are not source."""
     granted = [(site.repo / os.path.expanduser(n)).resolve() for n in site.settings.sandbox_write]
     folders = (site.repo, site.users_top, site.config.spool_dir)
-    known, earlier = (
-        Survey(site.view, *folders, granted, verify_commands).take(),
-        ledger.load(site.scratch),
-    )
+    known = Survey(site.view, *folders, granted, verify_commands).take()
+    earlier = ledger.load(site.scratch)
     known.registries = earlier.registries if earlier else []
     if site.sandboxed:
         seed = Machine.of(site.config, site.repo, site.scratch, known.installed + known.caches).seed
@@ -68,73 +52,127 @@ def find_registries(site: Site, supervisor: Supervisor, trust: registries.Trust)
 
 
 def start(
-    site: Site, supervisor: Supervisor, is_the_users: Callable[[], bool] = lambda: False
+    site: Site,
+    supervisor: Supervisor,
+    is_the_users: Callable[[], bool] = lambda: False,
+    *,
+    may_fail: bool = False,
 ) -> Outcome | None:
     """Give a surveyed task what it starts with. Returns why it cannot go on, if it cannot.
 
-    `is_the_users` says whether the checkout holds nothing but a commit of the user's own.
+    `is_the_users` says whether the checkout holds nothing but a commit of the user's own. With
+    `may_fail`, the task goes on even if the recipe's set-up fails.
     """
-    known, view = _ledger(site), site.view
+    known = _ledger(site)
     # Only those whose folder is in the checkout.
     names = [name.rstrip("/") for name in known.companions if (site.top / name).parent.is_dir()]
     for name in (name for name in names if not is_link(site.users_top / name)):
         if not os.path.lexists(site.top / name):
             copying.copy(site.users_top, site.top, copying.with_contents(site.users_top, name))
-    view.lay(known.stages[0].layers)
+    seed = known.stages[0]
     if not site.isolated:
+        site.view.lay(seed.layers)
         return None
     pins.bring(site.config, site.users_top, site.top)
-    manifests = _manifests(site, known)
-    owners = _owners(site)
-    # The owner's commands say how a project gets an environment that the user's folder lacks.
-    wanting = {n: m for n, m in manifests.items() if not owners or n in known.stages[0].declared}
-    steps = [*_steps(site, known, wanting), *_settling(site, known, manifests)]
-    site = replace(site, is_open=bool(site.sandboxed and (steps or owners) and is_the_users()))
-    if failure := _run(site, supervisor, steps):
-        if failure.reason != "setup_failed":
-            return failure
-        # The task may be to mend that, or may not need it.
-        known.trouble = failure.error or ""
-    known.set_up_on = digest.of_files(site) if owners else ""
-    if failure := _run(site, supervisor, owners):
-        hint = " Check the repo's setupCommands." * (failure.reason == "setup_failed")
-        return replace(failure, error=f"{failure.error}{hint}")
-    first = known.stages[0].layers
-    if steps or owners:
-        first = view.keep(first, ledger.store_in(site.scratch) / "stage-0")
-        view.lay(first)
-    known.stages = [Stage(_declared(_manifests(site, known)), first)]
-    known.registries = _ledger(site).registries
+    found, recipe = setting_up.manifests(site, known), setting_up.of_the_recipe(site)
+    # The recipe says how a project gets an environment that the user's folder lacks.
+    wanted = [each for name, each in found.items() if not recipe or name in seed.declared]
+    installs, declared = [*setting_up.installing(site, known, wanted)], setting_up.declared(found)
+    stage: Stage | Outcome = Stage(declared, seed.layers)
+    if installs or recipe:
+        with Shelf.opened(site, supervisor, seed.layers, [*installs, *recipe]) as shelf:
+            kept = shelf and shelf.find(declared)
+            opened = replace(site, is_open=not kept and site.sandboxed and is_the_users())
+            stage = kept or _first_set_up(opened, supervisor, installs, shelf, may_fail)
+    if isinstance(stage, Outcome):
+        return stage
+    known = _ledger(site)
+    known.stages = [stage, replace(seed, is_set_up=False)]
+    known.is_seeded = all(name in seed.declared for name in found if found[name] in wanted)
+    known.set_up_on = digest.of_files(site) if recipe and stage.read is None else ""
     known.save(site.scratch)
-    return None
+    setting_up.lay(site, stage)
+    return setting_up.run(site, supervisor, setting_up.settling(site, known, found))
+
+
+def _first_set_up(
+    site: Site, supervisor: Supervisor, installs: list[Step], shelf: Shelf | None, may_fail: bool
+) -> Stage | Outcome:
+    seeds, troubles = _ledger(site).stages[0].layers, []
+    site.view.lay(seeds)
+    watch = Watch(site)
+    # The task may be to mend an install, or may not need it.
+    for steps, is_needed in ((installs, False), (setting_up.of_the_recipe(site), not may_fail)):
+        if failure := setting_up.run(site, supervisor, steps):
+            if is_needed or failure.reason != "setup_failed":
+                return failure
+            troubles.append((steps is installs, failure.error or ""))
+            site.view.lay(seeds)
+    known = _ledger(site)
+    known.trouble = " ".join(error for _, error in troubles)
+    known.save(site.scratch)
+    shelf = shelf if site.is_open and not troubles and watch.written()[1] else None
+    place = shelf.new_place() if shelf else ledger.store_in(site.scratch) / "stage-0"
+    stage = watch.stage(setting_up.manifests(site, known), seeds, place)
+    if shelf and stage.read is not None:
+        shelf.put(stage, place)
+    return replace(stage, is_set_up=all(is_an_install for is_an_install, _ in troubles))
 
 
 def ready(site: Site, supervisor: Supervisor, without: Collection[str] = ()) -> Outcome | None:
-    """Lay afresh what the manifests in the task's folder, or in a copy, declare.
+    """Lay afresh what the files in the task's folder, or in a copy, call for.
 
     A copy is laid `without` these files. Returns why no test should run there, if none should.
     """
-    known, view, copy = _ledger(site), site.view, site.copy
+    known, copy = _ledger(site), site.copy
     if copy and not site.sandboxed:
         pins.bring(site.config, site.folder, copy.path)
-    manifests = _manifests(site, known) if site.isolated else {}
-    declared = _declared(manifests)
-    stage = next((stage for stage in known.stages if stage.suits(declared)), None)
-    if stage is None:
-        stage = known.stages[0]
-        if steps := list(_steps(site, known, manifests)):
-            view.lay(stage.layers)
-            if failure := _run(site, supervisor, steps):
-                return failure
-            store = ledger.store_in(site.scratch) / f"stage-{len(known.stages)}"
-            stage = Stage(declared, view.keep(stage.layers, store))
-            known.stages.append(stage)
-    view.lay([_copied_if_it_holds(layer, site.folder, without) for layer in stage.layers])
+    found = setting_up.manifests(site, known) if site.isolated else {}
+    declared = setting_up.declared(found)
+    suitable = (stage for stage in known.stages if stage.suits(declared, site.files))
+    stage = next(suitable, None) or _set_up_again(site, supervisor, known, found)
+    if isinstance(stage, Outcome):
+        return stage
+    known.stages += [stage] * (stage not in known.stages)
+    setting_up.lay(
+        site, stage, [_copied_if_it_holds(x, site.folder, without) for x in stage.layers]
+    )
     for path in without if copy else ():
-        laying.remove(view.files, path)
+        laying.remove(site.files, path)
     known.laid = known.laid if copy else known.stages.index(stage)
     known.save(site.scratch)
-    return _run(site, supervisor, _settling(site, known, manifests)) if copy else None
+    return setting_up.run(site, supervisor, setting_up.settling(site, known, found))
+
+
+def _set_up_again(
+    site: Site, supervisor: Supervisor, known: Ledger, found: Manifests
+) -> Stage | Outcome:
+    """For this task alone, since its tree is not the user's."""
+    first, seed = known.stages[:2]
+    changed = [each for name, each in found.items() if each.digest != first.declared.get(name)]
+    reads_as_before = first.is_set_up and first.reads_as(site.files)
+    recipe = setting_up.of_the_recipe(site) if first.read is None or not reads_as_before else []
+    again = [each for name, each in found.items() if not recipe or name in seed.declared]
+    installs = setting_up.installing(site, known, changed or again)
+    # An install that only read a changed file may have no need of it, and the network may be down.
+    steps = [
+        *(s if changed and not recipe else replace(s, essential=False) for s in installs),
+        *recipe,
+    ]
+    failure = None
+    # A recipe need not be fit to run on what it has made already.
+    for origin in (first, seed) if recipe else (first,):
+        site.view.lay(origin.layers)
+        watch = Watch(site)
+        if not (failure := setting_up.run(site, supervisor, steps)):
+            store = ledger.store_in(site.scratch) / f"stage-{len(known.stages)}"
+            stage = watch.stage(found, origin.layers, store)
+            names = {*(first.read or ()), *(stage.read or ())}
+            return replace(stage, read={name: sha256_of(site.files / name) or "" for name in names})
+        if failure.reason != "setup_failed":
+            break
+    assert failure
+    return failure
 
 
 def _copied_if_it_holds(layer: Layer, folder: Path, files: Collection[str]) -> Layer:
@@ -158,14 +196,9 @@ def has_a_set_up(site: Site, files: Collection[str]) -> bool:
 
 
 def set_up_anew(site: Site, supervisor: Supervisor) -> Outcome | None:
-    known = replace(_ledger(site), stages=[Stage({}, [])])
-    steps = [*_steps(site, known, _manifests(site, known))]
-    return _run(site, supervisor, [*steps, *_owners(site)])
-
-
-def _owners(site: Site) -> list[_Step]:
-    commands = site.settings.setup_commands
-    return [_Step(split_command(c), _name(site, site.folder / folder_of(c))) for c in commands]
+    known = _ledger(site)
+    installs = setting_up.installing(site, known, setting_up.manifests(site, known).values())
+    return setting_up.run(site, supervisor, [*installs, *setting_up.of_the_recipe(site)])
 
 
 def additions(site: Site) -> set[Path]:
@@ -178,7 +211,7 @@ def missing(site: Site, packages: set[Path]) -> list[str]:
     """Those of them that the dependency folders now laid do not have."""
     known = _ledger(site)
     return sorted(
-        _name(site, package)
+        package.relative_to(site.top).as_posix()
         for layer in known.stages[known.laid].layers
         for package in packages
         if layer.packages
@@ -190,6 +223,11 @@ def missing(site: Site, packages: set[Path]) -> list[str]:
 def trouble(site: Site) -> str:
     known = _ledger(site)
     return "" if known.laid else known.trouble
+
+
+def require_usable(site: Site) -> None:
+    if trouble(site) and not _ledger(site).is_seeded:
+        raise BifrostError(trouble(site))
 
 
 def drop(worktree: Path, scratch: Path) -> None:
@@ -213,8 +251,7 @@ def remade(
             find_registries(site, supervisor, registries.Trust(None if is_a_check else "HEAD"))
             if failure := start(site, supervisor):
                 raise BifrostError(failure.error or "")
-            if cause := trouble(site):
-                raise BifrostError(cause, "Mend that, and verify the task again.")
+            require_usable(site)
         yield
     finally:
         if site.isolated:
@@ -231,79 +268,3 @@ def _ledger(site: Site) -> Ledger:
     known = ledger.load(site.scratch)
     assert known, "The site was not surveyed."
     return known
-
-
-def _name(site: Site, path: Path) -> str:
-    return path.relative_to(site.top).as_posix()
-
-
-def _manifests(site: Site, known: Ledger) -> dict[str, Manifest]:
-    """Those of the projects that may be set up, by name."""
-    files = site.files
-    above = projects.upwards(site.folder, site.top)[1:]
-    inside = projects.folders_in(files, site.config.spool_dir)
-    found = [manifest for folder in inside for manifest in folder.manifests(files, above)]
-    found += [each for path in above for each in projects.ListedFolder(path).manifests(site.top)]
-    back = [(files, site.folder)]
-    return {
-        _name(site, relocation.moved(manifest.path, back)): manifest
-        for manifest in found
-        if _name(site, relocation.moved(manifest.root, back)) in known.roots
-    }
-
-
-def _declared(manifests: dict[str, Manifest]) -> dict[str, str]:
-    return {name: manifest.digest for name, manifest in manifests.items()}
-
-
-def _steps(site: Site, known: Ledger, manifests: dict[str, Manifest]) -> Iterator[_Step]:
-    before = known.stages[0].declared
-    changed = (each for name, each in manifests.items() if each.digest != before.get(name))
-    for needs, project, root in _projects(site, known, changed):
-        yield from (_Step(argv, root) for argv in needs.install(project))
-        if site.sandboxed and (site.keeps_secrets or not site.config.verify_network):
-            yield from (_Step(argv, root, False) for argv in needs.fetch(project))
-
-
-def _settling(site: Site, known: Ledger, manifests: dict[str, Manifest]) -> list[_Step]:
-    found = _projects(site, known, manifests.values())
-    return [_Step(argv, at, False) for needs, each, at in found for argv in needs.settle(each)]
-
-
-def _projects(
-    site: Site, known: Ledger, manifests: Iterable[Manifest]
-) -> Iterator[tuple[Needs, Project, str]]:
-    """Each once, with the name of its folder."""
-    back = [(site.files, site.folder)]
-    for manifest in {(id(each.needs), each.root): each for each in manifests}.values():
-        root = _name(site, relocation.moved(manifest.root, back))
-        project = Project(manifest.root, site.users_top / root, known.verify_commands)
-        yield manifest.needs, project, root
-
-
-def _run(site: Site, supervisor: Supervisor, steps: Sequence[_Step]) -> Outcome | None:
-    logs = (site.scratch / "setup.stdout", site.scratch / "setup.stderr")
-    for step in steps:
-        command = programs.spelled(step.argv)
-        supervisor.enter("preparing", command)
-        for log in logs:
-            log.unlink(missing_ok=True)
-        ended = supervisor.run(site.setup_command(step.argv, site.top / step.root, logs))
-        output = "".join(tail_of(path, MAX_LOG_BYTES) for path in logs)
-        if reached := ended.hosts("reached"):
-            output += f"[bifrost: it reached {', '.join(reached)}]\n"
-            if site.is_open:
-                known = _ledger(site)
-                known.registries += registries.learn(site, reached)
-                known.save(site.scratch)
-        with (site.scratch / LOG).open("a", encoding="utf-8", errors="backslashreplace") as file:
-            file.write(f"$ {command}\n{output}")
-        if ended.stop:
-            return outcome.stopped(ended.stop, round(site.time_limit))
-        if ended.code != 0 and step.essential:
-            said = tail_of(logs[1], 600) or tail_of(logs[0], 600)
-            cause = ended.start_error or f"exit code {ended.code}: {said}"
-            error = f"The setup command `{command}` failed ({cause.strip()})."
-            error += refusals.explained(site, said, ended.hosts("refused"))
-            return Outcome("failed", "setup_failed", error)
-    return None

@@ -44,6 +44,8 @@ class Origin:
     tree: str | None = None
     inherited: Inherited | None = None
     trust: Trust = field(default_factory=Trust)
+    # For a task that is to mend the recipe's set-up.
+    may_fail: bool = False
 
     @classmethod
     def of(cls, run: Run) -> "Origin":
@@ -99,7 +101,7 @@ class Origin:
                 written = _lay_tree(site, _store_of(self.earlier), self.tree)
                 bottom = [*start.ancestors(self.earlier), self.earlier][0]
                 self.inherited = Inherited(written, users_tree=_trees_of(bottom)["before"])
-        return dependencies.start(site, supervisor, is_the_users)
+        return dependencies.start(site, supervisor, is_the_users, may_fail=self.may_fail)
 
     def _commit(self, repo: Path, users_top: Path) -> AtCommit | None:
         """None if the user's folder is to be copied. A stored tree then corrects the copy."""

@@ -26,6 +26,11 @@ def if_refused(run: Run, result: Outcome) -> Outcome:
         return replace(
             result, error=f"{error} After {earlier + 1} refusals, it is not queued again."
         )
+    return queued_again(run, replace(result, error=error))
+
+
+def queued_again(run: Run, result: Outcome) -> Outcome:
+    request, error = run.request, result.error
     again = replace(request, retry_of=run.task.id, retry_count=request.retry_count + 1)
     try:
         with intake(run.task.spool) as writer:

@@ -22,6 +22,7 @@ from bifrost.work.task.outcome import Outcome
 
 def for_the_agent(run: Run, origin: Origin) -> Outcome | None:
     """Returns why the task cannot go on, if it cannot."""
+    origin.may_fail = run.request.skip_trial
     failure = origin.check_out(run.site, run.supervisor, run.request.verify_commands)
     dependencies.keep_log(run.task)
     return failure

@@ -1,7 +1,5 @@
 """What the agent is told."""
 
-from pathlib import Path
-
 from bifrost.base.text import end_of, fenced
 from bifrost.evidence.audit.claims import REPORT_REQUEST
 from bifrost.evidence.audit.unseen import SECRET_CHECKS
@@ -10,6 +8,7 @@ from bifrost.spool.layout import Task
 from bifrost.spool.records.audit import not_passed
 from bifrost.spool.records.status import Plan
 from bifrost.spool.records.verification import failures_in
+from bifrost.work.sandbox.site import Site
 from bifrost.work.task.plans import as_markdown
 from bifrost.work.task.request import Request
 
@@ -17,7 +16,8 @@ _FEEDBACK_TAIL = 2000
 _MOST_MESSAGES = 5
 
 
-def build(request: Request, plan: Plan, folder: Path, earlier: str = "") -> str:
+def build(request: Request, plan: Plan, site: Site, earlier: str = "") -> str:
+    folder, recipe = site.cwd, site.settings
     rules = [
         f"Implement the plan in {folder}, and change nothing outside that folder.",
         "Do not commit or push. Leave the user's uncommitted work in place.",
@@ -25,8 +25,12 @@ def build(request: Request, plan: Plan, folder: Path, earlier: str = "") -> str:
     ]
     if request.from_task:
         rules.append("What is uncommitted includes the work of an earlier task. Build on it.")
+    if services := [f"{each.name} on port {each.port}" for each in recipe.services]:
+        rules.append(f"These run on localhost, for you alone: {', '.join(services)}.")
     if request.verify_commands:
-        commands = ", ".join(f"`{command}`" for command in request.verify_commands)
+        commands = ", ".join(
+            f"`{command}`" for command in (*recipe.build_commands, *request.verify_commands)
+        )
         rules.append(f"You may run {commands}. Bifrost will run the same again, independently.")
     rules.append("End by saying what you did, which files you touched and what problems you met.")
     sections = [

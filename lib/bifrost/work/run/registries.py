@@ -42,6 +42,8 @@ class Trust:
 
     # The one whose lock files are read, if there is any.
     commit: str | None = "HEAD"
+    # Not while a recipe is only a proposal.
+    is_the_owners_recipe: bool = True
 
     @classmethod
     def beneath(cls, repo: Path, base: str, checked: str) -> "Trust":
@@ -53,6 +55,8 @@ class Trust:
 
     def covers(self, top: Path, commit: str | None) -> bool:
         """With no commit, it is asked of the user's folder as it stands."""
+        if not self.is_the_owners_recipe:
+            return False
         with suppress(GitError):
             if self.commit and commit:
                 return not Git(top).ask("rev-list", "-1", commit, f"^{self.commit}", "--")

@@ -31,7 +31,7 @@ _NO_SERVER = Outcome(
 def run_task(config: Config, task_id: str, kind_of: KindOf) -> Task | None:
     """Run a pending task when its turn comes, or close one whose runner died.
 
-    Returns the ended task, or None if another process has it.
+    Returns the ended task, or None if another process has it or its repo's recipe holds it.
     """
     spool = Spool(config.spool_dir).prepare()
     tree.adopt_orphans()
@@ -43,6 +43,8 @@ def run_task(config: Config, task_id: str, kind_of: KindOf) -> Task | None:
             # Look again: it may have moved before we had the lock.
             if ended := _take(config, spool.get(task_id), held, kind_of):
                 return ended
+        if admission.held_by_its_recipe(config, task_id):
+            return None
         _wait_a_turn(config, spool)
     return spool.get(task_id)
 

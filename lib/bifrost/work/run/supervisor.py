@@ -46,6 +46,16 @@ class Supervisor:
         finally:
             self.time.skip()
 
+    @contextmanager
+    def with_its_own_time(self, seconds: float) -> Iterator[None]:
+        """For work that is the repo's, and not this task's."""
+        own, self.time = self.time, clock.Countdown(seconds)
+        try:
+            yield
+        finally:
+            own.skip()
+            self.time = own
+
     def reason_to_stop(self) -> Stop | None:
         if self._parent is not None and has_died(self._parent):
             return Stop.INTERRUPTED

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bifrost.base.config import Agent
+from bifrost.base.files import remove_tree
 from bifrost.process.command import Command
 from bifrost.process.sandbox.policy import Rule, Rules
 from bifrost.work.agents import reach, registry
@@ -24,8 +25,10 @@ def command(
     read_only: bool = False,
     offline: bool = False,
 ) -> Command:
+    served = not (read_only or offline)
     if not site.sandboxed:
-        return plain
+        remove_tree(site.services_data)
+        return site.command(plain, served=served)
     config, env = site.config, plain.env
     states = [*registry.needs_of(agent).state, *cloud_files.states(config, agent)]
     state = StateCopy(states, env, site.scratch)
@@ -35,7 +38,8 @@ def command(
     wanted = reach.of(config, agent, env)
     network = None if offline else site.network(env, wanted.hosts, wanted.proxy)
     plain = replace(plain, env={**env, **state.variables()}, network=network)
-    return site.command(plain, rules, _shown(site, agent, wanted.words), read_only=read_only)
+    shown = _shown(site, agent, wanted.words)
+    return site.command(plain, rules, shown, read_only=read_only, served=served)
 
 
 def _shown(site: Site, agent: Agent, words: list[str]) -> Rules:

@@ -33,7 +33,12 @@ def of_checkout(site: Site) -> str | None:
         found = repository.locate(site.repo)
         if site.copy is None or (found and found.top != site.repo):
             return None
-    return of(__version__, of_files(site), _packages(site), _variables(site), _policy(site))
+    known = ledger.load(site.scratch)
+    return of(of_files(site), known and known.set_up_on, of_surroundings(site))
+
+
+def of_surroundings(site: Site) -> str:
+    return of(__version__, _packages(site), _variables(site), _policy(site))
 
 
 def of_files(site: Site) -> str:
@@ -41,7 +46,9 @@ def of_files(site: Site) -> str:
     skip = site.dependency_folders
     found = _contents(site.files, [moved(path, [(site.folder, site.files)]) for path in skip])
     around = []
-    if site.isolated and site.cwd == site.folder:  # An unconfined copy holds the folder alone.
+    if site.isolated and (
+        site.sandboxed or not site.copy
+    ):  # An unconfined copy holds the folder alone.
         around = _contents(site.top.parent, [site.folder, site.top / ".git", site.set_aside, *skip])
     return of(site.repo, found, around)
 
@@ -64,7 +71,7 @@ def _contents(root: Path, skip: list[Path]) -> list[object]:
 
 def _packages(site: Site) -> object:
     known = ledger.load(site.scratch)
-    return known and (known.set_up_on, [_listing(Path(folder)) for folder in known.installed])
+    return known and [_listing(Path(folder)) for folder in known.installed]
 
 
 def _listing(path: Path) -> object:

@@ -38,10 +38,12 @@ def matching(env: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]:
     return {name: env[name] for pattern in patterns for name in env if fnmatchcase(name, pattern)}
 
 
-def allowed(env: Mapping[str, str], also: Iterable[str]) -> dict[str, str]:
+def allowed(
+    env: Mapping[str, str], also: Iterable[str], as_another: bool = False
+) -> dict[str, str]:
     """The user's proxy is among them. `network.variables` puts the sandbox's own in its place."""
     ours = {"TMPDIR": "/tmp"}
-    if Path.home() != home_on_record():  # Java does not go by HOME.
+    if as_another or Path.home() != home_on_record():  # Java does not go by HOME.
         ours["JAVA_TOOL_OPTIONS"] = f'-Duser.home="{Path.home()}"'
     sources = {name: public_part(value) for name, value in matching(env, _SOURCES).items()}
     return ours | sources | matching(env, (*NETWORK, *_PLACES, *_OTHERS, *also))

@@ -24,8 +24,8 @@ from bifrost.spool.records.common import Confinement
 from bifrost.spool.records.run import Runtime
 from bifrost.work.agents import registry
 from bifrost.work.agents.nesting import TASK_VARIABLE
-from bifrost.work.sandbox import environment, network, sealing
-from bifrost.work.sandbox.access import Access
+from bifrost.work.sandbox import environment, home, network, own_path, sealing, services
+from bifrost.work.sandbox.access import TMP, Access
 from bifrost.work.sandbox.dependencies import ledger, variables
 from bifrost.work.sandbox.dependencies.layers import View
 from bifrost.work.sandbox.dependencies.relocation import moved
@@ -122,6 +122,7 @@ class Site:
     def as_record(self) -> Runtime:
         return {
             "folder": str(self.folder),
+            "seen_as": str(self.cwd),
             "confinement": self.confinement,
             "run_id": self.run_id,
             "deadline": time.time() + self.time_limit,
@@ -166,9 +167,16 @@ class Site:
         return self.copy.path if self.copy else self.folder
 
     @property
+    def seen_top(self) -> Path:
+        """Where its programs find `top`. The sandbox shows a worktree at the repo's own path."""
+        theirs = self.users_top
+        can = self.sandboxed and theirs not in (*self.config.spool_dir.parents, *home.too_wide())
+        return theirs if can else self.top
+
+    @property
     def cwd(self) -> Path:
         """The folder that a program thinks it is in. The sandbox shows a copy in its place."""
-        return self.folder if self.sandboxed else self.files
+        return moved(self.folder, [(self.top, self.seen_top)]) if self.sandboxed else self.files
 
     @property
     def view(self) -> View:
@@ -178,6 +186,7 @@ class Site:
             self.top,
             self.files,
             seen=self.cwd,
+            seen_top=self.seen_top,
             sandboxed=self.sandboxed,
             is_the_users=self.files == self.repo,
             own=ledger.store_in(self.scratch) / f"view-{name}",
@@ -190,6 +199,11 @@ class Site:
         return [place for place in known.places if place.is_relative_to(self.top)] if known else []
 
     @property
+    def services_data(self) -> Path:
+        """Without the sandbox, whose /tmp holds it. Remove it to give the next run fresh ones."""
+        return self.view.own.with_suffix(".services")
+
+    @property
     def inbox(self) -> Path:
         """What Bifrost gives the task's programs to read."""
         return self.scratch / "inbox"
@@ -199,19 +213,21 @@ class Site:
         env = {name: value for name, value in os.environ.items() if name not in withheld}
         if self.sandboxed:
             wanted = registry.variables_of(self.config, agent) if agent else ()
-            env = environment.allowed(env, (*wanted, *self.settings.sandbox_env))
+            env = environment.allowed(
+                env, (*wanted, *self.settings.sandbox_env), bool(self.settings.services)
+            )
         if self.sandboxed or self.isolated:
-            env = variables.for_checkout(env, self.scratch, self.users_top, self.top)
-        env |= environment.of_the_recipe(self.settings.env, env, self.folder)
+            env = variables.for_checkout(env, self.scratch, self.users_top, self.seen_top)
+        env |= environment.of_the_recipe(self.settings.env, env, self.cwd)
         if agent:
             env |= registry.given_to(self.config, agent)
-        if self.isolated:
+        if self.seen_top != self.users_top:
             env |= imports.redirect(env, self.inbox, self.repo, self.folder)
         if self.copy:
             env["PYTHONDONTWRITEBYTECODE"] = "1"
             if any(name.parent.name != ".git" for name in self.copy.borrowed):
                 env["UV_NO_SYNC"] = "1"  # Or `uv run` would install the copy in that environment.
-        if self.cwd != self.folder:
+        if self.copy and not self.sandboxed:
             env |= imports.redirect(env, self.inbox, self.folder, self.cwd)
             env = variables.for_copy(env, self.scratch, self.folder, self.cwd)
         return env | {tree.MARKER: self.run_id, TASK_VARIABLE: self.task_id}
@@ -234,22 +250,33 @@ class Site:
         shown: Rules | None = None,
         *,
         read_only: bool = False,
+        served: bool = False,
     ) -> Command:
-        """In the sandbox, if there is one. `rules` go over the site's, and `shown` under them."""
+        """In the sandbox, if there is one. `rules` go over the site's, and `shown` under them.
+
+        If `served`, the recipe's services run beside it.
+        """
+        if served := served and bool(self.settings.services):
+            data = TMP / ".services" if self.sandboxed else self.services_data
+            argv = services.around(
+                plain.argv, self.settings.services, data, sandboxed=self.sandboxed
+            )
+            plain = replace(plain, argv=argv)
         if not self.sandboxed:
             return replace(plain, network=None)
         table = dict(self.rules(rules or {}))
         for path, rule in sorted((shown or {}).items()):
             # Nothing that is hidden comes into sight, and nothing that is writable is frozen.
-            is_needed = policy.is_shown(path, table) != bool(rule.source or rule.link)
+            is_needed = policy.exists(path, table) != bool(rule.source or rule.link)
             table |= {path: rule} if is_needed and path not in table else {}
         for path, rule in table.items() if read_only else ():
             # But for LFS's private store, without which `git status` fails.
-            if path.is_relative_to(self.top) and path.parts[-2:] != (".git", "lfs"):
+            if path.is_relative_to(self.seen_top) and path.parts[-2:] != (".git", "lfs"):
                 table[path] = replace(rule, writable=False)
-        whole = Policy(table, self.folder, self.scratch / "sandbox", plain.network)
-        argv = sandbox.confined(plain.argv, plain.cwd, whole)
-        return replace(plain, argv=argv, env=network.variables(plain.env, plain.network))
+        whole = Policy(table, self.cwd, self.scratch / "sandbox", plain.network, not served)
+        argv = sandbox.confined(plain.argv, moved(plain.cwd, [(self.top, self.seen_top)]), whole)
+        env = network.variables(plain.env, plain.network)
+        return replace(plain, argv=argv, cwd=self.folder, env=env)
 
     def rules(self, extra: Rules) -> Rules:
         self.inbox.mkdir(exist_ok=True)
@@ -263,12 +290,16 @@ class Site:
             rules = sealing.hiding(rules, Path(self.held_back_folder))
         if self.sealed:
             rules = sealing.sealed(rules, [self.files, view.own, *given], view.own / "sealed")
+        if self.seen_top != self.top:
+            rules = own_path.shown(rules, self.top, self.seen_top, access.scratch)
         return rules
 
-    def setup_command(self, argv: Sequence[str], cwd: Path, logs: tuple[Path, Path]) -> Command:
+    def setup_command(
+        self, argv: Sequence[str], cwd: Path, logs: tuple[Path, Path], *, served: bool = False
+    ) -> Command:
         env = self.environment()
         reach = self.network(env) if self.sandboxed else None
-        return self._in_the_project(Command(argv, cwd, env, *logs, network=reach), {})
+        return self._in_the_project(Command(argv, cwd, env, *logs, network=reach), {}, served)
 
     def test_command(
         self,
@@ -278,7 +309,7 @@ class Site:
         reports: Path,
         inside: str = ".",
     ) -> Command:
-        if self.isolated:
+        if self.seen_top != self.users_top:
             argv = _retargeted(argv, self.repo, self.folder)
         reach = self.network(env) if self.sandboxed and self.config.verify_network else None
         if reach and self.sealed:
@@ -287,13 +318,13 @@ class Site:
         if self.sandboxed and (reach is None or self.sealed):
             env = {**env, **variables.offline(self.scratch)}
         command = Command(argv, self.folder / inside, env, *logs, network=reach)
-        return self._in_the_project(command, {reports: Rule(reports, writable=True)})
+        return self._in_the_project(command, {reports: Rule(reports, writable=True)}, True)
 
-    def _in_the_project(self, plain: Command, rules: Rules) -> Command:
-        if self.sandboxed or self.copy is None:
-            return self.command(plain, rules)
-        argv = _retargeted(plain.argv, self.folder, self.cwd)
-        return replace(plain, argv=argv, cwd=moved(plain.cwd, [(self.folder, self.cwd)]))
+    def _in_the_project(self, plain: Command, rules: Rules, served: bool) -> Command:
+        if self.copy and not self.sandboxed:
+            argv = _retargeted(plain.argv, self.folder, self.cwd)
+            plain = replace(plain, argv=argv, cwd=moved(plain.cwd, [(self.folder, self.cwd)]))
+        return self.command(plain, rules, served=served)
 
     def what_is_hidden(self) -> str:
         """A sentence for a task that failed, since a hidden file may be the cause."""

@@ -108,6 +108,13 @@ class TaskOptions:
         "--baseline",
         "also run the commands on the base",
     )
+    skip_trial: bool = _option(
+        False,
+        {"type": "boolean"},
+        "For a task that mends a broken build.",
+        "--skip-trial",
+        "run though the repo's set-up or build fails, to mend it",
+    )
     isolation: Isolation = _option(
         "none",
         _TEXT | {"enum": ["none", "worktree"]},

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -50,6 +50,8 @@ class CommandRun:
     used_git: bool = False
     # The hosts that the sandbox kept it from.
     refused: Sequence[str] = ()
+    # It did not run, since the recipe's build failed. The output is the build's.
+    is_unbuilt: bool = False
 
     @property
     def command(self) -> str:
@@ -115,6 +117,20 @@ class CommandRun:
             "exit_code": self.record["exit_code"],
             "outcomes": self.results,
         }
+
+
+def as_unbuilt(build: CommandRun, command: str) -> CommandRun:
+    """A build that failed, as the run of the command that needed it."""
+    cause = f"The build `{build.command}` failed.\n"
+    record = build.record.copy()
+    record.pop("tests", None)
+    record["command"], record["stderr_tail"] = command, record["stderr_tail"] + cause
+    record["status"] = "failed" if record["status"] == "passed" else record["status"]
+    if build.output:
+        with build.output[1].open("a", encoding="utf-8") as log:
+            log.write(cause)
+    error = build.last_error if not build.started else cause + build.last_error
+    return replace(build, record=record, results=None, last_error=error, is_unbuilt=True)
 
 
 def plain_fault(message: str) -> TestFault:

@@ -46,10 +46,12 @@ class Trial:
     # The steps so far, for as long as the cache has answered all of them.
     _skipped: list[tuple[str, Files]] = field(default_factory=list)
     _executed: int = 0
+    _is_built: bool = False
 
     @contextmanager
     def begun(self) -> Iterator["Trial"]:
         self._key = digest.of_checkout(self.site)
+        remove_tree(self.site.services_data)
         if self.site.sandboxed or self.site.files == self.site.repo:
             yield self
             return
@@ -82,7 +84,6 @@ class Trial:
         return run
 
     def _execute(self, command: str, files: Files, purpose: Purpose | None) -> CommandRun:
-        self.supervisor.enter("running_tests", for_a_person(command, purpose))
         for path, text in files.items():
             if text is None:
                 laying.remove(self.site.files, path)
@@ -90,6 +91,17 @@ class Trial:
                 laying.put(self.site.files, path, text.encode())
         output = logs.in_scratch(self.site.scratch, self._executed, purpose)
         self._executed += 1
+        self._is_built &= not files
+        for step in () if self._is_built else self.site.settings.build_commands:
+            if not (built := self._start(step, output, purpose)).passed:
+                return commands.as_unbuilt(built, command)
+        self._is_built = True
+        return self._start(command, output, purpose)
+
+    def _start(
+        self, command: str, output: tuple[Path, Path], purpose: Purpose | None
+    ) -> CommandRun:
+        self.supervisor.enter("running_tests", for_a_person(command, purpose))
         run = commands.run(self.site, self.supervisor, command, output, self.variables)
         if run.used_git:
             # Git answers otherwise once the files are committed, as to a linter of tracked files.

@@ -45,6 +45,7 @@ class View:
     # Where the folder's files really lie, and where its programs see them.
     files: Path
     seen: Path
+    seen_top: Path
     sandboxed: bool
     # Whether the files are the user's own, whose dependency folders are then used as they are.
     is_the_users: bool
@@ -143,7 +144,8 @@ class View:
         return path if is_sound else None
 
     def _places_of(self, layer: Layer) -> tuple[Path, Path, Path]:
-        return relocation.moved(Path(layer.place), [(self.folder, self.seen)]), self.seen, self.top
+        moves = [(self.folder, self.seen), (self.top, self.seen_top)]
+        return relocation.moved(Path(layer.place), moves), self.seen, self.seen_top
 
     def over(self, table: Rules) -> Rules:
         """The sandbox's rules with these layers among them. What was hidden stays hidden."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from bifrost.base.files import write_text
+from bifrost.base.files import sha256_of, write_text
 from bifrost.work.sandbox.dependencies.layers import Layer
 
 
@@ -14,9 +14,20 @@ class Stage:
     # The digest of each manifest that the layers suit, by its path from the top of the checkout.
     declared: dict[str, str]
     layers: list[Layer]
+    # Likewise of the other files that the set-up read, from the task's folder. None if not known.
+    read: dict[str, str] | None = None
+    # A folder of the ignored files that the set-up left among the source.
+    made: str | None = None
+    # Not if it is only what a set-up starts from, or what a failed one left.
+    is_set_up: bool = True
 
-    def suits(self, declared: Mapping[str, str]) -> bool:
-        return declared.items() <= self.declared.items()
+    def suits(self, declared: Mapping[str, str], files: Path) -> bool:
+        return self.is_set_up and declared.items() <= self.declared.items() and self.reads_as(files)
+
+    def reads_as(self, files: Path) -> bool:
+        return all(
+            (sha256_of(files / name) or "") == was for name, was in (self.read or {}).items()
+        )
 
 
 @dataclass
@@ -28,7 +39,7 @@ class Ledger:
     roots: list[str] = field(default_factory=list)
     # The user's folders of installed packages, from which the first stage comes.
     installed: list[str] = field(default_factory=list)
-    # A digest of the files that the owner's setupCommands ran on.
+    # A digest of the files that the set-up ran on, if it is not known which of them it read.
     set_up_on: str = ""
     # Ignored files that come along, from there too.
     companions: list[str] = field(default_factory=list)
@@ -44,6 +55,8 @@ class Ledger:
     laid: int = 0
     # Why the set-up before the agent did not work, if it did not.
     trouble: str = ""
+    # Whether the user's own installed folders may serve all the same.
+    is_seeded: bool = False
 
     @property
     def places(self) -> list[Path]:
@@ -64,7 +77,7 @@ def load(scratch: Path) -> Ledger | None:
     except FileNotFoundError:
         return None
     stages = [
-        Stage(stage["declared"], [Layer(**layer) for layer in stage["layers"]])
+        Stage(**stage | {"layers": [Layer(**layer) for layer in stage["layers"]]})
         for stage in saved.pop("stages")
     ]
     return Ledger(stages, **saved)

@@ -1,5 +1,6 @@
 """Making a task's own checkout of the repo. The user's repository is only read."""
 
+import os
 from collections.abc import Collection
 from pathlib import Path
 
@@ -23,6 +24,12 @@ def _source(config: Config, repo: Path) -> tuple[Path, Repository | None]:
     if found and found.top.is_relative_to(config.workspace):
         return found.top, found
     return repo, found
+
+
+def repository_of(config: Config, repo: Path) -> Repository | None:
+    """The one from whose commits a worktree can be made."""
+    source, found = _source(config, repo)
+    return found if found and found.top == source else None
 
 
 def folder_for(config: Config, name: str, repo: Path) -> Path:
@@ -54,7 +61,11 @@ def create(
     if at is None:
         _as_it_stands(config, source, found, top, store, scratch, skip)
     # The config serves many repos, so a path of copyPaths need not exist.
-    named = (path for pattern in config.for_repo(repo).copy_paths for path in repo.glob(pattern))
+    settings = config.for_repo(repo)
+    named = [path for pattern in settings.copy_paths for path in repo.glob(pattern)]
+    # One setting is enough to let an ignored .env in.
+    allowed = (Path(os.path.normpath(repo / name)) for name in settings.sandbox_read)
+    named += (path for path in allowed if repo in path.parents and path.is_file())
     inside = (name for path in named for name in copying.with_contents(repo, relative(path, repo)))
     unwanted = (*skip, *config.own_files)
     wanted = (name for name in inside if not any(map((repo / name).is_relative_to, unwanted)))

@@ -1,0 +1,37 @@
+"""Which files a program read, by their access times. It needs no knowledge of the program."""
+
+import os
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from bifrost.base.files import read_small
+
+_LONG_AGO_NS = 1_000_000_000
+
+
+def reset(folder: Path, names: Iterable[str]) -> list[str]:
+    """Returns the files among them that can now tell. On a disk with `noatime`, that is none."""
+    done = [name for name in names if _reset(folder / name)]
+    sample = next((name for name in done if (folder / name).stat().st_size), None)
+    if sample is None:
+        return done
+    read_small(folder / sample, 1)
+    return done if were_read(folder, [sample]) and _reset(folder / sample) else []
+
+
+def _reset(path: Path) -> bool:
+    with suppress(OSError):
+        if stat.S_ISREG((status := path.lstat()).st_mode):
+            os.utime(path, ns=(_LONG_AGO_NS, status.st_mtime_ns))
+            return True
+    return False
+
+
+def were_read(folder: Path, names: Iterable[str]) -> list[str]:
+    found = []
+    for name in names:
+        with suppress(OSError):
+            found += [name] * ((folder / name).lstat().st_atime_ns != _LONG_AGO_NS)
+    return found

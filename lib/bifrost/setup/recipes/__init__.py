@@ -1,0 +1,7 @@
+from pathlib import Path
+
+from bifrost.base.documents import Json
+
+
+def draft(repo: Path) -> Json:
+    return {}
