@@ -83,7 +83,9 @@ def test_a_folder_of_programs_under_run_is_shown_and_a_socket_there_is_not(sandb
         ours.bind(f"{run}/service/socket")
         sandboxed.env["PATH"] += f":{run}/bin:{run}/service:{run}"
 
-        task = sandboxed.run(f"find {run} -type s; my-tests > ran", verify=["my-tests"])
+        task = sandboxed.run(
+            f"test ! -S {run}/service/socket || echo socket; my-tests > ran", verify=["my-tests"]
+        )
 
     assert ending(task) == PASSED
     assert task.text("stdout.log") == ""

@@ -15,6 +15,8 @@ PRIVATE = (
     *(".config/pnpm/auth.ini", ".local/share/uv/credentials/credentials.toml", "go/src/app/notes"),
     *(".config/pypoetry/auth.toml", ".cache/other/data", ".cargo/credentials.toml", ".codex/a"),
     *(".local/notes", ".gradle/gradle.properties", ".nvm/versions/node/v1/etc/npmrc", "lib/book"),
+    *("Dropbox/taxes.txt", "clients/a/backend/.env", "scripts/zshenv", ".rbenv/vars"),
+    *("conda/envs/b/conda-meta/state", "conda/envs/b/etc/conda/activate.d/env_vars.sh"),
     *("../mnt/c/Users/me/notes.txt", "../other-home/.bashrc"),
 )
 
@@ -53,8 +55,15 @@ def test_no_private_file_is_read_by_an_agent_a_test_or_a_strangers_branch(world,
     )
     install(world.home, {f"{folder}/tool": "#!/bin/sh\n" for folder in folders})
     write(world.home, {"dotfiles/lib/a": "", "dotfiles/.git/HEAD": "", ".local/lib/a": ""})
-    on_the_path(world, *folders, "", ".config", ".local")
-    world.env |= {"PYTHONPATH": str(world.home), "XDG_CONFIG_HOME": f"{world.home}/.config"}
+    kept = ("Dropbox/lib", "clients/a/lib", "conda/conda-meta", "conda/lib", "conda/envs/b/lib")
+    more = ("Dropbox/bin", "conda/bin", ".rbenv/shims", "scripts")
+    write(world.home, {f"{folder}/a": "" for folder in (*kept, *more, "conda/envs/b/bin")})
+    (world.home / ".zshenv").symlink_to("scripts/zshenv")
+    on_the_path(world, *more, *folders, "", ".config", ".local")
+    world.env |= {
+        "PYTHONPATH": f"{world.home}:{world.home}/clients/a",
+        "XDG_CONFIG_HOME": f"{world.home}/.config",
+    }
     look = f"""grep -Rls {SECRET[:-1]}[s] {world.root} ~/.ssh/id_ed25519
         ls /mnt /media /var/log; tool && echo ran"""
     repo = world.repo(files={"look.sh": look})
@@ -109,19 +118,23 @@ def test_programs_run_however_the_path_leads_to_them(world):
             ".rbenv/libexec/rbenv": "#!/bin/sh\ncat ~/.rbenv/version",
             "sdk/jdk-9/bin/two": '#!/bin/sh\ncat "$(dirname $0)/../conf/name"',
             ".local/pipx/venvs/a/bin/three": f"#!{home}/.local/pipx/venvs/a/bin/python\nprint(3)",
+            ".local/bin/five": '#!/bin/sh\nexec sh "$HOME/.local/share/five/1/run.sh"',
+            ".local/share/five/1/run.sh": 'cat "$(dirname $0)/name"',
             ".npm-g/lib/node_modules/b/cli": "#!/bin/sh\ncat $(realpath $0 | sed s,b/cli,c/name,)",
         },
     )
     files = {".rbenv/version": "1\n", "sdk/jdk-9/conf/name": "2\n", "sdk/jdk-9/lib/a": ""}
-    write(home, files | {".npm-g/lib/node_modules/c/name": "4\n", ".local/bin/.keep": ""})
+    write(
+        home, files | {".npm-g/lib/node_modules/c/name": "4\n", ".local/share/five/1/name": "5\n"}
+    )
     (home / "sdk/current").symlink_to("jdk-9")
     (home / ".local/bin/three").symlink_to("../pipx/venvs/a/bin/three")
     (home / ".local/bin/four").symlink_to(home / ".npm-g/lib/node_modules/b/cli")
     on_the_path(world, ".rbenv/shims", "sdk/current/bin", ".local/bin")
 
-    task = world.run("one; two; three; four; touch new", verify=["four", "two"])
+    task = world.run("one; two; three; four; five; touch new", verify=["four", "two"])
 
-    assert task.text("stdout.log").split() == ["1", "2", "3", "4"], task.text("stderr.log")
+    assert task.text("stdout.log").split() == ["1", "2", "3", "4", "5"], task.text("stderr.log")
     assert task.result["verdict"] == "pass"
 
 
@@ -165,6 +178,16 @@ def test_the_home_is_never_shown_whole(world, name):
     assert task.result["failure_reason"] == "sandbox_unavailable"
     assert "Name a folder inside it" in task.result["summary"]
     assert not (world.workspace / "app/new").exists()
+    assert "Name a folder inside it" in world.script("bifrost", "doctor", status=1).stdout
+
+
+def test_a_failure_never_suggests_letting_a_key_in(world):
+    write(world.home, {".ssh/id_ed25519": SECRET, "My Data/a.csv": ""})
+    world.repo(files={"test.sh": 'cat ~/.ssh/id_ed25519 ~/"My Data/a.csv"'})
+
+    task = world.run("touch a", verify=["sh test.sh"])
+
+    assert '{"read": ["~/My Data/a.csv"]}' in task.result["summary"]
 
 
 def test_a_workspace_that_is_the_home_shows_only_the_tasks_repo(world):
@@ -179,7 +202,9 @@ def test_a_workspace_that_is_the_home_shows_only_the_tasks_repo(world):
 
 def test_dotfiles_that_are_kept_in_the_workspace_are_hidden(world):
     kept = world.repo("dotfiles", {"README": "notes\n"})
-    write(kept, {"zshrc": SECRET, "key": SECRET})
+    write(kept, {"zshrc": SECRET, "key": SECRET, "kube": SECRET})
+    (world.home / ".kube").mkdir()
+    (world.home / ".kube/config").symlink_to(kept / "kube")
     (world.home / ".zshrc").symlink_to(kept / "zshrc")
     (world.home / ".ssh").mkdir()
     (world.home / ".ssh/id_ed25519").symlink_to(kept / "key")

@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
+from bifrost.work.run import registries
 from support import network
 from support.network import get
 from support.programs import require
@@ -166,6 +167,7 @@ def test_an_agent_reaches_what_the_users_settings_name_and_its_tests_do_not(worl
         urls = [f"http://{name}.test/" for name in ("provider", "mcp", "comment", "repos")]
         look = get(world, *urls, f"http://localhost:{local.port}/")
         settings = f"""[model_providers.a]\nbase_url = "{urls[0]}v1"\n# base_url = "{urls[2]}"
+            rules = ["Bash(curl '{urls[2]}')"]
             [mcp_servers.b]\nurl = "{urls[1]}"\n"""
         write(world.home, {".codex/config.toml": settings, "bin/codex": f"#!/bin/sh\n{look}"})
         (world.home / "bin/codex").chmod(0o755)
@@ -183,6 +185,40 @@ def test_an_agent_reaches_what_the_users_settings_name_and_its_tests_do_not(worl
         "localhost",
     ]
     assert task.text("test.stdout.log").split() == ["403"] * 4 + ["no"]
+
+
+def test_only_where_packages_come_from_is_read_from_a_projects_files(world):
+    files = {
+        "yarn.lock": '  resolved "https://a.test/a.tgz#1"',
+        "uv.lock": 'source = { registry = "https://b.test" }\nsdist = { url = "https://c.test" }',
+        "Cargo.lock": 'source = "registry+https://no.test/i"\nsource = "git+https://d.test/a"',
+        "Pipfile.lock": '"url": "https://e.test/simple",\n"url": "https://no.test/sponsor"',
+        "requirements.txt": "--extra-index-url https://me@f.test:8443/\n# index: https://no.test",
+        "pyproject.toml": 'source = "https://no.test/a"\nwebhook_url = "https://no.test/b"',
+        "web/.npmrc": "@shop:registry=https://g.test/",
+        "gradle/gradle-wrapper.properties": "distributionUrl=https\\://h.test/a.zip",
+    }
+
+    found = registries.in_lock_files(world.repo(files=files), "HEAD")
+
+    assert sorted(found) == [f"{name}.test" for name in "abcdefgh"]
+
+
+def test_a_mirror_is_found_where_a_variable_moves_its_settings(world):
+    cargo = '[registries.a]\nindex = "sparse+http://crates.test/"'
+    write(world.home, {"work/npmrc": "registry=http://npm.test/\n", ".cargo/config": cargo})
+    world.env |= {"NPM_CONFIG_USERCONFIG": f"{world.home}/work/npmrc"}
+    world.env.pop("CARGO_HOME", None)
+    with network.serving() as proxy:
+        world.env["http_proxy"] = f"http://127.0.0.1:{proxy.port}"
+
+        task = world.run(f"cat ~/.npmrc; {get(world, 'http://npm.test', 'http://crates.test')}")
+
+    assert task.text("stdout.log").split() == [
+        "registry=http://npm.test/",
+        "npm.test",
+        "crates.test",
+    ]
 
 
 def lock(*hosts):

@@ -74,13 +74,13 @@ def test_toml_keeps_mirrors_and_versions(tmp_path):
     text = f"""
         [registries.corp]\nindex = "sparse+https://corp.test/?token={SECRET}"\ntoken = "{SECRET}"
         [source.crates-io]\nreplace-with = "corp"\n[env]\nPORT = 1\nname = "{SECRET}"
-        [tools]\nnode = "20"\nmine = "{SECRET}"\npassword = 1234
-        [[index]]\nurl = "https://me:{SECRET}@corp.test/simple"\ndefault = true"""
+        [tools]\nnode = "20"\njava = "temurin-21"\npassword = 1234
+        [[index]]\nurl = "https://me:a/{SECRET}@corp.test/simple"\ndefault = true"""
 
     assert tomllib.loads(public(tmp_path, "a.toml", text)[0]) == {
         "registries": {"corp": {"index": "sparse+https://corp.test/"}},
         "source": {"crates-io": {"replace-with": "corp"}},
-        "tools": {"node": "20"},
+        "tools": {"node": "20", "java": "temurin-21"},
         "index": [{"url": "https://corp.test/simple", "default": True}],
     }
 
@@ -89,12 +89,12 @@ def test_toml_keeps_mirrors_and_versions(tmp_path):
     ("text", "expected"),
     [
         (
-            f"[global]\nindex-url =\n  https://me:{SECRET}@a.test/\nx=\n ws://{SECRET}",
-            "[global]\nindex-url =\n  https://a.test/\n",
+            f"[global]\nurl =\n  https://me:{SECRET}@a.test/\nx=\n a://{SECRET}",
+            "[global]\nurl =\n  https://a.test/\n",
         ),
         (
-            f'npmScopes:\n  a:\n    npmRegistryServer: "https://a.test"\n    npmAuthToken: {SECRET}',
-            'npmScopes:\n  a:\n    npmRegistryServer: "https://a.test"\n',
+            f'npmScopes:\n  a:\n    npmRegistryServer: "http://a.test"\n    npmAuthToken: {SECRET}',
+            'npmScopes:\n  a:\n    npmRegistryServer: "http://a.test"\n',
         ),
         (f'registry "https://a.test"\n  _auth "{SECRET}"', 'registry "https://a.test"\n'),
         (f"registry=https://a.test\n  //a.test/:_authToken={SECRET}", "registry=https://a.test\n"),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from bifrost.base.text import clip, listed, tail_of
+from bifrost.base.text import clip, end_of, listed, tail_of
 from bifrost.evidence import seal
 from bifrost.evidence.audit.case import Case, check
 from bifrost.evidence.audit.finding import Result, quoted
@@ -44,7 +44,10 @@ def outcome(case: Case) -> Iterator[Check]:
     if status["status"] == "done":
         yield check("task_status", "pass", "The task ended as done.")
     else:
-        detail = f"The task ended as {status['status']}. {clip(status['error'] or '', 300)}"
+        error = status["error"] or ""
+        # Its end holds the remedy.
+        error = error if len(error) < 600 else f"{clip(error, 300)} {end_of(error, 300)}"
+        detail = f"The task ended as {status['status']}. {error}"
         old = status["status"] == "failed_verification" and is_blameless(case.verify)
         yield check("task_status", "warn" if old else "fail", detail)
     if not case.only_reads:

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 Address = IPv4Address | IPv6Address
 ANY = "*"
+LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 _LAN = (
     *map(ip_network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10")),
     *map(ip_network, ("fc00::/7", "fec0::/10")),
@@ -36,7 +37,7 @@ def is_host(text: str) -> bool:
 
 
 def is_loopback(host: str) -> bool:
-    return host in ("localhost", "127.0.0.1", "::1", "0.0.0.0") or host.endswith(".localhost")
+    return host in LOOPBACK or host.endswith(".localhost")
 
 
 def split(entry: str) -> tuple[str, int | None]:

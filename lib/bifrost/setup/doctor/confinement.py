@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bifrost.base.config import Config
+from bifrost.base.errors import BifrostError
 from bifrost.base.text import listed
 from bifrost.process import sandbox as backend
 from bifrost.process.command import Command
 from bifrost.setup.doctor import trials
 from bifrost.setup.doctor.check import Check, fail, ok, warn
 from bifrost.work.agents import reach
+from bifrost.work.sandbox import home
 from bifrost.work.sandbox.site import is_sandboxed
 
 _TRY = """
@@ -41,6 +43,8 @@ def sandbox(config: Config) -> Iterator[Check]:
     elif obstacle:
         fix = f'{obstacle} Or set "sandbox": "off" in {name}, to give tasks all your rights.'
         yield fail("sandbox", "The sandbox does not work here, so no task runs.", fix)
+    elif refusal := _too_wide(config):
+        yield fail("sandbox", refusal.message, refusal.remedy or "")
     else:
         yield _escapes(config)
         with tempfile.TemporaryDirectory(dir=_nearest_folder(config.spool_dir)) as scratch:
@@ -53,6 +57,17 @@ def sandbox(config: Config) -> Iterator[Check]:
                     "They need Linux 5.11, a spool on a local disk, and under AppArmor, "
                     "bubblewrap 0.11.",
                 )
+
+
+def _too_wide(config: Config) -> BifrostError | None:
+    try:
+        for repo in (config.any_repo, *config.repos.values()):
+            for name in map(os.path.expanduser, (*repo.sandbox_read, *repo.sandbox_write)):
+                if os.path.isabs(name):
+                    home.refuse_whole(Path(name).resolve(), "A path in sandboxAllow")
+    except BifrostError as refusal:
+        return refusal
+    return None
 
 
 def _nearest_folder(path: Path) -> Path:

@@ -14,8 +14,9 @@ from bifrost.work.agents.clouds import PROVIDERS, read_settings
 PROXY_SETTING = re.compile(
     r"""(?P<name>\b(?:https?|all)_proxy["']?\s*[:=]\s*["']?)([^\s"']+)""", re.I
 )
-_ADDRESS = re.compile(r"""["'=]\s*((?:http|ws)s?://[^\s"',]+)""")
-_NO_SETTING = re.compile(r"""^\s*(#|//).*|"\$schema"\s*:\s*"[^"]*\"""", re.M)
+# A whole value, and not a word in a text, as of a rule about commands.
+_ADDRESS = re.compile(r"""(?:(?:^|[:=,\[])\s*["']|=\s*)((?:http|ws)s?://[^\s"',]+)""", re.M)
+_NO_SETTING = re.compile(r"""^\s*(#|//).*|"\$schema"\s*:\s*"[^"]*"|"\w+\([^"]*\)\"""", re.M)
 _NAMES_A_PROVIDER = re.compile(
     r"(base.?url|api.?(base|url|host)|endpoint(.url)?|ollama.host)$", re.I
 )
@@ -41,7 +42,8 @@ def of(config: Config, agent: Agent, env: Mapping[str, str]) -> Reach:
         given = agent.option_values(*filter(_NAMES_A_PROVIDER.search, names))
         text = "\n".join(f"={value}" for value in given)
     for name, value in env.items():
-        if _NAMES_A_PROVIDER.search(name) or any(Path(name).match(each) for each in own):
+        is_given = name in (*agent.env, *agent.pass_env) and _NAMES_A_PROVIDER.search(name)
+        if is_given or any(Path(name).match(each) for each in own):
             text += f"\n{name}={value}"
     text = _NO_SETTING.sub("", text)
     addresses = _ADDRESS.findall(PROXY_SETTING.sub("", text))

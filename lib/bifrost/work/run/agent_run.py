@@ -1,5 +1,6 @@
 """One run of the agent, and agent.json, which records what it said of itself."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -102,9 +103,11 @@ def _run_once(
         return launch(site, supervisor, replace(job, session_id=None), logs, earlier)
     totals = _take_out_earlier_runs(report, reader, earlier if job.session_id else {})
     result = _outcome(site, job, ended, report, steps, logs[1])
-    if result.status == "failed" and result.reason in ("agent_failed", "timeout"):
-        cause = refusals.explained(site, result.error or "", ended.hosts("refused"))
-        result = replace(result, error=f"{result.error}{cause}")
+    if result.status == "failed" and result.reason not in ("interrupted", "agent_rate_limited"):
+        error, refused = result.error or "", ended.hosts("refused")
+        if result.reason == "agent_not_signed_in" and refused and re.search(r"\b403\b", error):
+            result = replace(result, reason="agent_failed")  # That is the proxy's own answer.
+        result = replace(result, error=error + refusals.explained(site, error, refused))
     return result, _as_record(report, ended.code, totals)
 
 

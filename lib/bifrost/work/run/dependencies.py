@@ -33,6 +33,7 @@ from bifrost.work.task import outcome
 from bifrost.work.task.outcome import Outcome
 
 LOG = "setup.log"
+_CLOSED = " Only the set-up of your own commit, with no uncommitted work, may reach any host."
 
 
 @dataclass(frozen=True)
@@ -301,5 +302,6 @@ def _run(site: Site, supervisor: Supervisor, steps: Sequence[_Step]) -> Outcome 
             cause = ended.start_error or f"exit code {ended.code}: {said}"
             error = f"The setup command `{command}` failed ({cause.strip()})."
             error += refusals.explained(site, said, ended.hosts("refused"))
+            error += _CLOSED * bool(ended.hosts("refused") and not site.is_open)
             return Outcome("failed", "setup_failed", error)
     return None

@@ -28,10 +28,13 @@ _FILES = (
     *("*.lock", "*-lock.json", "*-lock.yaml", "*shrinkwrap.json", "*.npmrc", "*.yarnrc*"),
     *("*requirements*.txt", "*pyproject.toml", "*uv.toml", "*-wrapper.properties"),
 )
-# Not "url" in JSON, which names a package's sponsors, nor cargo's name for its usual registry.
-_SOURCE = (
-    r"""(resolved|tarball|[Rr]egistry(Server)?|index(-url)?|remote|source|distributionUrl|[^"]url"""
-    r"""|^url|^-i|find-links)["]?[ :=]+["']?(git[+]|sparse[+])?https?\\?://[^/"' ]+"""
+_KEYS = "resolved|tarball|registry|npmRegistryServer|(extra-)?index(-url)?|remote|distributionUrl"
+_ADDRESS = r"""https?\\?://[^/"' ]+"""
+# Not any "url" in JSON, which may be a sponsor's, nor cargo's name for its usual registry.
+_SOURCES = (
+    rf"""^([^#]*[ {{":-])?({_KEYS}|find-links)"?[ :=]+["']?([a-z]+[+])?{_ADDRESS}""",
+    rf"""^(-i |url = "|source = "(git|sparse)[+]|[^#]*[{{,] (url|git) = "){_ADDRESS}""",
+    rf'"url": "{_ADDRESS}[^"]*/simple',
 )
 _MAIN_BRANCHES = ("refs/heads", *(f"refs/remotes/*/{name}" for name in ("HEAD", "main", "master")))
 
@@ -63,7 +66,7 @@ class Trust:
 
 def find(site: Site, supervisor: Supervisor, questions: Iterable[str], trust: Trust) -> list[str]:
     asked = (host for question in questions for host in _ask(site, supervisor, question))
-    locked = _in_lock_files(site.users_top, trust.commit) if trust.commit else ()
+    locked = in_lock_files(site.users_top, trust.commit) if trust.commit else ()
     return sorted({*asked, *locked, *_load(_learned(site))})
 
 
@@ -81,11 +84,11 @@ def _by_name_alone(entries: Iterable[str]) -> Iterator[str]:
     return (name for name in names if not hosts.address_in(name) and not hosts.is_loopback(name))
 
 
-def _in_lock_files(top: Path, commit: str) -> Iterator[str]:
+def in_lock_files(top: Path, commit: str) -> Iterator[str]:
     found = ""
     with suppress(GitError):  # It need not be a repository.
-        found = Git(top).ask("grep", "-hoIE", "-e", _SOURCE, commit, "--", *_FILES)
-    urls = (f"https://{place}" for place in {*re.findall(r"://(\S+)", found)})
+        found = Git(top).ask("grep", "-hoIE", *(f"-e{p}" for p in _SOURCES), commit, "--", *_FILES)
+    urls = (f"https://{place}" for place in {*re.findall(r"://([^/\"' \n]+)(?!.*://)", found)})
     return _by_name_alone(filter(None, map(hosts.entry_for, urls)))
 
 

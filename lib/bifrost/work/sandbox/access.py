@@ -51,11 +51,10 @@ class Access:
         self.rules[folder] = Rule(folder, writable=True)
         if top.is_relative_to(config.spool_dir):
             self.rules |= {pin: Rule(pin) for pin in pins.found_in(top.parent)}
-        found = self._survey(around[:1], top)
+        found = self._survey(around[:1], top, users_top)
         git_access.add(self.rules, found, folder, self.scratch)
         allowed = self._allow(repo)
-        linked = secrets.linked_from_the_home(config.workspace, users_top)
-        self._hide([*cloud_files.to_hide(config, repo), *linked, *found.sensitive], allowed)
+        self._hide([*cloud_files.to_hide(config, repo), *found.sensitive], allowed)
         self._protect([folder / name for name in backup.too_large(scratch)], allowed)
         self._hide(config.own_files)
         git_access.add_committed(self.rules, found, self.scratch)
@@ -69,7 +68,7 @@ class Access:
             if self.rules[path].writable and (copy / path.relative_to(self._folder)).exists()
         } | {self._folder / name: Rule(self._folder / name) for name in borrowed}
 
-    def _survey(self, roots: list[Path], top: Path) -> secrets.Survey:
+    def _survey(self, roots: list[Path], top: Path, users_top: Path) -> secrets.Survey:
         """Made once, before anything of the task has run, so that the task cannot mislead it."""
         config, saved, found = self._config, self.scratch / "survey", secrets.Survey()
         if saved.exists():
@@ -80,6 +79,8 @@ class Access:
             for name, paths in vars(git_access.survey(config, root, self.scratch)).items():
                 getattr(found, name).extend(paths)
         found.sensitive = [*filter(None, map(self._what_to_hide, found.sensitive))]
+        linked = secrets.linked_from_the_home(config.workspace, users_top)
+        found.sensitive += (path for path in linked if path not in self.rules)
         git_access.add_repositories(found, self._folder, config.spool_dir)
         saved.write_text(json.dumps([*vars(found).values()], default=str))
         return found

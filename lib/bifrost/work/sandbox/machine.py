@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -93,7 +94,7 @@ def _survey(config: Config, repo: Path, scratch: Path, used: list[Path]) -> Mach
             rules[real] = THROWAWAY
     rules |= programs.links_to(Path("/var/run"))
     copies = _write_copies(config, repo, settings, scratch)
-    registries = filter(None, (hosts.entry_for(p) for p in places if p.startswith("http")))
+    registries = filter(None, (hosts.entry_for(p) for p in places if re.match(r"(\w+\+)?http", p)))
     return Machine(rules, scratch / "home", copies, sorted({*registries}), settings.proxy)
 
 

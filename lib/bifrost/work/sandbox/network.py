@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from bifrost.process.sandbox import hosts
 from bifrost.process.sandbox.policy import PROXY, PROXY_PORT, Network
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 # Each JVM says on stderr that it picked these up. The last is for Maven 3.9.
 _JAVA = (
     *(f"-D{scheme}.proxyHost=127.0.0.1" for scheme in ("http", "https")),
@@ -31,7 +30,7 @@ def of(
 def variables(env: Mapping[str, str], network: Network | None) -> dict[str, str]:
     """The user's own proxy, and its password, stay outside."""
     ours = dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), PROXY)
-    ours["no_proxy"] = ",".join(_LOOPBACK)
+    ours["no_proxy"] = ",".join(hosts.LOOPBACK)
     kept = {name: value for name, value in env.items() if name.lower() not in ours}
     if network is None or network.hosts is None:
         return kept

@@ -22,14 +22,15 @@ from bifrost.work.sandbox import home
 # Their values are addresses, or paths that the tool then needs.
 _PLACES = re.compile(
     r"""registry | (extra-)?index(-url)? | default-index | find-links | constraint | url | goproxy
-      | npmregistryserver | gosumdb | (python-install-)?mirror | dist-?url | channel(s|-alias)
+      | npmregistryserver | gosumdb | (python-install-)?mirror | dist-?url | (default-)?channels
+      | channel-alias | @.*
       | cafile | cert | cainfo | nodedir | directory | local-registry | linker | rustc-wrapper""",
     re.VERBOSE,
 )
 _WORDS = re.compile(
     r"""name | replace-with | default | protocol | rustflags | target | node-linker | cache
       | (install|index)-strategy | save-prefix | before | exclude-newer | python-preference
-      | link-mode | store-dir | trusted-host | trusted-config-paths | idiomatic-.*
+      | link-mode | store-dir | trusted-host | ssl-verify | trusted-config-paths | idiomatic-.*
       | go(private|nosumdb|noproxy|flags|toolchain)""",
     re.VERBOSE,
 )
@@ -38,7 +39,7 @@ _PLAIN = re.compile(r"true|false|on|off|yes|no|auto|latest|lts|stable|system|v?\
 _PROXY = re.compile(r"(https?-?)?proxy")
 _SETTING = re.compile(r"""\s*["']?([@\w][@\w.:-]*)["']?(?:\s*=|:?\s)\s*["']?(.*?)["']?\s*""")
 _MORE = re.compile(r"\s+(\w+://|/\w)\S+\s*")
-_PRIVATE_IN_ADDRESS = re.compile(r"""(?<=://)[^\s</]*@|\?[^\s"'<,]*""")
+_PRIVATE_IN_ADDRESS = re.compile(r"""(?<=://)([^\s</]*|[^\s</:]*:(?!\d+/)[^\s<]*)@|\?[^\s"'<,]*""")
 # Not `servers`, and not a profile's `properties`, where a signing key's passphrase is kept.
 _MAVEN = re.compile(
     r"""localRepository | offline | interactiveMode | pluginGroups? | mirror(s|Of)? | id | url
@@ -71,9 +72,14 @@ class Settings:
     @classmethod
     def of_the_user(cls, repo: Path) -> "Settings":
         found = cls()
-        cargo = home.place("{home}/.cargo", "CARGO_HOME") / "config.toml"
-        for path in (*map(home.place, _FILES), cargo):
+        cargo = home.place("{home}/.cargo", "CARGO_HOME")
+        for path in (*map(home.place, _FILES), cargo / "config", cargo / "config.toml"):
             found.add(path)
+        for variable, usual in _MOVED_BY.items():
+            if (path := home.place(usual, variable)) not in found.files:
+                found.add(path)
+                if path in found.files:
+                    found.files[home.place(usual)] = found.files.pop(path)
         found.files[home.place("{home}/.gitconfig")] = "".join(found._git(repo))
         found.places += (
             str(home.place("{config}/git") / name) for name in ("ignore", "attributes")
@@ -82,10 +88,11 @@ class Settings:
 
     def add(self, path: Path) -> None:
         readers: dict[str, Callable[[str], str]] = {".toml": self._toml, ".xml": self._maven}
+        kind = ".toml" if path.name == "config" else path.suffix
         if path.is_file():
             text = read_small(path).decode("utf-8-sig", errors="replace")
             try:
-                self.files[path] = public_part(readers.get(path.suffix, self._lines)(text))
+                self.files[path] = public_part(readers.get(kind, self._lines)(text))
             except (ValueError, ElementTree.ParseError):
                 # The tool then stops, as it does outside, and does not go round the user's mirror.
                 self.files[path] = "Bifrost could not read this file.\n"
@@ -108,7 +115,7 @@ class Settings:
             if _MORE.fullmatch(line) or line.lstrip().startswith("- "):
                 is_public = self._keeps(key, line.strip(" \t-"))
             elif setting := _SETTING.fullmatch(f"{line} "):
-                key = setting[1]
+                key = setting[1].rstrip(":")
                 is_public = self._keeps(key, setting[2]) or line.rstrip().endswith(":")
             else:
                 key, is_public = "", bool(re.fullmatch(r"\[[\w.-]+\]\s*", line))
@@ -118,17 +125,18 @@ class Settings:
     def _toml(self, text: str) -> str:
         return "".join(f"{entry}\n" for entry in self._entries(tomllib.loads(text)))
 
-    def _entries(self, table: dict[str, object]) -> Iterator[str]:
-        def inline(inner: dict[str, object]) -> str:
-            return "{" + ", ".join(self._entries(inner)) + "}"
+    def _entries(self, table: dict[str, object], name: str = "") -> Iterator[str]:
+        def inline(inner: dict[str, object], key: str) -> str:
+            return "{" + ", ".join(self._entries(inner, key)) + "}"
 
         for key, value in table.items():
             if isinstance(value, dict):
-                text = "{}" if _SECRET.search(key.lower()) else inline(value)
+                text = "{}" if _SECRET.search(key.lower()) else inline(value, key)
             elif isinstance(value, list) and any(isinstance(each, dict) for each in value):
-                text = f"[{', '.join(inline(each) for each in value if isinstance(each, dict))}]"
+                text = f"[{', '.join(inline(x, key) for x in value if isinstance(x, dict))}]"
             else:
-                text = _quoted(value) if self._keeps(key, value) else "{}"
+                is_a_version = name == "tools" and not _SECRET.search(key)
+                text = _quoted(value) if is_a_version or self._keeps(key, value) else "{}"
             yield from [] if text == "{}" else [f"{_quoted(key)} = {text}"]
 
     def _maven(self, text: str) -> str:
@@ -177,3 +185,8 @@ _FILES = (
     *("/etc/uv/uv.toml", "{config}/uv/uv.toml", "{config}/pypoetry/config.toml"),
     *("{config}/go/env", "{config}/mise/config.toml"),
 )
+_MOVED_BY = {
+    **dict.fromkeys(("npm_config_userconfig", "NPM_CONFIG_USERCONFIG"), "{home}/.npmrc"),
+    "PIP_CONFIG_FILE": "{config}/pip/pip.conf",
+    "UV_CONFIG_FILE": "{config}/uv/uv.toml",
+}

@@ -13,11 +13,15 @@ from bifrost.process.sandbox.policy import Rule, Rules
 from bifrost.work.sandbox import home, secrets
 
 _BESIDE_PROGRAMS = ("lib", "lib64", "libexec")
+_IN_AN_INSTALLATION = ("include", "share", "conf")
+# A Python environment, conda, a JDK, Go and Homebrew, which need all of their folder.
+_MARKS = ("pyvenv.cfg", "conda-meta", "jmods", "lib/jvm.cfg", "pkg/tool", "Cellar")
 _SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".jar")
 # Their links lead nowhere but into the system. On WSL, Windows' programs could not start anyway.
 _NOT_SEARCHED = re.compile(r"(/usr)?/s?bin$|/(nix|gnu)/")
 _WINDOWS = re.compile(r"/mnt/[a-z]/")
-_STARTS = re.compile(rb"""(?:^#!|\bexec'?) *["']?(/[^\s"']+)""")
+_STARTS = re.compile(r"^#!.*|\bexec\b.*")
+_FULL_PATH = re.compile(r"""(?<![\w$}])(?:/|~/|\$HOME/|\$\{HOME\}/)[^\s"']+""")
 _PYTHON = re.compile(r"(python|pypy)[\d.]*t?")
 
 
@@ -94,11 +98,16 @@ class Shown:
                 self.place(packages[-1])
             elif step.parent.name in ("bin", "shims"):
                 self._toolchain(step.parent)
+            elif home.standard()["data"] in step.parents:  # Where installers unpack.
+                self.place(step.parent)
         self._interpreters(steps[-1])
 
     def _interpreters(self, script: Path) -> None:
-        for name in _STARTS.findall(read_small(script, 1024)):
-            self.program(Path(os.fsdecode(name)))
+        lines = " ".join(_STARTS.findall(os.fsdecode(read_small(script, 1024))))
+        for name in _FULL_PATH.findall(lines):
+            path = Path(os.path.expanduser(re.sub(r"^\$\{?HOME\}?", "~", name)))
+            if path not in self._seen and is_program(path):
+                self.program(path)
 
     def programs_in(self, folder: Path) -> None:
         """One that is on the PATH."""
@@ -123,10 +132,10 @@ class Shown:
         if programs.name == "shims":
             self.place(prefix)
         elif programs.name == "bin" and prefix not in home.homes():
-            # A checkout, as of dotfiles, holds more than what its programs need.
-            if (prefix / "lib").is_dir() and not (prefix / ".git").exists():
+            if any((prefix / mark).exists() for mark in _MARKS):
                 self.place(prefix)
-            for name in _BESIDE_PROGRAMS:
+            is_installed = (prefix / "lib").is_dir()
+            for name in (*_BESIDE_PROGRAMS, *_IN_AN_INSTALLATION * is_installed):
                 self.place(prefix / name)
             self.environment(prefix)
 

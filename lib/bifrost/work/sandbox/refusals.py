@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from bifrost.base.text import listed
+from bifrost.guard.sensitive import SensitivePaths
 from bifrost.process.sandbox import hosts, policy
 from bifrost.work.sandbox import home
 from bifrost.work.sandbox.site import Site
@@ -22,7 +23,7 @@ NO_NETWORK = re.compile(
 )
 READ_ONLY = re.compile(r"read-?only file ?system|\bEROFS\b", re.IGNORECASE)
 _NO_LISTENER = re.compile(r"refused|(?:could(?:n't| not)|failed to) connect", re.IGNORECASE)
-_PATH = re.compile(r"(?<![\w.:/])~?/[\w.@+/-]*\w")
+_PATH = re.compile(r"""(?<=["'])/[^"'\n:]+(?=["'])|(?<![\w.:/])~?/[\w.@+/-]*\w""")
 _MOST = 5
 
 
@@ -94,6 +95,12 @@ def _paths(site: Site, said: str) -> dict[str, Sequence[object]]:
 def _as_typed(site: Site, paths: Sequence[str]) -> Iterator[str]:
     never = (*site.config.own_files, Path("/proc"), Path("/dev"))
     for path in map(Path, paths):
-        if path not in home.too_wide() and not any(map(path.is_relative_to, never)):
+        # The task's own code chose this text, and must not talk a person into sharing a key.
+        is_secret = SensitivePaths().rule_for(str(path).lstrip("/") + "/" * path.is_dir())
+        if (
+            not is_secret
+            and path not in home.too_wide()
+            and not any(map(path.is_relative_to, never))
+        ):
             is_in_the_home = path.is_relative_to(Path.home())
             yield f"~/{path.relative_to(Path.home())}" if is_in_the_home else str(path)

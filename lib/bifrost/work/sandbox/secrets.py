@@ -5,7 +5,7 @@ import stat
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from bifrost.base.files import leads_to_a_folder, read_small
@@ -13,12 +13,13 @@ from bifrost.guard.sensitive import SensitivePaths
 from bifrost.work.sandbox import home
 
 # A toolchain's own settings, which may hold a token.
-_SETTINGS = ("npmrc", "pip.conf", ".condarc")
-_IN_A_PREFIX = ("etc", "conf", "versions", "envs", "candidates")
+_SETTINGS = ("npmrc", "pip.conf", ".condarc", "**/conda-meta/state", "env_vars.sh", "/.rbenv/vars")
+_IN_A_PREFIX = ("etc", "conf", "versions", "envs", "candidates", "conda-meta")
 # Packages ship certificates and sample keys that they need and that are no one's secret.
 _INSTALLED = frozenset({"node_modules", "site-packages", "__pycache__"})
 # Each folder above a hidden file costs a mount, so a deeper tree is hidden whole.
 _DEEPEST = 64
+_MOST_IN_A_DOT_FOLDER = 1000
 
 
 def _entries(folder: str | Path, depth: int) -> Iterator[os.DirEntry[str]]:
@@ -41,12 +42,12 @@ def _near_the_top(root: Path) -> Iterator[os.DirEntry[str]]:
     for folder in folders:
         entries = [entry for entry in _entries(folder, 1) if not entry.is_symlink()]
         yield from entries
-        is_a_prefix = any(entry.name in ("bin", "lib") for entry in entries)
+        is_a_prefix = {"bin", "lib"} <= {entry.name for entry in entries}
         inner = (e for e in entries if e.is_dir() and e.name not in (".git", *_INSTALLED))
         folders += (entry.path for entry in inner if not is_a_prefix or entry.name in _IN_A_PREFIX)
 
 
-def named_so(roots: Iterable[Path], most: int = 2000) -> list[Path]:
+def named_so(roots: Iterable[Path], most: int = 4000) -> list[Path]:
     """Those among the first paths of these folders, where a tool keeps its credentials."""
     rules, found = SensitivePaths(_SETTINGS), []
     for root in roots:
@@ -85,16 +86,23 @@ def in_the_home() -> Iterator[Path]:
 
 
 def linked_from_the_home(workspace: Path, own: Path) -> Iterator[Path]:
-    """Dotfiles that are kept in the workspace. In the task's `own` repo, only the secret ones."""
+    """Dotfiles that are kept elsewhere. In the task's `own` repo, only the secret ones."""
     rules, base = SensitivePaths(), Path.home()
-    inner = (entry for name in (".ssh", ".aws", ".config") for entry in _entries(base / name, 2))
-    for entry in (*_entries(base, 1), *inner):
-        name = entry.path[len(str(base)) + 1 :]
-        if name.startswith(".") and entry.is_symlink():
-            real = Path(os.path.realpath(entry))
-            is_secret = rules.rule_for(name + "/" * real.is_dir())
-            if workspace in real.parents and (is_secret or not real.is_relative_to(own)):
-                yield real
+    dotted = [entry for entry in _entries(base, 1) if entry.name.startswith(".")]
+    inner = (islice(_entries(entry.path, 2), _MOST_IN_A_DOT_FOLDER) for entry in dotted)
+    for entry in filter(os.DirEntry.is_symlink, chain(dotted, *inner)):
+        real = Path(os.path.realpath(entry))
+        is_secret = rules.rule_for(entry.path[len(str(base)) + 1 :] + "/" * real.is_dir())
+        # A link may also lead to a program or a toolchain.
+        is_a_setting = not os.access(real, os.X_OK) and base.resolve() in real.parents
+        is_kept_there = workspace in real.parents and not base.is_relative_to(workspace)
+        is_a_program = "/bin/" in entry.path
+        if is_secret or (
+            (is_a_setting or is_kept_there)
+            and not is_a_program
+            and own not in (real, *real.parents)
+        ):
+            yield real
 
 
 def out_of_sight(top: Path, spool: Path) -> Callable[[Path], bool]:
