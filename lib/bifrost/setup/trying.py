@@ -17,6 +17,7 @@ from bifrost.base.text import fenced
 from bifrost.process import sandbox
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool
+from bifrost.spool.records.common import Confinement
 from bifrost.spool.records.recipe import Finding
 from bifrost.work.run import agent_run, checkout, recipe_trial
 from bifrost.work.run.checkout import FromOrigin, NotTried
@@ -43,8 +44,8 @@ commands. Nothing else that you change is kept. A recipe is one JSON object, wit
 
 Each command is one string, and runs with no shell. It may begin with `cd FOLDER && `. Call the test
 runner itself where you can, so that its results can be read. Commands run in a sandbox like yours:
-only the checkout, the home folder and /tmp can be written, there is no sudo, apt or Docker, and only
-the project's package registries can be reached. Nothing may publish, deploy or need a secret.
+only the checkout, the home folder and /tmp can be written, there is no sudo, apt or Docker, and
+only the project's package registries can be reached. Nothing may publish, deploy or need a secret.
 
 The recipe will be tried on a clean checkout. All of it must pass there, and must fail once the
 source is broken, so it has to test this checkout and no installed copy. Leave out a test or a check
@@ -110,7 +111,7 @@ class Bench:
     def _tree(self, config: Config, *, is_the_owners: bool) -> FromOrigin:
         name, repo = f"try-{name_for(self.repo)}", self.repo
         checkout.remove_leftovers(Spool(config.spool_dir).prepare(), name)
-        confinement = sandbox.NAME if is_sandboxed(config) else "none"
+        confinement: Confinement = sandbox.NAME if is_sandboxed(config) else "none"
         site = Site(
             config, name, repo, repo, repo, confinement, secrets.token_hex(16), config.max_timeout
         )

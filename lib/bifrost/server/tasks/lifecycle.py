@@ -14,7 +14,7 @@ from bifrost.server.tasks import opinion, records
 from bifrost.server.tool import OFFSET, TEXT, Call, Tool
 from bifrost.spool.records.common import TaskStatus
 from bifrost.work import views
-from bifrost.work.queue import bases, presence, submit
+from bifrost.work.queue import admission, bases, presence, submit
 from bifrost.work.run import control, recovery
 from bifrost.work.task import options, status
 from bifrost.work.views.one_task import ShownStatus, Summary

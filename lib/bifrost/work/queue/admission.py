@@ -124,7 +124,7 @@ class Admission:
         return self._hold_on(queued.repo) if queued.repo and not queued.skips_trial else None
 
     def is_held(self, queued: QueuedTask) -> bool:
-        """With no task at work: whether it waits for a pause or a person, or for a task that does."""
+        """With no task at work: whether a pause or a recipe holds it, or a task before it."""
         waited_for = (status.in_its_place(self._spool, name) for name in queued.depends_on)
         is_paused = not queued.is_job and queued.agent in self.paused
         is_behind = any(task and task.state == "pending" for task in waited_for)

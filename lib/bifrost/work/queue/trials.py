@@ -45,7 +45,8 @@ def hold_on(config: Config, repo: Path) -> str | None:
         return None
     return (
         f"{trial['summary']} Mend that and run `bifrost try`, or have an agent work the recipe out "
-        "with `bifrost try --agent AGENT`. A task that is to mend it needs skip_trial (--skip-trial)."
+        "with `bifrost try --agent AGENT`. A task that is to mend it needs skip_trial "
+        "(--skip-trial)."
     )
 
 

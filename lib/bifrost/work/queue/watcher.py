@@ -38,6 +38,7 @@ class Watcher:
         self._followed: set[str] = set()
         # Pending tasks that nothing but the end of a pause can start.
         self._held: set[str] = set()
+        self._is_paused = False
         self._outlasts_pauses = False
         self._entries: dict[str, QueuedTask] = {}
         self._failures: Counter[str] = Counter()

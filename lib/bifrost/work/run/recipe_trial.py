@@ -90,7 +90,7 @@ def _judge(trial: Trial, tell: Callable[[str], None]) -> tuple[Finding, str]:
             )
         mended |= texts
     count = sum(each.count("passed") for each in runs)
-    tested = f"{counted(count, 'test')} pass" if count else "It passes, and names no tests"
+    tested = f"{counted(count, 'test')} passed" if count else "It passes, and names no tests"
     noticed = f", and it goes red for broken {listed(list(sources))}" if sources else ""
     return "sound", f"{tested}{noticed}."
 
@@ -134,7 +134,7 @@ def _left_out(site: Site, output: str) -> Iterator[str]:
         is_missing = not (site.files / path).exists() or (is_secret and site.sandboxed)
         if is_missing and (name.startswith(".env") or name in output):
             line = f'"sandboxAllow": {{"read": ["{path}"]}}'
-            yield f"Your folder has {path}, which git ignores. To let it in, add {line} to the repo."
+            yield f"Your folder has {path}, which git ignores. To let it in, add {line}."
 
 
 def _sources(site: Site) -> dict[str, dict[str, str]]:

@@ -26,6 +26,7 @@ from bifrost.work.task import outcome
 from bifrost.work.task.outcome import Outcome
 
 LOG = "setup.log"
+_CLOSED = " Only the set-up of your own commit, with no uncommitted work, may reach any host."
 Manifests = Mapping[str, Manifest]
 
 
@@ -117,6 +118,7 @@ def run(site: Site, supervisor: Supervisor, steps: Sequence[Step]) -> Outcome | 
             cause = ended.start_error or f"exit code {ended.code}: {said}"
             error = f"The setup command `{spelled}` failed ({cause.strip()})."
             error += refusals.explained(site, said, ended.hosts("refused"))
+            error += _CLOSED * bool(ended.hosts("refused") and not site.is_open)
             error += " Check the repo's setupCommands." * step.is_the_recipes
             return Outcome("failed", "setup_failed", error)
     return None
