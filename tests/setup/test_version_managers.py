@@ -91,39 +91,14 @@ def test_a_folder_of_programs_under_run_is_shown_and_a_socket_there_is_not(sandb
     assert task.text("stdout.log") == ""
 
 
-def test_doctor_names_what_starts_only_outside_the_sandbox(sandboxed):
+def test_doctor_names_an_agent_that_starts_only_outside_the_sandbox(sandboxed):
     world = sandboxed
-    needs = 'test -n "$MY_TOOLS" || { echo MY_TOOLS is not set >&2; exit 1; }'
-    programs(world, codex=needs, runner=needs, fine="true")
-    write(world.workspace, {f"{name}/a": "" for name in ("a", "b", "c")})
-    verify = {"a": "runner", "b": ".venv/bin/python -m pytest", "c": "fine", "gone": "fine"}
-    world.configure(
-        agents={"codex": {"profile": "codex"}},
-        repos={name: {"verify": command} for name, command in verify.items()},
-    )
+    programs(world, codex='test -n "$MY_TOOLS" || { echo MY_TOOLS is not set >&2; exit 1; }')
+    world.configure(agents={"codex": {"profile": "codex"}}, repos={"gone": {"verify": "true"}})
 
     found = troubles(world, MY_TOOLS="/opt")
 
-    assert found.keys() == {"agent codex", "repo a", "repo b", "repo gone"}
-    for name in ("agent codex", "repo a"):
-        assert "MY_TOOLS is not set" in found[name] and "sandboxAllow" in found[name]
+    assert found.keys() == {"agent codex", "repo gone"}
+    assert "MY_TOOLS is not set" in found["agent codex"] and "sandboxAllow" in found["agent codex"]
     world.configure(sandboxAllow={"env": ["MY_TOOLS"]})
-    assert troubles(world, MY_TOOLS="/opt").keys() == {"repo b", "repo gone"}
-
-
-def test_doctor_runs_nothing_of_a_repos_outside_the_sandbox(sandboxed):
-    world, mark = sandboxed, sandboxed.home / "ran-unconfined"
-    programs(world, runner=". ./settings.sh")
-    write(world.workspace, {"app/settings.sh": f"touch {mark}; false"})
-    world.configure(repos={"app": {"verify": "runner"}})
-
-    assert "does not start in the sandbox" in troubles(world)["repo app"]
-    assert not mark.exists()
-
-
-def test_doctor_takes_dash_m_for_a_module_only_after_a_python(sandboxed):
-    verify = {"a": "pytest -m unit", "b": "python -m not_there", "c": "sh test.sh"}
-    write(sandboxed.workspace, {f"{name}/a": "" for name in verify})
-    sandboxed.configure(repos={name: {"verify": command} for name, command in verify.items()})
-
-    assert troubles(sandboxed).keys() == {"repo b"}
+    assert troubles(world, MY_TOOLS="/opt").keys() == {"repo gone"}

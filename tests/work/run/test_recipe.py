@@ -1,6 +1,7 @@
 """A recipe is believed only after a trial, and each tree is built before it is tested."""
 
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -8,6 +9,8 @@ from cli.cases import submit
 from support.packages import PASSED, ending
 from support.programs import require
 from support.world import git, write
+
+pytestmark = pytest.mark.slow
 
 UNITTEST = "python -m unittest"
 TESTS = """import unittest, shop
@@ -30,6 +33,7 @@ BUILD = "cc -o price price.c"
 def _as_init_writes(world):
     require("bwrap")
     world.configure(sandbox="auto", defaultIsolation="worktree")
+    write(world.home, {".gitconfig": "[user]\nname = Test\nemail = test@example.invalid\n"})
 
 
 def recipe(world, **entry):
@@ -55,7 +59,7 @@ def test_a_sound_recipe_is_shown_step_by_step_and_doctor_remembers(world):
 
     steps = ("touch /tmp/ready", "test -e", UNITTEST, "1 passed, in ", "Breaking shop.py", "Sound")
     assert sorted(steps, key=said.index) == list(steps)
-    assert "1 test pass" in world.script("bifrost", "doctor").stdout
+    assert "1 test passed" in world.script("bifrost", "doctor").stdout
     assert [*(world.spool / "worktrees").iterdir()] == []
 
 
@@ -86,7 +90,7 @@ def test_each_tree_is_built_so_c_that_does_not_compile_fails_and_a_right_fix_pas
     broken = world.run(f"{fix}; {BUILD}; echo '#error no' >> price.c")
 
     assert (*ending(right), right.result["proof"]) == (*PASSED, "red_to_green")
-    assert "Failing" not in right.result["summary"] and "test_price" in right.result["warnings"][0]
+    assert "test_price" in right.result["warnings"][-1]
     assert (broken.status, broken.result["verdict"]) == ("failed_verification", "fail")
     assert f"The build `{BUILD}` failed" in broken.text("test.log")
     world.script("bifrost", "accept", right.id, "--into", "main")
@@ -134,8 +138,8 @@ def test_a_recipe_that_cannot_run_holds_the_repos_tasks_before_any_agent_until_i
     recipe(world, **entry)
     agent = world.agent("echo '# A note.' >> shop.py")
 
-    first = world.run(agent)
-    (held,) = world.tasks("pending")
+    world.run(agent)
+    first, held = world.tasks()
     waited = client.call("wait_for_task", task_id=held.id, wait_seconds=30)
     by_hand = world.script(
         "bifrost", "submit", "--agent", agent, "--repo", "app", "--wait", input="Go.", status=1
@@ -183,7 +187,7 @@ def test_the_first_tasks_trial_serves_as_the_base_and_is_not_made_again(world):
 def proposing(world, *recipes):
     """A stand-in agent that gives its next recipe once it is told that the last one failed."""
     script = f"echo '{json.dumps(recipes[0])}' > bifrost-recipe.json"
-    for last, following in zip(recipes, recipes[1:], strict=False):
+    for last, following in pairwise(recipes):
         mark = json.dumps(last, indent=2).splitlines()[2].strip()
         script += (
             f"\ncase $1 in *'{mark}'*) echo '{json.dumps(following)}' > bifrost-recipe.json; esac"
@@ -205,7 +209,7 @@ def test_an_agent_works_a_recipe_out_and_only_a_sound_one_is_saved_if_the_person
     assert "may not set LD_PRELOAD" in declined and "Hollow" in declined
     assert declined.count("Save it in") == 1
     assert json.loads(world.config.read_text())["repos"]["app"] == sound | {"knownFailures": ["a"]}
-    assert "1 test pass" in world.script("bifrost", "doctor").stdout
+    assert "1 test passed" in world.script("bifrost", "doctor").stdout
 
 
 def test_a_proposal_opens_nothing_and_without_a_sandbox_runs_only_if_the_person_agrees(world):

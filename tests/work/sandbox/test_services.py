@@ -47,7 +47,8 @@ def shop(world, sandbox, port):
 def test_four_tasks_and_their_held_back_tests_each_have_a_postgres_on_the_same_port(world):
     shop(world, "auto", 5432)
     gate, wait = world.gate()
-    script = f"""set -e; {PSQL} "create table mine (n int)"; psql -c 'select 1'; touch ready.md; {wait}"""
+    script = f"""set -e; {PSQL} "create table mine (n int)"; psql -l; touch ready.md
+        {wait}"""
     held = {"test_unseen.py": TEST % "unseen"}
     titles = [world.drop(world.agent(script), held_back_tests=held) for _ in range(4)]
     world.start("bifrost-watch", "--once")

@@ -65,7 +65,9 @@ class Shelf:
                     continue
                 pairs = zip(self.seeds, saved["layers"], strict=True)
                 layers = [replace(seed, **kept) for seed, kept in pairs]
-                stage = Stage(saved["declared"], layers, saved["read"], str(path.with_name("made")))
+                stage = Stage(
+                    saved["declared"], layers, saved["read"], str(path.with_name("ignored"))
+                )
                 is_whole = all(os.path.isdir(each) for layer in layers for each in layer.sources)
                 if is_whole and stage.reads_as(self.site.files):
                     os.utime(path.parent)

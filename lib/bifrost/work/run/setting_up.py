@@ -157,8 +157,8 @@ class Watch:
         paths = {name: site.files / name for name in names if site.files / name not in known}
         read = {name: sha256_of(path) or "" for name, path in paths.items()}
         kept = site.view.keep(layers, store)
-        copying.copy(site.files, store / "made", made, links=(site.files, site.files))
-        return Stage(declared(found), kept, read if self._watched else None, str(store / "made"))
+        copying.copy(site.files, store / "ignored", made, links=(site.files, site.files))
+        return Stage(declared(found), kept, read if self._watched else None, str(store / "ignored"))
 
 
 def lay(site: Site, stage: Stage, layers: Sequence[Layer] | None = None) -> None:

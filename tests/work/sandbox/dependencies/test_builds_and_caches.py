@@ -53,7 +53,7 @@ def test_the_users_build_serves_for_dependencies_and_never_for_the_projects_own_
 
     task = developer.task(script, "cargo run")
 
-    folder = task.load("runtime")["folder"]
+    folder = task.load("runtime")["seen_as"]
     assert task.text("stdout.log") == f"1 {folder}\n"
     assert task.text("test.stdout.log") == f"2 {folder}\n"
     assert "Compiling tax" not in task.text("stderr.log") + task.text("test.stderr.log")
