@@ -1,15 +1,17 @@
-"""Finding the installed agents and a folder's likely test commands, for a first config."""
+"""Finding the installed agents and a workspace's repos and test commands, for a first config."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from bifrost.base.documents import Json
 from bifrost.base.system import programs
 from bifrost.work.agents.registry import PROFILES
-from bifrost.work.sandbox import toolchains
+from bifrost.work.sandbox.toolchains import usual
 
+_Found = TypeVar("_Found")
 _DEPTH = 2
 _NOT_PROJECTS = ("node_modules", "vendor", "target", "venv", "build", "dist")
 
@@ -21,18 +23,23 @@ def installed_agents() -> Json:
 
 
 def test_commands(workspace: Path) -> list[str]:
-    found = (c for folder in _projects(workspace) for c in toolchains.likely_commands(folder))
+    found = (c for folder in _projects(workspace) for c in usual.likely_commands(folder))
     return list(dict.fromkeys(found))
 
 
-def verify_commands(workspace: Path) -> dict[str, list[str]]:
+def by_repo(workspace: Path, find: Callable[[Path], _Found | None]) -> dict[str, _Found]:
     """By a repo's path. A folder inside one, such as its tests/, is no repo of its own."""
-    found: dict[Path, list[str]] = {}
+    found: dict[Path, _Found] = {}
     for folder in _projects(workspace):
         is_apart = (folder / ".git").exists() or found.keys().isdisjoint(folder.parents)
-        if is_apart and (commands := toolchains.verify_commands(folder)):
-            found[folder] = commands
+        if is_apart and (own := find(folder)):
+            found[folder] = own
     return {folder.relative_to(workspace).as_posix(): found[folder] for folder in found}
+
+
+def plain_recipes(workspace: Path) -> Json:
+    """Only each project's usual test command, with nothing from its CI."""
+    return {path: {"verify": c} for path, c in by_repo(workspace, usual.verify_commands).items()}
 
 
 def _projects(folder: Path, depth: int = _DEPTH) -> Iterator[Path]:

@@ -17,14 +17,13 @@ _OLDER_NAMES = {"maxReplyBytes": "maxReadFileBytes"}
 
 def settings_for(workspace: Path, *, confined: bool = True) -> Json:
     """A key that is added here also reaches `init --update` and `doctor`."""
-    repos = discovery.verify_commands(workspace)
     return {
         "workspaceRoot": str(workspace),
         "spoolDir": str(default_spool(workspace)),
         "agents": discovery.installed_agents(),
         "allowedTestCommands": discovery.test_commands(workspace),
         "allowTestSelection": True,
-        "repos": {path: {"verify": commands} for path, commands in repos.items()},
+        "repos": discovery.plain_recipes(workspace),
         "defaultIsolation": "worktree",
         "sandbox": "auto" if confined else "off",
         "maxReplyBytes": 19_000,

@@ -9,6 +9,7 @@ import argparse
 import json
 import os
 import shlex
+import sys
 from pathlib import Path
 
 from bifrost.base.config import VARIABLES, load_config, user_config_path
@@ -19,7 +20,7 @@ from bifrost.cli.commands import connect
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
 from bifrost.process import sandbox
-from bifrost.setup import clients, first_config
+from bifrost.setup import clients, discovery, first_config, recipes
 
 # A wheel carries the skill files inside the package; a checkout keeps them among its docs.
 _PACKAGE = Path(__file__).resolve().parents[2]
@@ -49,18 +50,20 @@ def run(args: argparse.Namespace) -> int:
     _check(workspace, path, args.force)
     settings = first_config.settings_for(workspace, confined=not args.no_sandbox)
     settings["agents"] |= {"patch": {"profile": "patch"}} if args.patch else {}
+    settings["repos"], about = _recipes(workspace, settings["repos"], confined=not args.no_sandbox)
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_text(path, json.dumps(settings, indent=2, ensure_ascii=False) + "\n")
     config = load_config(str(path))
     if not config.env_file.exists():
         write_text(config.env_file, _ENV_FILE)
-    Console(config).say("\n".join([*_findings(path, settings), "", *_about_skills(), ""]))
+    Console(config).say("\n".join([*_findings(path, settings), *about, "", *_about_skills(), ""]))
     connect.print_entries(config, clients.NAMES)
     if not args.no_sandbox and (obstacle := sandbox.obstacle()):
         without = f"bifrost init {shlex.quote(str(workspace))} --force --no-sandbox"
         Console(config).say(f"No task runs until the sandbox works: {obstacle}")
         Console(config).say(runnable(f"Or give agents and tests all your rights: {without}"))
-    Console(config).say(runnable("Next, check the set-up: bifrost doctor"))
+    Console(config).say(runnable("To check the set-up: bifrost doctor"))
+    Console(config).say(runnable("Next, prove each repo's recipe, in its folder: bifrost try"))
     return 0
 
 
@@ -80,13 +83,51 @@ def _update(args: argparse.Namespace) -> int:
     if not (added := first_config.lacking(config, confined=not args.no_sandbox)):
         console.line(f"{config.path} is up to date.")
         return 0
+    about: list[str] = []
+    if "repos" in added:
+        confined = (config.settings | added)["sandbox"] != "off"
+        added["repos"], about = _recipes(config.workspace, added["repos"], confined=confined)
     first_config.add_to(config, added)
     console.line(f"Added to {config.path}:")
     for key, value in added.items():
         console.line(f'+ "{key}": {json.dumps(value, ensure_ascii=False)}')
+    console.lines(about)
     console.line("docs/config.md explains each key.")
     console.line(runnable("To print the entry for your MCP client again: bifrost connect"))
     return 0
+
+
+def _recipes(workspace: Path, plain: Json, *, confined: bool) -> tuple[Json, list[str]]:
+    """The entries for `repos`, and what to say about them."""
+    drafts = discovery.by_repo(workspace, recipes.explained)
+    drafted = {path: draft.recipe for path, draft in drafts.items()}
+    about = [line for path, draft in drafts.items() for line in _about_recipe(path, draft)]
+    if confined or drafted == plain:
+        return drafted, about
+    if sys.stdin.isatty():
+        Console(None).lines(about)
+        if Console(None).agrees("With no sandbox, these run with all your rights. Write them?"):
+            return drafted, []
+    return plain, [
+        "With no sandbox, a drafted recipe needs your yes at a terminal. In its place:",
+        *(f"  {path}: {'; '.join(repo['verify'])}" for path, repo in plain.items()),
+    ]
+
+
+def _about_recipe(path: str, draft: recipes.Draft) -> list[str]:
+    recipe = draft.recipe
+    rows = {
+        "Set-up": recipe.get("setupCommands"),
+        "Build": recipe.get("buildCommands"),
+        "Services": recipe.get("services"),
+        "Variables": [f"{name}={value}" for name, value in recipe.get("env", {}).items()],
+        "Verify": recipe["verify"],
+        "Left out": draft.notes,
+    }
+    return [
+        f"Recipe for {path}, from {', '.join(draft.sources)}",
+        *(f"  {label + ':':15}{'; '.join(row)}" for label, row in rows.items() if row),
+    ]
 
 
 def _check(workspace: Path, path: Path, force: bool) -> None:
@@ -134,7 +175,6 @@ def _findings(path: Path, settings: Json) -> list[str]:
         f"  Workspace:     {settings['workspaceRoot']}",
         f"  Agents:        {agents}",
         f"  Test commands: {commands}",
-        *(f"    {path}: {'; '.join(repo['verify'])}" for path, repo in settings["repos"].items()),
         "  Tasks run in:  worktrees, apart from your folder",
         f"  Sandbox:       {confinement}",
         *_second_agent(settings),

@@ -66,10 +66,13 @@ def test_commands(config: Config) -> Iterator[Check]:
     likely = discovery.test_commands(config.workspace)
     add = f"Add {repr(likely[0]) if likely else 'your test command'} to {key}."
     programs = {split_command(command)[0] for command in allowed}
+    # A recipe's set-up may install its programs, which only its trial can tell.
+    ready = (c for repo in config.repos.values() if not repo.setup_commands for c in repo.verify)
+    needed = {split_command(command)[0] for command in (*config.test_commands, *ready)}
     # One with a relative path belongs to a repo.
     missing = sorted(
         name
-        for name in programs
+        for name in needed
         if (os.path.isabs(name) or not os.path.dirname(name)) and not find(name)
     )
     warnings = [

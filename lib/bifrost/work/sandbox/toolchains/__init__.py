@@ -1,4 +1,4 @@
-"""How projects are built and tested. Each toolchain is one module, and nothing else names one."""
+"""What only a toolchain knows: its folders, caches and installs, and how to choose tests."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,29 +6,9 @@ from pathlib import Path
 from bifrost.work.sandbox.toolchains import cargo, go, make, maven, npm, uv, venv
 from bifrost.work.sandbox.toolchains.protocol import Toolchain
 from bifrost.work.sandbox.toolchains.selection import Selection
+from bifrost.work.sandbox.toolchains.usual import verify_commands as verify_commands
 
 ALL: tuple[Toolchain, ...] = (npm, uv, venv, cargo, go, maven, make)
-
-
-def used_in(folder: Path) -> list[Toolchain]:
-    return [toolchain for toolchain in ALL if toolchain.is_used_in(folder)]
-
-
-def verify_commands(folder: Path) -> list[str]:
-    """What runs all of a project's tests, each once."""
-    found = {each: command for each in used_in(folder) if (command := each.test_command(folder))}
-    # Beside another toolchain, a Makefile mostly calls that one.
-    return [command for each, command in found.items() if each is not make or len(found) == 1]
-
-
-def likely_commands(folder: Path) -> list[str]:
-    """All that its developers may run to check a change."""
-    commands = (
-        command
-        for each in used_in(folder)
-        for command in (each.test_command(folder), *each.other_commands(folder))
-    )
-    return list(dict.fromkeys(filter(None, commands)))
 
 
 def narrowed(words: Sequence[str], folder: Path, selection: Selection) -> list[str] | None:

@@ -1,11 +1,9 @@
 """Rust, with cargo."""
 
 import glob
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from bifrost.base.files import read_small
 from bifrost.evidence.outcomes.commands import runner_of
 from bifrost.work.sandbox.toolchains import needs
 from bifrost.work.sandbox.toolchains.needs import Cache, Folder, Needs, Variables, entries, part
@@ -15,20 +13,6 @@ _VALUED = (
     *("-p", "--package", "--exclude", "-F", "--features", "--target", "--profile", "-j", "--jobs"),
     *("--manifest-path", "--bin", "--test", "--example", "--color", "--skip", "--test-threads"),
 )
-
-
-def is_used_in(folder: Path) -> bool:
-    return (folder / "Cargo.toml").is_file()
-
-
-def test_command(folder: Path) -> str | None:
-    # At the top of a workspace that is a package too, cargo would test that package alone.
-    is_workspace = re.search(rb"^\[workspace\]", read_small(folder / "Cargo.toml"), re.M)
-    return "cargo test --workspace" if is_workspace else "cargo test"
-
-
-def other_commands(folder: Path) -> list[str]:
-    return ["cargo test"]
 
 
 def narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] | None:

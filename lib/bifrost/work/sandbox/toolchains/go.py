@@ -15,18 +15,6 @@ from bifrost.work.sandbox.toolchains.selection import Selection, has_option, ope
 _TEST = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
 
 
-def is_used_in(folder: Path) -> bool:
-    return (folder / "go.mod").is_file()
-
-
-def test_command(folder: Path) -> str | None:
-    return "go test ./..."
-
-
-def other_commands(folder: Path) -> list[str]:
-    return []
-
-
 def narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] | None:
     own = only.in_language("go")
     if runner_of(words) != "go" or "-args" in words or not own or not own.names_are_words:

@@ -16,14 +16,6 @@ def is_used_in(folder: Path) -> bool:
     return (folder / "pom.xml").is_file()
 
 
-def test_command(folder: Path) -> str | None:
-    return "mvn -B test"
-
-
-def other_commands(folder: Path) -> list[str]:
-    return ["mvn test"]
-
-
 def narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] | None:
     own = only.in_language("java|kt")
     if program(words[0]) not in ("mvn", "mvnw") or not own or has_option(words, "(-D ?)?test="):

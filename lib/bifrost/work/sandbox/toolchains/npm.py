@@ -27,37 +27,10 @@ _VALUED = (
     *("-c", "--config", "-r", "--require", "--import", "--loader", "-t", "-w", "--maxWorkers"),
     *("--reporter", "--reporters", "--test-reporter", "--env", "--environment", "--project"),
 )
-_CHECKS = ("lint", "typecheck", "check", "build")
-# What `npm init` writes in place of a test.
-_NO_TEST = "Error: no test specified"
-
-
-def is_used_in(folder: Path) -> bool:
-    return (folder / "package.json").is_file()
 
 
 def _tool(folder: Path) -> str:
     return next((tool for name, tool in _LOCK_FILES.items() if (folder / name).exists()), "npm")
-
-
-def _scripts(folder: Path) -> dict[str, str]:
-    scripts = part(_manifest(folder), "scripts")
-    return {name: str(text) for name, text in scripts.items()} if isinstance(scripts, dict) else {}
-
-
-def test_command(folder: Path) -> str | None:
-    tool, script = _tool(folder), _scripts(folder).get("test")
-    if script is not None and _NO_TEST not in script:
-        return "bun run test" if tool == "bun" else f"{tool} test"
-    if tool == "pnpm" and (folder / "pnpm-workspace.yaml").is_file():
-        return "pnpm -r test"
-    if tool == "npm" and b'"workspaces"' in read_small(folder / "package.json"):
-        return "npm test --workspaces --if-present"
-    return None
-
-
-def other_commands(folder: Path) -> list[str]:
-    return [f"{_tool(folder)} run {name}" for name in _CHECKS if name in _scripts(folder)]
 
 
 def narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] | None:

@@ -1,4 +1,4 @@
-"""What the Python toolchains share: finding the tests, and choosing among them."""
+"""What the Python toolchains share: choosing among the tests."""
 
 import os
 import re
@@ -10,35 +10,12 @@ from bifrost.base.files import read_small
 from bifrost.evidence.outcomes.commands import program, runner_of
 from bifrost.work.sandbox.toolchains.selection import Selection, has_option, operands
 
-_PATTERNS = ("test_*.py", "*_test.py", "test*/test_*.py", "test*/*/test_*.py", "conftest.py")
-_MORE_PATTERNS = ("*/tests/test_*.py", "src/*/tests/test_*.py", "test*/*_test.py")
-_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
-_MOST_READ = 20
 _PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 _ADDED_OPTIONS = re.compile(r"^addopts\b.*(?:\n[ \t].*)*", re.MULTILINE)
 _PYTEST_TAKES_A_PATH = (
     *("-c", "-k", "-m", "-p", "--rootdir", "--confcutdir", "--basetemp", "--debug", "--deselect"),
     *("--ignore", "--ignore-glob", "--junitxml", "--junit-xml", "--cov", "--cov-config"),
 )
-
-
-def files_in(folder: Path) -> list[Path]:
-    # In a folder of projects, those patterns would match each project's own tests.
-    is_project = any((folder / name).is_file() for name in _MANIFESTS)
-    patterns = (*_PATTERNS, *(_MORE_PATTERNS if is_project else ()))
-    return [path for pattern in patterns for path in folder.glob(pattern)]
-
-
-def use_unittest(folder: Path) -> bool:
-    return any(b"unittest" in read_small(path) for path in files_in(folder)[:_MOST_READ])
-
-
-def unittest_arguments(folder: Path) -> str:
-    """By itself, unittest looks only in packages."""
-    loose = (p.parent for p in files_in(folder) if not (p.parent / "__init__.py").exists())
-    start = next((place for place in loose if place.parent == folder), None)
-    is_plain = start and start.name.isidentifier()
-    return f"-m unittest discover -s {start.name}" if start and is_plain else "-m unittest"
 
 
 def narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] | None:

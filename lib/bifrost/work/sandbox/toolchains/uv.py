@@ -1,55 +1,15 @@
 """Python, with uv."""
 
 import re
-import tomllib
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from bifrost.base.files import read_small
 from bifrost.work.sandbox.toolchains import python_environment, python_tests
 from bifrost.work.sandbox.toolchains.needs import Project
 
 
 def is_used_in(folder: Path) -> bool:
     return (folder / "uv.lock").is_file() and (folder / "pyproject.toml").is_file()
-
-
-def test_command(folder: Path) -> str | None:
-    if not python_tests.files_in(folder):
-        return None
-    has_pytest = b'name = "pytest"' in read_small(folder / "uv.lock")
-    if not has_pytest and python_tests.use_unittest(folder):
-        return f"uv run python {python_tests.unittest_arguments(folder)}"
-    return f"uv run {_option_for_pytest(folder)}pytest"
-
-
-def _option_for_pytest(folder: Path) -> str:
-    """uv installs the default groups by itself, and any other group or extra only if asked."""
-    with suppress(ValueError, AttributeError, TypeError):
-        settings = tomllib.loads(read_small(folder / "pyproject.toml").decode("utf-8-sig"))
-        project, groups = settings.get("project", {}), settings.get("dependency-groups", {})
-        own = settings.get("tool", {}).get("uv", {})
-        defaults = own.get("default-groups", ["dev"])
-        installed = [*project.get("dependencies", ()), *own.get("dev-dependencies", ())]
-        installed += [entry for name in groups if name in defaults for entry in groups[name]]
-        included = (entry.get("include-group") for entry in installed if isinstance(entry, dict))
-        installed += [entry for name in list(included) for entry in groups.get(name, ())]
-        if defaults != "all" and not _holds_pytest(installed):
-            for flag, lists in (("group", groups), ("extra", project.get("optional-dependencies"))):
-                for name in lists or ():
-                    if _holds_pytest(lists[name]) and re.fullmatch(r"\w[\w.-]*", name):
-                        return f"--{flag} {name} "
-    return ""
-
-
-def _holds_pytest(requirements: Sequence[object]) -> bool:
-    return any(str(requirement).lower().startswith("pytest") for requirement in requirements)
-
-
-def other_commands(folder: Path) -> list[str]:
-    return ["uv run pytest"] if python_tests.files_in(folder) else []
 
 
 narrowed = python_tests.narrowed
