@@ -222,6 +222,26 @@ def test_a_task_runner_gives_way_to_the_plain_call(drafted, call, files):
     assert recipe["verify"] == ["pytest tests"]
 
 
+def test_a_linter_that_ci_installs_after_the_tests_is_installed_too(drafted):
+    steps = job("pip install -e . pytest", "pytest", "pip install mypy==1.9", "mypy src")
+
+    recipe = drafted(PYTHON | {CI: workflow(test=steps)})
+
+    assert recipe["setupCommands"] == [VENV, "pip install -e . pytest", "pip install mypy==1.9"]
+    assert recipe["verify"] == ["pytest", "mypy src"]
+
+
+def test_the_warnings_of_another_rust_than_cis_are_no_errors(drafted, tmp_path, monkeypatch):
+    write(tmp_path, {"bin/cargo-clippy": ""})
+    (tmp_path / "bin/cargo-clippy").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    steps = job("cargo clippy -- -D warnings", "cargo test", env={"RUSTFLAGS": "-Dwarnings"})
+
+    recipe = drafted({"Cargo.toml": "", CI: workflow(test=steps)})
+
+    assert recipe == {"verify": ["cargo test", "cargo clippy"]}
+
+
 def test_gitlabs_jobs_are_read_too(drafted):
     text = """
         variables: {CACHE_HOST: redis}

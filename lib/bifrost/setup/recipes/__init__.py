@@ -104,6 +104,7 @@ def _permitted(env: Mapping[str, str], servers: Mapping[str, object]) -> dict[st
         for name, value in env.items()
         if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and may_set(name)
         if value and Step((value,)).is_plain and not _FOR_CI.fullmatch(name)
+        if not re.search(r"-D ?warnings", value)
         if name not in ("CC", "CXX") or programs.find(value)
     }
 

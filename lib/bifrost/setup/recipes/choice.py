@@ -126,7 +126,7 @@ def _take_linters(repo: Path, job: Job, parts: dict[tuple[str, str], Part]) -> N
         known = {_tool(step) for step in part.steps if step.role == "lint"}
         new = [s for s in steps if s.role == "lint" and _tool(s) not in known and _is_here(s)]
         if new:
-            before = steps[: steps.index(new[-1])] if job is not part.tested_by else []
+            before = steps[: steps.index(new[-1])]
             is_built = any(step.role == "build" for step in part.steps)
             needed = {"python": "setup", "node": None if is_built else "build"}.get(family)
             part.steps += [*(step for step in before if step.role == needed), *new]
