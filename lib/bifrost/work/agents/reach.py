@@ -18,7 +18,7 @@ PROXY_SETTING = re.compile(
 _ADDRESS = re.compile(r"""(?:(?:^|[:=,\[])\s*["']|=\s*)((?:http|ws)s?://[^\s"',]+)""", re.M)
 _NO_SETTING = re.compile(r"""^\s*(#|//).*|"\$schema"\s*:\s*"[^"]*"|"\w+\([^"]*\)\"""", re.M)
 _NAMES_A_PROVIDER = re.compile(
-    r"(base.?url|api.?(base|url|host)|endpoint(.url)?|ollama.host)$", re.I
+    r"((?<!data)base.?url|api.?(base|url|host)|endpoint(.url)?|ollama.host)$", re.I
 )
 
 
