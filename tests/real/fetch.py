@@ -3,8 +3,9 @@
 from agents import install
 from real import programs
 from real.projects import PROJECTS
+from real.recipes import SAMPLES
 
 install.install()
 programs.fetch()
-for project in PROJECTS.values():
+for project in (*PROJECTS.values(), *SAMPLES.values()):
     project.files()
