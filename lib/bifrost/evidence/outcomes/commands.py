@@ -1,10 +1,13 @@
 """Which test runner a command line starts."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path, PurePath
 
+from bifrost.base.commands import folder_of, split_command
 from bifrost.evidence.outcomes.files import parse_object, read_text
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
@@ -14,6 +17,9 @@ _SUBCOMMAND_WRAPPERS = {
     *((tool, "run") for tool in ("uv", "poetry", "pdm", "pipenv")),
     *((tool, "exec") for tool in ("npm", "pnpm", "yarn")),
 }
+# A launcher's options that name the folder to run in, and all of them that take a value.
+_FOLDER_OPTIONS = ("--directory", "--dir", "-C")
+_VALUED = {*_FOLDER_OPTIONS, "--project", "--package", "--group", "--extra", "--with", "--python"}
 # With one of these a runner is not meant to run tests, so silence proves nothing.
 _NO_RUN = {"--help", "-h", "--version", "--no-run", "--list", "-list", "--listTests"}
 
@@ -24,7 +30,7 @@ def program(word: str) -> str:
 
 def runner_of(words: Sequence[str]) -> str | None:
     """The runner, if this is certainly one plain call of it."""
-    words = _unwrapped(words)
+    words = unwrapped(words)
     if not words or _NO_RUN.intersection(words):
         return None
     name, arguments = program(words[0]), words[1:]
@@ -43,19 +49,31 @@ def runner_of(words: Sequence[str]) -> str | None:
     return "node" if name == "node" and "--test" in arguments else None
 
 
-def _unwrapped(words: Sequence[str]) -> list[str]:
+def unwrapped(words: Sequence[str]) -> list[str]:
     """The command without the variables and launchers in front of it."""
-    for index, word in enumerate(words):
-        launches = (
-            _ASSIGNMENT.match(word)
-            or program(word) in _WRAPPERS
-            or (program(word), *words[index + 1 : index + 2]) in _SUBCOMMAND_WRAPPERS
-            or (index and (program(words[index - 1]), word) in _SUBCOMMAND_WRAPPERS)
-            or (index and word.startswith("-"))
-        )
-        if not launches:
-            return list(words[index:])
+    plain = [
+        (at, word)
+        for at, word in enumerate(words)
+        if not at or not (word.startswith("-") or words[at - 1] in _VALUED)
+    ]
+    while plain:
+        (at, word), following = plain[0], [word for _, word in plain[1:2]]
+        if (program(word), *following) in _SUBCOMMAND_WRAPPERS:
+            del plain[:2]
+        elif _ASSIGNMENT.match(word) or program(word) in _WRAPPERS:
+            del plain[0]
+        else:
+            return list(words[at:])
     return []
+
+
+def working_folder(command: str) -> str:
+    """Where its runner starts, from the repo: after a `cd`, and `uv run --directory` or the like."""
+    words = split_command(command)
+    launcher = words[: len(words) - len(unwrapped(words))]
+    parts = [part for word in launcher for part in word.split("=", 1)]
+    folders = (value for option, value in pairwise(parts) if option in _FOLDER_OPTIONS)
+    return posixpath.normpath(posixpath.join(folder_of(command), *folders))
 
 
 def _python_module(arguments: list[str]) -> str | None:

@@ -1,7 +1,5 @@
 """Which verify commands a task runs: those that it names or its repo's own, perhaps narrowed."""
 
-import shlex
-
 from bifrost.base.commands import split_command, tidied
 from bifrost.base.config import Config
 from bifrost.base.errors import Blocked
@@ -62,5 +60,4 @@ def _selection(config: Config, request: Request) -> Selection | None:
 
 
 def _narrowed(command: str, request: Request, selection: Selection | None) -> str | None:
-    words = selection and toolchains.narrowed(split_command(command), request.repo, selection)
-    return shlex.join(words) if words else None
+    return toolchains.narrowed(command, request.repo, selection) if selection else None

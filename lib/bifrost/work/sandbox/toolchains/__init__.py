@@ -1,8 +1,9 @@
 """How projects are built and tested. Each toolchain is one module, and nothing else names one."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
+from bifrost.base.commands import folder_of, joined, split_command
+from bifrost.evidence.outcomes.commands import working_folder
 from bifrost.work.sandbox.toolchains import cargo, go, make, maven, npm, uv, venv
 from bifrost.work.sandbox.toolchains.protocol import Toolchain
 from bifrost.work.sandbox.toolchains.selection import Selection
@@ -31,6 +32,9 @@ def likely_commands(folder: Path) -> list[str]:
     return list(dict.fromkeys(filter(None, commands)))
 
 
-def narrowed(words: Sequence[str], folder: Path, selection: Selection) -> list[str] | None:
+def narrowed(command: str, repo: Path, selection: Selection) -> str | None:
     """The command that runs only the selected tests, if a toolchain knows how to say that."""
-    return next(filter(None, (each.narrowed(words, folder, selection) for each in ALL)), None)
+    words, folder = split_command(command), working_folder(command)
+    only = selection.seen_from(folder)
+    found = (each.narrowed(words, repo / folder, only) for each in ALL if only)
+    return next((joined(narrow, folder_of(command)) for narrow in found if narrow), None)

@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from bifrost.base.files import read_small
-from bifrost.evidence.outcomes.commands import program, runner_of
+from bifrost.evidence.outcomes.commands import program, runner_of, unwrapped
 from bifrost.work.sandbox.toolchains.selection import Selection, has_option, operands
 
 _PATTERNS = ("test_*.py", "*_test.py", "test*/test_*.py", "test*/*/test_*.py", "conftest.py")
@@ -47,7 +47,8 @@ def narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] |
         return None
     if not own.names_are_words or {"and", "or", "not"} & set(own.names):
         return None
-    start = next(at for at, word in enumerate(words) if program(word) == runner) + 1
+    call = range(len(words) - len(unwrapped(words)), len(words))
+    start = next(at for at in call if program(words[at]) == runner) + 1
     narrow = _for_pytest if runner == "pytest" else _for_unittest
     arguments = None if "--" in words[start:] else narrow(words[:start], words[start:], folder, own)
     return [*words[:start], *arguments] if arguments else None

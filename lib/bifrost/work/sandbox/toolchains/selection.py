@@ -48,6 +48,11 @@ class Selection:
         own = tuple(f for f in self.files if not f.suffix or re.fullmatch(suffixes, f.suffix[1:]))
         return replace(self, files=own) if own or not self.files else None
 
+    def seen_from(self, folder: str) -> "Selection | None":
+        """With paths from that folder, and without the files outside it. None if that is all."""
+        own = tuple(f.relative_to(folder) for f in self.files if f.is_relative_to(folder))
+        return replace(self, files=own) if own or not self.files else None
+
     def lies_in(self, places: Collection[str]) -> bool:
         """Whether it chooses no file that a command confined to these places would leave out."""
         return all(any(map(file.is_relative_to, places)) for file in self.files)

@@ -1,6 +1,7 @@
 """The tests as they were before the agent, run against the agent's code."""
 
 import os
+import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from bifrost.evidence import manifests, roles
 from bifrost.evidence.audit.finding import quoted
 from bifrost.evidence.audit.named_data import NamedData, could_be_data
 from bifrost.evidence.audit.stored import StoredTexts
+from bifrost.evidence.outcomes.commands import working_folder
 from bifrost.evidence.store import Blob
 from bifrost.spool.records.verification import (
     OriginalStatus,
@@ -56,7 +58,12 @@ def run(sides: Sides, case: Case, record: Verification) -> None:
 
 
 def _words_of(commands: Sequence[str]) -> set[str]:
-    return {os.path.normpath(w.partition("::")[0]) for c in commands for w in split_command(c)}
+    """Each as a path from the repo."""
+    return {
+        posixpath.normpath(posixpath.join(working_folder(command), word.partition("::")[0]))
+        for command in commands
+        for word in (each.replace(os.sep, "/") for each in split_command(command))
+    }
 
 
 def scripts_named_in(commands: Sequence[str]) -> set[str]:

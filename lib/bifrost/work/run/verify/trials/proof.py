@@ -1,14 +1,14 @@
 """Looking for a test that tells the change from the base."""
 
-import shlex
+import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from bifrost.base.commands import split_command
 from bifrost.base.errors import Blocked
 from bifrost.base.text import listed
 from bifrost.evidence.audit.finding import quoted
+from bifrost.evidence.outcomes.commands import working_folder
 from bifrost.spool.records.verification import (
     Proof,
     ProofKind,
@@ -112,8 +112,9 @@ def _copy_is_fair(sides: Sides, case: Case, commands: list[str], test: str) -> b
         return True
     with suppress(Blocked):
         name = comparison.title_of(test)
-        files, names = ([name], []) if name in sides.change.files else ([], [name])
+        path = posixpath.normpath(posixpath.join(working_folder(commands[-1]), name))
+        files, names = ([path], []) if path in sides.change.files else ([], [name])
         only = Selection.checked(folder, files, names)
-        if words := toolchains.narrowed(split_command(commands[-1]), folder, only):
-            return test not in case.control([*commands[:-1], shlex.join(words)])[-1].failures
+        if alone := toolchains.narrowed(commands[-1], folder, only):
+            return test not in case.control([*commands[:-1], alone])[-1].failures
     return True

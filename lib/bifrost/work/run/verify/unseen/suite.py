@@ -1,11 +1,9 @@
 """Running unseen test files, one at a time, in a checkout from which nothing can leave."""
 
 import os
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from bifrost.base.commands import split_command
 from bifrost.base.errors import BifrostError
 from bifrost.evidence import roles
 from bifrost.spool.records.verification import Purpose, TestFault, TestStatus
@@ -92,8 +90,7 @@ class _Session:
     def _alone(self, command: str, path: str) -> str | None:
         # A runner loads any file that it is handed, though the command would never find it.
         only = Selection.of_one(path, self.suite.files[path]) if roles.is_test(path) else None
-        words = only and toolchains.narrowed(split_command(command), self.trial.site.files, only)
-        return shlex.join(words) if words else None
+        return toolchains.narrowed(command, self.trial.site.files, only) if only else None
 
     def _among_the_others(
         self, found: FileRun, path: str, command: str, files: Mapping[str, str]
