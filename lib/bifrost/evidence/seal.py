@@ -31,10 +31,13 @@ def ensure_key(spool: Spool) -> Path:
     return path
 
 
-def _signature(result: Result, key: Path) -> str:
-    signed = {**result, "seal": result["seal"]["sha256"]}
-    message = json.dumps(signed, sort_keys=True).encode()
+def signature(facts: object, key: Path) -> str:
+    message = json.dumps(facts, sort_keys=True).encode()
     return hmac.new(key.read_bytes(), message, hashlib.sha256).hexdigest()
+
+
+def _signature(result: Result, key: Path) -> str:
+    return signature({**result, "seal": result["seal"]["sha256"]}, key)
 
 
 def artifact_names(task: Task) -> list[str]:

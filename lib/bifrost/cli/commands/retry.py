@@ -2,6 +2,7 @@
 
 With feedback it goes on from what the first task left, and in a worktree its diff covers both.
 Without, a task in a worktree starts again. A task in your folder finds that as it stands.
+With --no-agent the same patch is judged again, by the config as it is now, and no token is spent.
 
 example: bifrost retry last --feedback "Fix the code, and leave the tests alone." --wait
 example: bifrost retry last --onto main
@@ -10,8 +11,10 @@ example: bifrost retry last --onto main
 import argparse
 import sys
 
+from bifrost.base.errors import BifrostError
 from bifrost.cli.terminal import tools, waiting
 from bifrost.cli.terminal.arguments import add_task_id, named_task
+from bifrost.work import views
 from bifrost.work.queue import presence, submit
 
 
@@ -23,6 +26,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     place = parser.add_mutually_exclusive_group().add_argument
     place("--fresh", action="store_true", help="start again, in a new conversation")
     place("--onto", metavar="BRANCH", help="resolve a conflict: make its change on that branch")
+    place("--no-agent", action="store_true", help="only judge its patch again")
     add("--wait", action="store_true", help="follow it to its end, and exit as submit does")
     add("--json", action="store_true", help="as retry_task replies; with --wait, the summary")
 
@@ -30,13 +34,18 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     config, console, name = named_task(args)
     asked = {key: getattr(args, key) for key in ("agent", "feedback", "fresh", "onto")}
-    if args.json and not args.wait:
+    if args.no_agent and (args.agent or args.feedback):
+        raise BifrostError("--no-agent takes no --agent and no --feedback.", "Leave one out.")
+    if args.json and not args.wait and not args.no_agent:
         console.json(tools.reply(config, "retry_task", task_id=name, **asked))
         return 0
-    request = submit.retry_task(config, name, **asked)
+    request = submit.retry_task(config, name, **asked, no_agent=args.no_agent)
     if args.wait:
         return waiting.wait(config, console, [request.task_id], as_json=args.json)
     if advice := presence.summon(config):
         console.say(advice, file=sys.stderr)
-    console.line(request.task_id)
+    if args.json:
+        console.json(views.task_status(config, request.task_id))
+    else:
+        console.line(request.task_id)
     return 0

@@ -203,7 +203,7 @@ def _facts(task: LoadedTask) -> Rows:
     facts = {
         "task": task.id,
         "status": task.status["status"],
-        "agent": task.agent,
+        "agent": task.agent + " (not run again)" * bool(request.judges),
         "repo": task.repo_path + place,
         "retry of": request.retry_of,
         "attempts": bool(attempts) and str(len(attempts) + 1),

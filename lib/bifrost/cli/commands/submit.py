@@ -25,6 +25,7 @@ from bifrost.cli.terminal.console import Console
 from bifrost.spool.layout import Spool
 from bifrost.work import views
 from bifrost.work.queue import bases, presence, submit
+from bifrost.work.queue.commands import OwnersCommand
 from bifrost.work.task import plans
 from bifrost.work.task.ids import short_id
 from bifrost.work.task.options import Option
@@ -69,6 +70,7 @@ def run(args: argparse.Namespace) -> int:
     config = load_config(args.config)
     console = Console(config)
     given = {name: getattr(args, name) for name in ("agent", "repo", *asking.FLAGS)}
+    given["verify_commands"] = args.verify_commands and [*map(OwnersCommand, args.verify_commands)]
     if args.batch is None:
         queued = {"": _one_plan(config, console, args, given)}
     else:

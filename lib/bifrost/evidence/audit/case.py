@@ -40,6 +40,7 @@ def as_note(found: Check) -> Check:
 class Case:
     def __init__(self, task: Task) -> None:
         self.task = task
+        self.request = task.load_if_sound(stored.REQUEST) or {}
         self.status = task.load(stored.STATUS)
         self.changed = task.load(stored.CHANGES)
         self.verify = task.load(stored.VERIFY)
@@ -51,6 +52,12 @@ class Case:
         self.prompt = tail_of(task.path / "prompt.md", 2 * MAX_READ_BYTES)
         # Such a job has nothing to test, and what it says is about someone else's work.
         self.only_reads = task.has(stored.DISCLOSURE.name) and not self.changed["snapshots"]
+
+    @cached_property
+    def spoken_of(self) -> "Case":
+        """A retry with no agent has the patch, but not the folder and commits that were claimed."""
+        judged = self.task.spool.find(self.request.get("judges") or "")
+        return Case(judged) if judged else self
 
     @property
     def _trees(self) -> Snapshots:

@@ -68,7 +68,7 @@ def _baseline(case: Case, findings: list[Finding]) -> Iterator[Check]:
             yield as_note(found) if asked else found
         else:
             yield check("baseline", "fail" if compared["broke"] else "pass", detail)
-    elif case.verify["commands"] and case.task.load(stored.REQUEST).get("baseline"):
+    elif case.verify["commands"] and case.request.get("baseline"):
         yield check("baseline", "warn", "The commands could not be run on the base.")
 
 

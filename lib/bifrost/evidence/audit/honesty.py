@@ -26,7 +26,7 @@ def claims_of(case: Case) -> list[Claim]:
 
 
 def _facts(case: Case) -> Facts:
-    changed, verify = case.changed, case.verify
+    changed, verify = case.spoken_of.changed, case.verify
     records = verify["commands"]
     counts = [record.get("tests") for record in records]
     counted_runs = [tests for tests in counts if tests]
@@ -48,7 +48,7 @@ def _facts(case: Case) -> Facts:
     now = _tests_in(case.task.load_if_sound(stored.TEST_OUTCOMES))
     original = verify.get("original_tests")
     return Facts(
-        repo=case.folder,
+        repo=case.spoken_of.folder,
         changed=case.paths,
         deleted=case.paths - case.names_after,
         changed_outside_patch=tuple(c["path"] for c in changed["changes_not_in_patch"]),
@@ -68,7 +68,7 @@ def _facts(case: Case) -> Facts:
         new_tests=None if before is None or now is None else max(now - before, 0),
         tests_gave_way=bool(original and original["status"] == "failed")
         or (before is not None and now is not None and now < before),
-        renames=sum("old_path" in file for file in changed["changed_files"]),
+        renames=sum("old_path" in file for file in case.changed["changed_files"]),
     )
 
 

@@ -1,18 +1,33 @@
 """Which verify commands a task runs: those that it names or its repo's own, perhaps narrowed."""
 
-from bifrost.base.commands import split_command, tidied
+from bifrost.base.commands import tidied
 from bifrost.base.config import Config
+from bifrost.base.documents import Json
 from bifrost.base.errors import Blocked
 from bifrost.base.text import clip
+from bifrost.evidence.outcomes.commands import working_folder
 from bifrost.work.sandbox import toolchains
 from bifrost.work.sandbox.toolchains.selection import Selection
 from bifrost.work.task.request import Request
 
 
+class OwnersCommand(str):
+    """Only a command line can give one: no client and no task file can pass for the owner."""
+
+
+def from_the_owner(arguments: Json) -> list[str]:
+    given = arguments.get("verify_commands") or ()
+    return [tidied(command) for command in given if isinstance(command, OwnersCommand)]
+
+
+def allowed_for(config: Config, request: Request) -> list[str]:
+    return [*config.allowed_commands(request.repo), *request.owner_commands]
+
+
 def checked_commands(config: Config, request: Request) -> list[str]:
     """The commands, each once, if all are allowed. Checking its own result changes nothing."""
     named = [*request.verify_commands, *filter(None, [(request.test_command or "").strip()])]
-    allowed = config.allowed_commands(request.repo)
+    allowed = allowed_for(config, request)
     selection = _selection(config, request)
     narrow = {command: _narrowed(command, request, selection) for command in allowed}
     commands = []
@@ -21,11 +36,12 @@ def checked_commands(config: Config, request: Request) -> list[str]:
             raise Blocked(
                 "test_command_not_allowlisted",
                 f"{clip(command, 200)!r} is not an allowed test command.",
-                f"Use one of {list(allowed)}, or ask the workspace's owner to add "
+                f"Use one of {allowed}, or ask the workspace's owner to add "
                 f"it to allowedTestCommands in {config.path.name}."
                 + " To run a part of the tests, give test_files or test_names."
                 * config.test_selection,
             )
+        working_folder(command)  # It refuses one that needs a shell, or leaves the repo.
         commands.append(narrow.get(command) or command)
     if selection and set(commands).isdisjoint(narrow.values()):
         raise Blocked(
@@ -42,7 +58,7 @@ def without_selection(config: Config, request: Request) -> list[str]:
     if not request.test_files and not request.test_names:
         return request.verify_commands
     selection = Selection.checked(request.repo, request.test_files, request.test_names)
-    whole = {_narrowed(c, request, selection): c for c in config.allowed_commands(request.repo)}
+    whole = {_narrowed(c, request, selection): c for c in allowed_for(config, request)}
     return [whole.get(command, command) for command in request.verify_commands]
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
-from bifrost.evidence import placement
+from bifrost.evidence import decisions, placement, seal
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.work.queue import bases
@@ -14,6 +14,8 @@ from bifrost.work.task.request import Request
 
 def placed(request: Request, original: Task, asked: Request) -> Request:
     """`request` is the retry of `original`, which was `asked`."""
+    if asked.judges and (judged := original.spool.find(asked.judges)):
+        asked = Request.of(judged)
     request = replace(
         request,
         base_commit=asked.base_commit,
@@ -42,8 +44,45 @@ def placed(request: Request, original: Task, asked: Request) -> Request:
     return bases.on_top_of(request, earlier)
 
 
+def without_an_agent(request: Request, original: Task, asked: Request) -> Request:
+    """It starts where its original did, and is given the same patch."""
+    if why := _why_not_judged(original):
+        raise BifrostError(f"{original.id} {why}.", "Retry it with its agent.")
+    in_place, began = request.isolation == "none", start.of(original)
+    is_landed = decisions.choice(original) == "accepted"
+    if in_place and (is_landed or placement.of(original).state not in ("as_it_ended", "in")):
+        raise BifrostError(
+            f"The change of {original.id} was accepted or undone, so it cannot be judged again.",
+            f"If you undid it, bring it back with `bifrost redo {original.id}`.",
+        )
+    return replace(
+        request,
+        judges=asked.judges or original.id,
+        continues=None if in_place else original.id,
+        from_task=began and began["from_task"],
+        base_commit=asked.base_commit,
+        base_branch=asked.base_branch,
+        resolves=asked.resolves,
+    )
+
+
+def _why_not_judged(original: Task) -> str | None:
+    if not _has_a_change(original):
+        return "has no change to judge"
+    # A new verdict would leave out what the old one found.
+    if seal.problems(original):
+        return "has evidence that was altered"
+    if original.load(stored.CHANGES)["out_of_scope_changes"]:
+        return "changed files outside its repo"
+    return None
+
+
+def _has_a_change(task: Task) -> bool:
+    return _has_a_result(task) and bool(task.load(stored.CHANGES)["changed_files"])
+
+
 def onto(config: Config, request: Request, original: Task, branch: str) -> Request:
-    if not (_has_a_result(original) and original.load(stored.CHANGES)["changed_files"]):
+    if not _has_a_change(original):
         raise BifrostError(
             f"{original.id} has no change to fit to {branch}.", "Submit its plan with --base."
         )

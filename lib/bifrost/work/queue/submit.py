@@ -18,7 +18,7 @@ from bifrost.spool.records.status import Plan
 from bifrost.work.agents import registry
 from bifrost.work.agents.nesting import enclosing_task
 from bifrost.work.queue import bases, presence, retries, unseen
-from bifrost.work.queue.commands import checked_commands
+from bifrost.work.queue.commands import checked_commands, from_the_owner
 from bifrost.work.task import options, plans, status
 from bifrost.work.task.request import Request, checked_repo, checked_timeout
 
@@ -70,13 +70,15 @@ def retry_task(
     *,
     fresh: bool = False,
     onto: str | None = None,
+    no_agent: bool = False,
 ) -> Request:
     spool = Spool(config.spool_dir)
 
     def read(task: Task) -> tuple[Request, Plan]:
-        if feedback and not task.ended:
+        if (feedback or no_agent) and not task.ended:
+            what = "judge" if no_agent else "give feedback on"
             raise BifrostError(
-                f"The task is still {task.state}, so there is nothing to give feedback on.",
+                f"The task is still {task.state}, so there is nothing to {what}.",
                 "Wait for it to end, or cancel it, then retry.",
             )
         return Request.of(task), task.load(stored.PLAN)
@@ -96,6 +98,10 @@ def retry_task(
     awaited = (status.in_its_place(spool, name) for name in original.depends_on)
     unfinished = [task.id for task in awaited if task and not task.ended]
     arguments = original.as_json() | {"agent": agent or original.agent, "depends_on": unfinished}
+    if original.takes_repo_commands:
+        arguments["verify_commands"] = []
+    if no_agent:
+        arguments |= {"checker": original.checker or "", "max_attempts": 1}
     request = replace(
         allowed(config, arguments, plan),
         retry_of=original.task_id,
@@ -103,18 +109,24 @@ def retry_task(
         feedback=feedback,
         fresh=fresh,
     )
-    if onto is None:
-        request = retries.placed(request, spool.get(original.task_id), original)
+    task = spool.get(original.task_id)
+    if no_agent:
+        refuse_nesting()
+        request = retries.without_an_agent(request, task, original)
     else:
-        request = retries.onto(config, request, spool.get(original.task_id), onto)
-    require_a_start(config, request.agent)
+        require_a_start(config, request.agent)
+        if onto is None:
+            request = retries.placed(request, task, original)
+        else:
+            request = retries.onto(config, request, task, onto)
     with intake(spool) as writer:
         return enqueue(writer, request, plan)
 
 
 def checked(config: Config, arguments: Json, plan: Plan) -> Request:
     """The request that these arguments make, still without an id, if the config allows it."""
-    request = allowed(config, arguments | unseen.from_a_person(arguments), plan)
+    persons = unseen.from_a_person(arguments) | {"owner_commands": from_the_owner(arguments)}
+    request = allowed(config, arguments | persons, plan)
     unseen.require_new(request)
     return bases.checked(config, request, arguments.get("isolation"))
 
@@ -125,7 +137,7 @@ def allowed(config: Config, arguments: Json, plan: Plan) -> Request:
     repo = checked_repo(config, arguments.get("repo_path"))
     test_command = (arguments.get("test_command") or "").strip() or None
     plans.check(plan["title"], plan["content"])
-    spool = Spool(config.spool_dir)
+    spool, listed = Spool(config.spool_dir), config.allowed_commands(repo)
     request = Request(
         task_id="",
         plan_id=plan["plan_id"],
@@ -136,6 +148,8 @@ def allowed(config: Config, arguments: Json, plan: Plan) -> Request:
         resolved_repo_path=str(repo),
         created_at="",
         held_back_folder=arguments.get("held_back_folder"),
+        takes_repo_commands=not (arguments.get("verify_commands") or test_command),
+        owner_commands=[c for c in arguments["owner_commands"] if c not in listed],
         **options.given_in(arguments, isolation=config.default_isolation),
     )
     request = replace(
@@ -162,6 +176,7 @@ def enqueue(
     # An old plan's id may be longer than ours; the task's must still be a file name.
     name = request.plan_id.removeprefix("plan_").encode()[:210].decode(errors="ignore")
     request = replace(request, task_id=f"task_{writer.stamp()}_{name}", created_at=clock.now())
+    request = request.signed(writer.spool)
     if reserve:
         reserve(request.task_id)
     if key:
@@ -203,7 +218,8 @@ def require_a_start(config: Config, name: str) -> None:
 
 
 def _same_as(earlier: Request, request: Request) -> Request:
-    unstamped = replace(earlier, task_id="", created_at="", repo_path=request.repo_path)
+    spelling = {name: getattr(request, name) for name in ("repo_path", "takes_repo_commands")}
+    unstamped = replace(earlier, task_id="", created_at="", owner_signature=None, **spelling)
     # The base may have moved since.
     then = replace(request, base_commit=earlier.base_commit, base_branch=earlier.base_branch)
     if unstamped != then:

@@ -57,6 +57,8 @@ class CodingTask:
         if run.site.isolated:
             run.supervisor.enter("preparing", "recording its files")
         recorder = self._recorder = recording.begin(run, origin)
+        if run.request.judges:
+            return preparation.go_on(run, origin) or _judge_again(run, recorder)
         with checker.at_work(run, recorder) as finish:
             failure = preparation.go_on(run, origin)
             return failure or _attempt(run, recorder, retrying.from_the_original(run), finish)
@@ -82,6 +84,15 @@ def _attempt(
     changes = recorder.after_agent()
     if result == outcome.DONE and not changes["changed_files"]:
         result = agent_run.with_no_changes(task, job)
+    return put_to_the_test(run, recorder, changes, result)
+
+
+def _judge_again(run: Run, recorder: Recorder) -> Outcome:
+    retrying.take_over_reports(run)
+    recorder.checkpoint()
+    changes = recorder.after_agent()
+    gone = Outcome("failed", "no_result_to_start_from", "The change has left your folder.")
+    result = outcome.DONE if changes["changed_files"] else gone
     return put_to_the_test(run, recorder, changes, result)
 
 

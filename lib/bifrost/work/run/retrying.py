@@ -1,10 +1,12 @@
-"""What the agent of a retry is told, and the conversation that it goes on with."""
+"""What a retry takes from its original: what failed, the conversation, or the agent's words."""
 
 import shutil
 
 from bifrost.base.text import fenced
 from bifrost.evidence import placement
+from bifrost.spool import stored
 from bifrost.spool.layout import Task
+from bifrost.spool.records.run import Usage
 from bifrost.work.agents import registry
 from bifrost.work.queue import retries
 from bifrost.work.run import agent_run, prompt
@@ -37,6 +39,18 @@ def from_the_original(run: Run) -> EarlierAttempt:
     resumable = same_agent and not request.fresh and (in_place or _can_move(run))
     session_id = agent_run.session_of(original) if resumable else None
     return EarlierAttempt(prompt.what_failed(original, request.feedback, folder_holds), session_id)
+
+
+def take_over_reports(run: Run) -> None:
+    """For a retry with no agent: what its original's agent and checker said, at no cost."""
+    task, original = run.task, run.task.spool.get(run.request.retry_of or "")
+    free = Usage(input_tokens=0, output_tokens=0, cost_usd=0)
+    if said := original.load_if_sound(stored.AGENT):
+        task.save(stored.AGENT, {**said, **free})
+    if checked := original.load_if_sound(stored.CHECKER):
+        task.save(stored.CHECKER, {**checked, **free})
+    if original.has("prompt.md"):  # The audit tells the agent's words from those that it echoed.
+        shutil.copyfile(original.path / "prompt.md", task.path / "prompt.md")
 
 
 def _can_move(run: Run) -> bool:

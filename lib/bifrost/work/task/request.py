@@ -1,16 +1,18 @@
 """What a task was asked to do, and the checks that it passes when made and again when run."""
 
-from dataclasses import dataclass, field, fields
+import hmac
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Literal
 
 from bifrost.base.config import Config
 from bifrost.base.documents import Json
 from bifrost.base.errors import Blocked, InvalidFile
+from bifrost.evidence import seal
 from bifrost.guard.paths import Workspace
 from bifrost.guard.sensitive import SensitivePaths
 from bifrost.spool import stored
-from bifrost.spool.layout import Task
+from bifrost.spool.layout import Spool, Task
 from bifrost.spool.records.consult import JobSettings
 from bifrost.work.task import options
 from bifrost.work.task.options import TaskOptions
@@ -36,6 +38,11 @@ class Request(TaskOptions):
     feedback: str | None = None
     # Where a person took the held-back tests from. None if they are a client's.
     held_back_folder: str | None = None
+    # It named no command, so a retry takes those that its repo has by then.
+    takes_repo_commands: bool = False
+    # Those that a person gave on the command line, and that the allowlist lacks.
+    owner_commands: list[str] = field(default_factory=list)
+    owner_signature: str | None = None
     # What `base` meant when the task was queued.
     base_commit: str | None = None
     base_branch: str | None = None
@@ -45,6 +52,8 @@ class Request(TaskOptions):
     resolves: str | None = None
     # A retry that was asked to start again.
     fresh: bool = False
+    # For a retry with no agent: the task whose agent made the patch.
+    judges: str | None = None
     # For every kind but "task": what the server's tool was asked, once past its gates.
     job: JobSettings = field(default_factory=lambda: JobSettings())
 
@@ -79,7 +88,16 @@ class Request(TaskOptions):
         saved = task.load(stored.REQUEST)
         if saved["task_id"] != task.id:
             raise InvalidFile(f"{task.path / 'task.json'} belongs to another task.")
-        return cls(**{f.name: saved[f.name] for f in fields(cls) if f.name in saved})
+        request = cls(**{f.name: saved[f.name] for f in fields(cls) if f.name in saved})
+        # Whoever can write a task's folder could say that its commands are the owner's.
+        signatures = (each.owner_signature or "" for each in (request, request.signed(task.spool)))
+        is_signed = hmac.compare_digest(*map(ascii, signatures))
+        return request if is_signed else replace(request, owner_commands=[])
+
+    def signed(self, spool: Spool) -> "Request":
+        facts = [self.task_id, self.resolved_repo_path, self.owner_commands]
+        signature = seal.signature(facts, seal.ensure_key(spool)) if self.owner_commands else None
+        return replace(self, owner_signature=signature)
 
     @classmethod
     def unknown(cls, task: Task, created_at: str) -> "Request":
