@@ -49,7 +49,7 @@ def queued_task(config: Config, task_id: str) -> QueuedTask:
         area = _area(config, task, request)
         return QueuedTask(
             task.id,
-            request.agent,
+            None if request.judges else request.agent,
             area,
             (*request.depends_on,),
             repo=request.repo,

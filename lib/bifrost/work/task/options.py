@@ -49,7 +49,7 @@ class TaskOptions:
         {"type": "array", "items": _TEXT, "maxItems": MAX_VERIFY_COMMANDS},
         "Allowed commands (see list_agents). Default: the repo's own.",
         "--verify",
-        "an allowed test command; default: the repo's own, from the config",
+        "a test command; default: the repo's own, from the config",
         "CMD",
         reason="invalid_verify_commands",
     )

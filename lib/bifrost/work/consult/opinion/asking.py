@@ -74,7 +74,9 @@ def ask(config: Config, task_id: str, name: str, *, adversarial: bool, acknowled
 def ask_by_default(config: Config, task: Task) -> None:
     """For a task that has just ended. To name a reviewer in the config is to agree to it."""
     result = task.load_if_sound(stored.RESULT)
-    if config.reviewer and result and result["verdict"] != "fail" and not Request.of(task).is_job:
+    if not config.reviewer or not result or result["verdict"] == "fail":
+        return
+    if not (request := Request.of(task)).is_job and not request.judges:
         ask(config, task.id, config.reviewer, adversarial=False, acknowledged=True)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bifrost.base.config import Config
 from bifrost.base.system.files import relative
-from bifrost.work.queue.commands import checked_commands, without_selection
+from bifrost.work.queue.commands import allowed_for, checked_commands, without_selection
 from bifrost.work.review.deciding import description
 from bifrost.work.review.deciding.users_repo import UsersRepo
 from bifrost.work.review.recorded import Recorded
@@ -60,9 +60,7 @@ def projects(repo: UsersRepo, candidate: Candidate) -> list[Project]:
 
 
 def allowed_commands(config: Config, request: Request) -> list[str]:
-    return [
-        c for c in without_selection(config, request) if c in config.allowed_commands(request.repo)
-    ]
+    return [c for c in without_selection(config, request) if c in allowed_for(config, request)]
 
 
 def _is_in(repo: UsersRepo, commit: str, folder: Path) -> bool:
