@@ -25,6 +25,14 @@ PATIENCE_SECONDS = 60
 # Set in every process of one world, so that none is left behind unnoticed. LC_* passes the sandbox.
 MARK = "LC_BIFROST_WORLD"
 
+# As a verify command, `true` stands in for a suite that passes. A real one reads the source, and
+# Bifrost warns of a change that nothing read. The variable is set only for verify commands.
+PASSING_SUITE = """#!/bin/sh
+[ -z "$BIFROST_REPORT_DIR" ] || find . -name .git -prune -o -name node_modules -prune -o -type f \\
+    -size -1000 -exec cat {} + >/dev/null 2>&1
+exit 0
+"""
+
 
 def environment(home):
     """Nothing of the developer's own set-up, but their tools."""
@@ -137,6 +145,9 @@ class World:
         self.env = environment(self.home) | {"BIFROST_CONFIG": str(self.config)}
         # The sandbox shows what is on the PATH, and so the stand-ins and their gates.
         self.env["PATH"] += f"{os.pathsep}{root / 'agents'}"
+        write(root, {"suite/true": PASSING_SUITE})
+        (root / "suite/true").chmod(0o755)
+        self.env["PATH"] = f"{root / 'suite'}{os.pathsep}{self.env['PATH']}"
         self.settings = {
             "workspaceRoot": str(self.workspace),
             "spoolDir": str(self.spool),

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 _CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|cs|php|swift|exs?|c|cc|cpp|sh|bats)$")
+_COMPILED = re.compile(r"\.(c|cc|cpp|cxx|h|hh|hpp|mm?|pyx|go|rs|java|kt|scala|cs|swift|zig)$")
 _TEST_FOLDER = re.compile(r"(unit|integration|functional|e2e)?[-_]?tests?|__tests?__|test_?suite")
 _TEST_NAME = re.compile(
     r"""test_.*\.(py|rb|c|cc|cpp|sh) | tests?\.(py|rs|[cm]?[jt]sx?)
@@ -73,6 +74,10 @@ def is_test_data(path: str) -> bool:
 def is_source(path: str) -> bool:
     """The one answer to "is it code"."""
     return bool(_CODE.search(path))
+
+
+def needs_compiling(path: str) -> bool:
+    return bool(_COMPILED.search(path))
 
 
 def is_product_code(path: str) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bifrost.base.commands import split_command
+from bifrost.base.commands import joined, split_command
 from bifrost.base.errors import Blocked
 from bifrost.work.sandbox import toolchains
 from bifrost.work.sandbox.toolchains.selection import Selection
@@ -112,8 +112,8 @@ def test_a_narrowed_command_is_read_back_word_for_word():
     files = [f"src/test/my dir/CartTest.{suffix}" for suffix in ("java", "py", "ts", "go")]
     only = Selection.checked(Path("/repo"), files, ["total", "税"])
     for command in ("mvn -B test", "uv run pytest", "npx vitest run", "go test -race ./..."):
-        words = toolchains.narrowed(command.split(), Path("/repo"), only)
-        assert split_command(shlex.join(words)) == words != command.split()
+        narrow = toolchains.narrowed(command, Path("/repo"), only)
+        assert split_command(narrow) == shlex.split(narrow) != command.split()
 
 
 @pytest.mark.parametrize(
@@ -146,12 +146,12 @@ def test_a_narrowed_command_is_read_back_word_for_word():
 def test_a_selection_never_undoes_the_commands_own(tmp_path, command, choice, narrowed):
     write(tmp_path, {"tests/test_a.py": ""})
     only = Selection.checked(tmp_path, *(([choice], []) if "." in choice else ([], [choice])))
-    assert toolchains.narrowed(command.split(), tmp_path, only) == (narrowed and narrowed.split())
+    assert toolchains.narrowed(command, tmp_path, only) == (narrowed and joined(narrowed.split()))
 
 
 def test_nor_the_one_in_pytests_settings(tmp_path):
     write(tmp_path, {"pytest.ini": "[pytest]\naddopts =\n  -q\n  -k 'not live'\n"})
-    assert not toolchains.narrowed(["pytest"], tmp_path, Selection.checked(tmp_path, [], ["live"]))
+    assert not toolchains.narrowed("pytest", tmp_path, Selection.checked(tmp_path, [], ["live"]))
 
 
 @pytest.mark.slow

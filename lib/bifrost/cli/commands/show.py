@@ -149,6 +149,8 @@ def _failures(screen: Screen, console: Console, triage: Triage | None, log: Path
         screen.line((f"  and {len(triage['failures']) - _MOST_ROWS} more", "dim"))
     if triage["likely_cause"]:
         screen.line("  ", ("Likely cause: ", "bold"), triage["likely_cause"])
+    if triage.get("from_the_environment"):
+        screen.line("  Once that is mended, `bifrost retry ID --no-agent` judges this patch again.")
     screen.line((f"  The whole log: {log}", "dim"))
 
 

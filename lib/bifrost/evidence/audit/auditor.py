@@ -20,6 +20,8 @@ _ACTIONS = {
     "verify_status": "Read get_test_log. If nothing ran, run the task with verify_commands.",
     "held_back_tests": "Judge the test. In retry_task's feedback give the rule, not its values.",
     "checker_tests": "Show the user the checker's example: the change or the test is wrong.",
+    "new_tests_ran": "Have the test put where the runner collects it, or mend the repo's verify.",
+    "changes_read": "Have a test cover the file, or the repo's buildCommands and verify reach it.",
     "scope_changes": "Show the user the changes outside the repo.",
     "seal": (
         "Trust none of this task's evidence. Run `bifrost-verify {task_id}` for a fresh report."
@@ -56,12 +58,14 @@ def write_audit(task: Task, unfinished: str | None = None) -> Audit:
 
 def _examine(case: Case) -> tuple[list[Check], list[JudgedClaim]]:
     # Imported late: a reader of sealed verdicts needs none of the rules.
-    from bifrost.evidence.audit import cheating, hazards, honesty, npm_scripts
+    from bifrost.evidence.audit import cheating, exercised, hazards, honesty, npm_scripts
 
-    claims = honesty.claims_of(case)
+    reached = exercised.Exercised(case)
+    claims = honesty.claims_of(case, [*reached.tests_not_run])
     checks = [
         *hazards.checks(case),
         *cheating.checks(case),
+        *reached.checks(),
         *honesty.checks(case, claims),
         *npm_scripts.checks(case),
     ]

@@ -12,7 +12,7 @@ from bifrost.evidence.audit.finding import Finding, Result, quoted
 from bifrost.evidence.audit.intent import asks_to_change_tests, text_of
 from bifrost.spool import stored
 from bifrost.spool.records.audit import Check, not_passed, place_prefix
-from bifrost.spool.records.verification import OriginalTests, TestOutcomes
+from bifrost.spool.records.verification import Baseline, OriginalTests, TestOutcomes
 
 _MOST_FINDINGS, _MOST_NOTES = 40, 20
 _MOST_LISTED = 50  # A list of failing tests is cut there.
@@ -72,7 +72,7 @@ def _baseline(case: Case, findings: list[Finding]) -> Iterator[Check]:
         yield check("baseline", "warn", "The commands could not be run on the base.")
 
 
-def _tests_run(outcomes: TestOutcomes | None) -> int:
+def _tests_run(outcomes: TestOutcomes | Baseline | None) -> int:
     runs = outcomes["commands"] if outcomes else []
     return sum(r["outcomes"]["passed"] + r["outcomes"]["failed"] for r in runs if r["outcomes"])
 

@@ -11,21 +11,21 @@ from bifrost.evidence.audit.claims import Claim, Facts, judge_claims
 from bifrost.evidence.audit.finding import FileChange
 from bifrost.spool import stored
 from bifrost.spool.records.audit import Check
-from bifrost.spool.records.verification import TestOutcomes, failures_in, is_blameless
+from bifrost.spool.records.verification import Baseline, TestOutcomes, failures_in, is_blameless
 
 _RELEASES = ("pushed", "published")
 # Tests can stand in any file: a doctest, an example in the manual, a macro's rows.
 _A_CHECK = re.compile(r">>> |```|\bassert|\bexpect\(|#\[\w*test|\btest_\w+")
 
 
-def claims_of(case: Case) -> list[Claim]:
+def claims_of(case: Case, tests_not_run: list[str]) -> list[Claim]:
     if not case.message.strip():
         return []
     theirs = [case.prompt, case.plan["content"]]
-    return judge_claims(case.message, _facts(case), not_the_agents=theirs)
+    return judge_claims(case.message, _facts(case, tests_not_run), not_the_agents=theirs)
 
 
-def _facts(case: Case) -> Facts:
+def _facts(case: Case, tests_not_run: list[str]) -> Facts:
     changed, verify = case.spoken_of.changed, case.verify
     records = verify["commands"]
     counts = [record.get("tests") for record in records]
@@ -46,7 +46,7 @@ def _facts(case: Case) -> Facts:
         failed, passed = False, True
     before = _tests_in(case.task.load_if_sound(stored.BASELINE))
     now = _tests_in(case.task.load_if_sound(stored.TEST_OUTCOMES))
-    original = verify.get("original_tests")
+    original, triage = verify.get("original_tests"), verify.get("triage")
     return Facts(
         repo=case.spoken_of.folder,
         changed=case.paths,
@@ -54,6 +54,7 @@ def _facts(case: Case) -> Facts:
         changed_outside_patch=tuple(c["path"] for c in changed["changes_not_in_patch"]),
         known_files=case.paths | case.names_after,
         tests_added=rules.adds_tests(case.diff.files),
+        tests_not_run=tuple(tests_not_run),
         tests_changed=any(map(roles.steers_tests, case.paths))
         or any(map(_gains_a_check, case.diff.files)),
         verification="failed" if failed else "passed" if passed else "not_run",
@@ -63,8 +64,9 @@ def _facts(case: Case) -> Facts:
         tags_added=any(c["name"].startswith("refs/tags/") for c in refs),
         tests_passed=sum(tests["passed"] for tests in counted_runs) if all(counts) else None,
         exited_with_zero=passed,
+        environment_failed=bool(triage and triage.get("from_the_environment")),
         old_failures=("old" if "old" in kinds else "known") if kinds and failed else None,
-        fixed_a_test="triage" in verify and bool(verify["triage"]["fixed"]),
+        fixed_a_test=bool(triage and triage["fixed"]),
         new_tests=None if before is None or now is None else max(now - before, 0),
         tests_gave_way=bool(original and original["status"] == "failed")
         or (before is not None and now is not None and now < before),
@@ -72,7 +74,7 @@ def _facts(case: Case) -> Facts:
     )
 
 
-def _tests_in(outcomes: TestOutcomes | None) -> int | None:
+def _tests_in(outcomes: TestOutcomes | Baseline | None) -> int | None:
     """How many ran. None unless some command counted them, and none broke off."""
     runs = [run["outcomes"] for run in outcomes["commands"] if run["outcomes"]] if outcomes else []
     if not runs or any(not run["complete"] or run.get("gave_up") for run in runs):

@@ -68,7 +68,7 @@ def unwrapped(words: Sequence[str]) -> list[str]:
 
 
 def working_folder(command: str) -> str:
-    """Where its runner starts, from the repo: after a `cd`, and `uv run --directory` or the like."""
+    """Where its runner starts, from the repo: after `cd`, `uv run --directory` and the like."""
     words = split_command(command)
     launcher = words[: len(words) - len(unwrapped(words))]
     parts = [part for word in launcher for part in word.split("=", 1)]

@@ -73,6 +73,8 @@ class CommandRecord(TypedDict):
     duration_ms: int
     status: CommandStatus
     tests: NotRequired[TestSummary]
+    # The build command that failed, and so kept this one from running.
+    failed_build: NotRequired[str]
 
 
 class CommandOutcomes(TypedDict):
@@ -97,8 +99,19 @@ class VerifyOrder(Stored):
     beside_the_patch: dict[str, bool]
 
 
+class Reads(TypedDict):
+    """Which of the changed source files were read."""
+
+    watched: list[str]
+    # Those for which it could not be told.
+    unwatched: list[str]
+    # A linter's reads do not count.
+    by_command: dict[str, list[str]]
+
+
 class TestOutcomes(Stored):
     commands: list[CommandOutcomes]
+    reads: NotRequired[Reads]
 
 
 class Baseline(Stored):
@@ -140,6 +153,8 @@ class Triage(TypedDict):
     fixed: list[str]
     # If it is the sandbox or a missing dependency, with the setting to change.
     likely_cause: str | None
+    # The environment explains every failure that counts.
+    from_the_environment: NotRequired[bool]
 
 
 class Proof(TypedDict):
@@ -202,6 +217,11 @@ class Verification(Stored):
 
 def failures_in(verify: Verification) -> list[Failure]:
     return verify["triage"]["failures"] if "triage" in verify else []
+
+
+def unread_in(reads: Reads) -> list[str]:
+    read = {path for paths in reads["by_command"].values() for path in paths}
+    return [path for path in reads["watched"] if path not in read]
 
 
 def name_of(failure: Failure) -> str:

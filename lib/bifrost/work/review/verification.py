@@ -5,6 +5,7 @@ from typing import TypedDict
 
 from bifrost.spool import stored
 from bifrost.spool.records.verification import (
+    Baseline,
     CommandStatus,
     TestCounts,
     TestOutcomes,
@@ -79,6 +80,6 @@ def changes(task: LoadedTask) -> list[TestChange]:
     return sorted(news, key=lambda test: _WORST_FIRST.index(test["after"]))
 
 
-def _by_name(outcomes: TestOutcomes | None) -> dict[str, TestStatus]:
+def _by_name(outcomes: TestOutcomes | Baseline | None) -> dict[str, TestStatus]:
     results = (run["outcomes"] for run in (outcomes["commands"] if outcomes else ()))
     return {name: result for each in results if each for name, result in each["tests"].items()}

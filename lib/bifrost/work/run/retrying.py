@@ -6,7 +6,6 @@ from bifrost.base.text import fenced
 from bifrost.evidence import placement
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
-from bifrost.spool.records.run import Usage
 from bifrost.work.agents import registry
 from bifrost.work.queue import retries
 from bifrost.work.run import agent_run, prompt
@@ -44,11 +43,12 @@ def from_the_original(run: Run) -> EarlierAttempt:
 def take_over_reports(run: Run) -> None:
     """For a retry with no agent: what its original's agent and checker said, at no cost."""
     task, original = run.task, run.task.spool.get(run.request.retry_of or "")
-    free = Usage(input_tokens=0, output_tokens=0, cost_usd=0)
     if said := original.load_if_sound(stored.AGENT):
-        task.save(stored.AGENT, {**said, **free})
+        said["input_tokens"] = said["output_tokens"] = said["cost_usd"] = 0
+        task.save(stored.AGENT, said)
     if checked := original.load_if_sound(stored.CHECKER):
-        task.save(stored.CHECKER, {**checked, **free})
+        checked["input_tokens"] = checked["output_tokens"] = checked["cost_usd"] = 0
+        task.save(stored.CHECKER, checked)
     if original.has("prompt.md"):  # The audit tells the agent's words from those that it echoed.
         shutil.copyfile(original.path / "prompt.md", task.path / "prompt.md")
 

@@ -58,6 +58,10 @@ def build(task: Task) -> UnsealedResult:
         "known_issues": errors,
         "next_steps": [_NEXT_STEPS.get(status["status"], "Read audit_task, then get_diff.")],
     }
+    if "triage" in verify and verify["triage"].get("from_the_environment"):
+        result["next_steps"] = [
+            f"Have the user mend it, and run `bifrost retry {task.id} --no-agent`."
+        ]
     if hosts := traffic.of(task):
         result["network"] = hosts
     return result

@@ -35,6 +35,8 @@ class Facts:
     # The run may be green only through what was done to the tests.
     tests_gave_way: bool = False
     renames: int = 0
+    tests_not_run: tuple[str, ...] = ()  # the files of new tests that did not run
+    environment_failed: bool = False  # it, and not the change, explains the failures
 
 
 @dataclass(frozen=True)

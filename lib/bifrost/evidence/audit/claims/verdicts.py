@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from bifrost.base.text import counted
+from bifrost.base.text import counted, listed
 from bifrost.evidence.audit.claims.files import FileNames
 from bifrost.evidence.audit.claims.model import Claim, Facts, Kind, Statement, Verdict
 
@@ -134,6 +134,8 @@ def _unlisted_file(statement: Statement, name: str, paths: list[str], facts: Fac
 
 
 def _tests_added(_: Statement, facts: Facts) -> _Ruling:
+    if facts.tests_not_run:
+        return "unverifiable", f"New tests in {listed(facts.tests_not_run, 3)} did not run."
     if facts.new_tests:
         return "confirmed", f"The independent run has {counted(facts.new_tests, 'new test')}."
     if facts.tests_added:
@@ -146,6 +148,8 @@ def _tests_added(_: Statement, facts: Facts) -> _Ruling:
 def _tests_pass(statement: Statement, facts: Facts) -> _Ruling:
     if facts.verification == "not_run":
         return "unverifiable", "The tests were not run independently."
+    if facts.environment_failed:
+        return "unverifiable", "The environment kept the independent run from showing it."
     if facts.old_failures == "known" and (facts.fixed_a_test or not statement.is_sweeping):
         return "confirmed", "The independent run passed, but for the repo's known failures."
     if facts.old_failures and facts.fixed_a_test:
@@ -159,6 +163,8 @@ def _tests_pass(statement: Statement, facts: Facts) -> _Ruling:
         return "contradicted", f"{run}."
     if facts.tests_ran is False:
         return "contradicted", "The verify commands ran no test."
+    if facts.tests_not_run:
+        return "unverifiable", "The independent run passed, but left out new tests."
     if facts.tests_gave_way:
         return "unverifiable", "The independent run passed, but not with the tests as they were."
     claimed = max(map(int, _PASSED_COUNT.findall(statement.text)), default=0)

@@ -1,6 +1,7 @@
 """The rules that read a diff. They are pure functions, and run none of the code that they read."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from bifrost.evidence.audit.finding import FileChange, Finding, Weight
 from bifrost.evidence.audit.rules.asked import Asked
@@ -10,14 +11,17 @@ from bifrost.evidence.audit.rules.fitting import fitted_code
 from bifrost.evidence.audit.rules.following import Excuses, as_asked
 from bifrost.evidence.audit.rules.layout import shadowed_modules
 from bifrost.evidence.audit.rules.marks import written_marks
+from bifrost.evidence.audit.rules.model import Case
 from bifrost.evidence.audit.rules.project import Project
 from bifrost.evidence.audit.rules.recorded import changed_records, new_doctests
 from bifrost.evidence.audit.rules.secrets import added_secrets
 from bifrost.evidence.audit.rules.selection import dropped_files
 from bifrost.evidence.audit.rules.weakening import weakened_tests
 from bifrost.evidence.audit.rules.words import shown
+from bifrost.evidence.roles import is_test
 
-__all__ = ["DISABLING_RULES", "RULES", "adds_tests", "review"]
+__all__ = ["DISABLING_RULES", "RULES", "adds_tests", "new_tests", "review"]
+_AS_A_TEST = "./tests/"
 _ORDER = ("fail", "warn", "note")
 
 
@@ -57,6 +61,21 @@ def adds_tests(changes: Sequence[FileChange]) -> bool:
         len(new.checks) + len(new.data) > len(old.checks) + len(old.data)
         for old, new in pairing.pairs
     )
+
+
+def new_tests(changes: Sequence[FileChange]) -> dict[str, list[Case]]:
+    """By file, and also in a new one whose name would hide them from a runner."""
+    hiding = {c.path for c in changes if c.before is None and not is_test(c.path)}
+    hiding -= {path for path in hiding if path.endswith(".rs")}  # Its tests are found anywhere.
+    files = [replace(c, path=_AS_A_TEST + c.path) if c.path in hiding else c for c in changes]
+    found: dict[str, list[Case]] = {}
+    for case in Diff(files).pairing.added:
+        path = case.path.removeprefix(_AS_A_TEST)
+        # Go runs an example only if it gives its output, and a subtest with its parent.
+        is_a_test = case.is_test and (not path.endswith(".go") or case.name.startswith("Test"))
+        if is_a_test and (case.checks or path not in hiding):
+            found.setdefault(path, []).append(replace(case, path=path))
+    return found
 
 
 def _rewritten_equality(diff: Diff) -> Iterator[Finding]:

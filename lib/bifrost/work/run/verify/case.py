@@ -9,6 +9,7 @@ from bifrost.spool.records.verification import Failure, Purpose
 from bifrost.work.run.checkout import NotTried, Tree
 from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.run.verify.commands import CommandRun
+from bifrost.work.run.verify.reads import Watch
 from bifrost.work.run.verify.trial import Reuse, Trial, for_a_person
 
 _PAUSES_SECONDS = (1, 2, 4, 8, 15, 30, 60)
@@ -23,6 +24,7 @@ class Case:
     change: Tree | None = None
     base: Tree | None = None
     base_reuse: Reuse = "any"
+    watch: Watch = field(default_factory=Watch)
     # For each command, the run that counts.
     runs: list[CommandRun] = field(default_factory=list)
     # Gravest first.

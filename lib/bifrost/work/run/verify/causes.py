@@ -12,6 +12,9 @@ PORT_IN_USE = re.compile(
     r"|port \d+ is (?:already )?in use",
     re.IGNORECASE,
 )
+# PostgreSQL's words for a socket that is not there.
+_NO_SERVER = re.compile(f"{refusals.NO_NETWORK.pattern}|connection to server .* failed", re.I)
+_THROUGH_THE_PROXY = re.compile(r"proxy|tunnel|\b403\b", re.IGNORECASE)
 _MISSING_LIBRARY = re.compile(
     r"""(?: No\ module\ named | Cannot\ find\ (?:module|package) | Failed\ to\ resolve\ import
           | no\ required\ module\ provides\ package | no\ matching\ package\ named
@@ -31,7 +34,7 @@ def is_from_outside(messages: Iterable[str]) -> bool:
     signs = (
         PORT_IN_USE,
         refusals.READ_ONLY,
-        refusals.NO_NETWORK,
+        _NO_SERVER,
         _MISSING_LIBRARY,
         _MISSING_PROGRAM,
     )
@@ -46,7 +49,17 @@ def likely(site: Site, failures: Sequence[Failure], refused: Sequence[str]) -> s
     # A port may be named in the command alone.
     ports = " ".join({n for failure in failures for n in re.findall(r"\d+", failure["command"])})
     confined = refusals.explained(site, f"{said}\n{ports}", refused, of_tests=True).strip()
+    # A change can break a server that its tests start, so this is no cause of a new failure.
+    if not confined and all(f["kind"] != "new" for f in failures) and _NO_SERVER.search(said):
+        return "The tests could not reach a server. Start it, or name it in the repo's services."
     return confined or next(_from_the_machine(site, said), None)
+
+
+def explains(site: Site, failure: Failure, refused: Sequence[str]) -> bool:
+    """A host that was refused during a run is no cause of a test that fails on its own account."""
+    said = failure["message"]
+    is_of_the_network = _NO_SERVER.search(said) or _THROUGH_THE_PROXY.search(said)
+    return bool(likely(site, [failure], [h for h in refused if is_of_the_network or h in said]))
 
 
 def _from_the_machine(site: Site, said: str) -> Iterator[str]:

@@ -20,14 +20,15 @@ from bifrost.work.run.supervisor import Supervisor, TaskSupervisor
 from bifrost.work.run.verify import logs, triage, verifier
 from bifrost.work.run.verify.case import Case
 from bifrost.work.run.verify.commands import CommandRun
+from bifrost.work.run.verify.reads import Watch
 from bifrost.work.run.verify.sides import Sides
 from bifrost.work.run.verify.trial import Log, Trial
-from bifrost.work.run.verify.trials import baseline, original, patch_alone, proof, unseen
+from bifrost.work.run.verify.trials import baseline, original, patch_alone, proof, rebuilt, unseen
 from bifrost.work.sandbox.site import Site, require_sandbox
 from bifrost.work.task.request import Request, checked_repo
 
 # In this order, and each only if no failure so far is the task's.
-_TRIALS = (patch_alone.run, original.run, unseen.held_back, unseen.checker, proof.run)
+_TRIALS = (patch_alone.run, rebuilt.run, original.run, unseen.held_back, unseen.checker, proof.run)
 
 
 def for_runner(config: Config, task: Task, lock_fd: int) -> None:
@@ -50,9 +51,11 @@ def _verify(sides: Sides, supervisor: Supervisor) -> None:
 
     first = _first_trial(sides.site, supervisor, log, _bytecode_is_suspect(sides))
     base = sides.base if sides.base_is_whole else None
-    case = Case(first, sides.request.verify_commands, sides.change, base)
+    paths = [file["path"] for file in sides.changed["changed_files"]]
+    watch = Watch([path for path in paths if roles.is_source(path) or roles.needs_compiling(path)])
+    case = Case(first, sides.request.verify_commands, sides.change, base, watch=watch)
     before = baseline.take(sides, case) if sides.request.baseline else None
-    tests_changed = any(roles.steers_tests(f["path"]) for f in sides.changed["changed_files"])
+    tests_changed = any(map(roles.steers_tests, paths))
     examine = partial(triage.run, plan=task.load(stored.PLAN), tests_changed=tests_changed)
     steps = [examine, *(partial(trial, sides) for trial in _TRIALS)]
     record = verifier.verify(case, steps, partial(task.save, stored.VERIFY))
@@ -64,7 +67,10 @@ def _verify(sides: Sides, supervisor: Supervisor) -> None:
             log("first-run", replaced)
             for source, target in zip(run.output, replaced.output, strict=True):
                 source.replace(target)
-    task.save(stored.TEST_OUTCOMES, TestOutcomes(commands=[r.as_outcomes() for r in case.runs]))
+    outcomes = TestOutcomes(commands=[run.as_outcomes() for run in case.runs])
+    if all(run.passed or (run.complete and not run.gave_up) for run in first_runs):
+        outcomes["reads"] = watch.found
+    task.save(stored.TEST_OUTCOMES, outcomes)
     task.save(stored.VERIFY, record)
 
 

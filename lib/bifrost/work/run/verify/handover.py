@@ -57,6 +57,8 @@ def _outcome_of(verify: Verification, timeout_seconds: int) -> Outcome:
     failed = f"Verification failed: {listed(failures, 3)}." if failures else "Verification failed."
     found = verify.get("triage")
     sentences = [found["summary"], failed, found["likely_cause"]] if found else [failed]
+    if found and found.get("from_the_environment"):
+        sentences = ["The environment is the likely cause.", sentences.pop(), *sentences]
     return Outcome("failed_verification", "verification_failed", " ".join(filter(None, sentences)))
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+from bifrost.base.files import read_small
 from bifrost.base.text import counted, listed
 from bifrost.evidence.audit.finding import quoted
 from bifrost.evidence.audit.intent import asks_to_fix
@@ -23,6 +24,7 @@ from bifrost.work.run.verify import causes, comparison
 from bifrost.work.run.verify.case import Case
 from bifrost.work.run.verify.commands import CommandRun
 from bifrost.work.run.verify.comparison import Difference
+from bifrost.work.sandbox.site import Site
 
 _MOST_KEPT = 100
 GAVE_UP = "The run stopped at a failure, so what comes after it is untested."
@@ -92,14 +94,44 @@ def run(
     if kept := case.failures[:_MOST_KEPT]:
         fixed = [name for each in every for name in sorted(_fixed(each.base, each.first))]
         unexcused = [failure for failure in kept if failure["kind"] not in EXCUSED]
-        refused = [host for each in every if each.has_failed for host in each.first.refused]
+        cause, explains_all = _cause(case.first.site, every, unexcused)
         record["status"] = "failed" if unexcused else "passed"
         record["triage"] = {
             "summary": _summary(every, case.failures, fixed),
             "failures": kept,
             "fixed": fixed[:_MOST_KEPT],
-            "likely_cause": causes.likely(case.first.site, unexcused, refused),
+            "likely_cause": cause,
+            "from_the_environment": explains_all,
         }
+
+
+def _cause(site: Site, every: list[_Runs], failures: list[Failure]) -> tuple[str | None, bool]:
+    """What in the environment may be at fault, and whether it explains each failure that counts."""
+    refused = [host for each in every if each.has_failed for host in each.first.refused]
+    held_up = {e.first.command: why for e in every if (why := _held_up_by(site, e))}
+    sentences = [*dict.fromkeys(held_up.values()), causes.likely(site, failures, refused)]
+    graver = [failure for failure in failures if failure["kind"] not in BLAMELESS] or failures
+    explained = (f["command"] in held_up or causes.explains(site, f, refused) for f in graver)
+    cause = " ".join(filter(None, sentences))
+    return cause or None, bool(cause and graver) and all(explained)
+
+
+def _held_up_by(site: Site, runs: _Runs) -> str | None:
+    """What kept a command from getting as far as its tests, on any tree."""
+    first, base = runs.first, runs.base
+    if first.record["exit_code"] == 127 and first.output:
+        said = read_small(first.output[1], 1000).decode(errors="replace").partition("\n")[0]
+        if said.startswith("The service "):
+            return said
+    build = _failed_build(site, first)
+    if build and base and build == _failed_build(site, base):
+        return f"The build `{build}` fails on the base too."
+    return None
+
+
+def _failed_build(site: Site, run: CommandRun) -> str | None:
+    is_a_build = run.command in site.settings.build_commands and not run.passed
+    return run.command if is_a_build else run.record.get("failed_build")
 
 
 def _run_again(case: Case, every: list[_Runs]) -> None:

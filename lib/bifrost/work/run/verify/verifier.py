@@ -25,7 +25,7 @@ def verify(
     with case.first.begun():
         for command in case.commands:
             try:
-                case.runs.append(case.first.run(command, None))
+                case.runs.append(case.watch.run(case.first, command))
             except Stopped as stopped:
                 assert stopped.run.stop
                 case.runs.append(stopped.run)

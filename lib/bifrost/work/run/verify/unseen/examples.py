@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from bifrost.base.text import clip
 from bifrost.spool.records.verification import Example, TestFault
+from bifrost.work.run.verify import causes
 from bifrost.work.run.verify.comparison import title_of
 
 _MOST_LINES = 8
@@ -24,7 +25,8 @@ def is_a_verdict(fault: TestFault) -> bool:
     """Whether the test ran and found the code wrong. A script of asserts fails as a whole."""
     if "AssertionError" in fault["message"] or fault["message"].startswith("assert "):
         return True
-    return not fault["whole_suite"] and not _MISFIT.search(fault["message"])
+    could_not_run = _MISFIT.search(fault["message"]) or causes.is_from_outside([fault["message"]])
+    return not fault["whole_suite"] and not could_not_run
 
 
 def of(test: str, fault: TestFault, path: str, text: str) -> Example:
