@@ -101,10 +101,10 @@ def test_the_owners_own_command_runs_and_its_task_can_be_retried_and_accepted(wo
     git(repo, "commit", "-qam", "Meanwhile")
 
     assert ending(first) == ending(second) == ("done", "pass")
-    refused = world.script("bifrost", "accept", second.id, "--onto", "main", status=None)
+    refused = world.script("bifrost", "accept", second.id, "--into", "main", status=None)
     assert "test_mul" in refused.stdout + refused.stderr
     git(repo, "reset", "-q", "--hard", "HEAD^")
-    world.script("bifrost", "accept", second.id, "--onto", "main")
+    world.script("bifrost", "accept", second.id, "--into", "main")
 
 
 @slow
