@@ -48,7 +48,7 @@ def _facts(case: Case, tests_not_run: list[str]) -> Facts:
     now = _tests_in(case.task.load_if_sound(stored.TEST_OUTCOMES))
     original, triage = verify.get("original_tests"), verify.get("triage")
     return Facts(
-        repo=case.spoken_of.folder,
+        repo=case.spoken_of.seen_folder,
         changed=case.paths,
         deleted=case.paths - case.names_after,
         changed_outside_patch=tuple(c["path"] for c in changed["changes_not_in_patch"]),

@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bifrost.base.config import Config
+from bifrost.base.errors import BifrostError
 from bifrost.base.text import listed
 from bifrost.process import sandbox as backend
 from bifrost.process.command import Command
 from bifrost.setup.doctor import trials
 from bifrost.setup.doctor.check import Check, fail, ok, warn
 from bifrost.work.agents import reach
+from bifrost.work.sandbox import home
 from bifrost.work.sandbox.site import is_sandboxed
 
 _TRY = """
@@ -41,6 +43,8 @@ def sandbox(config: Config) -> Iterator[Check]:
     elif obstacle:
         fix = f'{obstacle} Or set "sandbox": "off" in {name}, to give tasks all your rights.'
         yield fail("sandbox", "The sandbox does not work here, so no task runs.", fix)
+    elif refusal := _too_wide(config):
+        yield fail("sandbox", refusal.message, refusal.remedy or "")
     else:
         yield _escapes(config)
         with tempfile.TemporaryDirectory(dir=_nearest_folder(config.spool_dir)) as scratch:
@@ -55,6 +59,17 @@ def sandbox(config: Config) -> Iterator[Check]:
                 )
 
 
+def _too_wide(config: Config) -> BifrostError | None:
+    try:
+        for repo in (config.any_repo, *config.repos.values()):
+            for name in map(os.path.expanduser, (*repo.sandbox_read, *repo.sandbox_write)):
+                if os.path.isabs(name):
+                    home.refuse_whole(Path(name).resolve(), "A path in sandboxAllow")
+    except BifrostError as refusal:
+        return refusal
+    return None
+
+
 def _nearest_folder(path: Path) -> Path:
     return next(filter(Path.is_dir, (path, *path.parents)))
 
@@ -64,7 +79,7 @@ def _escapes(config: Config) -> Check:
     with (
         tempfile.TemporaryDirectory(prefix=".bifrost-doctor-", dir=place) as folder,
         socket.create_server(("127.0.0.1", 0)) as listener,
-        trials.site(config, None) as site,
+        trials.site(config) as site,
     ):
         (planted := Path(folder, "planted")).write_text("private")
         argv = [sys.executable, "-I", "-c", _TRY, str(planted), str(listener.getsockname()[1])]
@@ -95,7 +110,7 @@ def providers(config: Config) -> Iterator[Check]:
     named = [str(each) for repo in repos for each in (*repo.sandbox_hosts, *repo.sandbox_ports)]
     for agent in agents if is_sandboxed(config) else ():
         name = f"provider of {agent.name}"
-        with trials.site(config, None) as site:
+        with trials.site(config) as site:
             hosts = reach.of(config, agent, site.environment(agent)).hosts
         if hosts:
             yield ok(name, f"allowed: {', '.join(hosts)}")
