@@ -56,7 +56,7 @@ def queued_task(config: Config, task_id: str) -> QueuedTask:
             (*request.depends_on,),
             repo=request.repo,
             is_job=request.is_job,
-            skips_trial=request.is_job or request.skip_trial,
+            skips_trial=request.is_job or request.skip_trial or bool(request.judges),
         )
 
     try:

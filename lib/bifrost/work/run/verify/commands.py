@@ -124,6 +124,7 @@ def as_unbuilt(build: CommandRun, command: str) -> CommandRun:
     cause = f"The build `{build.command}` failed.\n"
     record = build.record.copy()
     record.pop("tests", None)
+    record["failed_build"] = build.command
     record["command"], record["stderr_tail"] = command, record["stderr_tail"] + cause
     record["status"] = "failed" if record["status"] == "passed" else record["status"]
     if build.output:
