@@ -153,7 +153,7 @@ def test_a_failure_that_only_the_copy_causes_is_not_blamed_on_the_agent(world):
     world.repo(files=PROJECT)
     write(world.workspace, {"beside.txt": ""})
 
-    task = world.run(f"{FIX}; {NEW_TEST}", verify=["test -e ../beside.txt"])
+    task = world.run(f"{FIX}; {NEW_TEST}", verify=["true", "test -e ../beside.txt"])
 
     assert task.load("verify")["original_tests"]["status"] == "inconclusive"
     assert task.troubles == {"original_tests": "warn"}
@@ -204,7 +204,7 @@ def test_a_run_with_no_tests_in_it_is_no_pass(world):
 
     task = world.run("echo 'X = 1' > calc.py", verify=["sh -c 'python -B -m pytest -q; true'"])
 
-    assert task.troubles == {"tests_ran": "warn"}
+    assert task.troubles == {"tests_ran": "warn", "changes_read": "warn"}
 
 
 @pytest.mark.slow

@@ -42,7 +42,8 @@ def from_the_original(run: Run) -> EarlierAttempt:
 
 def take_over_reports(run: Run) -> None:
     """For a retry with no agent: what its original's agent and checker said, at no cost."""
-    task, original = run.task, run.task.spool.get(run.request.retry_of or "")
+    task, request = run.task, run.request
+    original = task.spool.find(request.judges or "") or task.spool.get(request.retry_of or "")
     if said := original.load_if_sound(stored.AGENT):
         said["input_tokens"] = said["output_tokens"] = said["cost_usd"] = 0
         task.save(stored.AGENT, said)

@@ -23,7 +23,6 @@ def claim(task):
     [
         ("no-such-runner", "The program no-such-runner is not installed"),
         ("python -c 'import absent'", "The dependency absent is missing"),
-        ("echo 'The service db did not start.' >&2; exit 127", "The service db did not start."),
     ],
 )
 def test_the_cause_comes_first_and_the_agent_is_not_contradicted(world, script, cause):
@@ -38,12 +37,26 @@ def test_the_cause_comes_first_and_the_agent_is_not_contradicted(world, script, 
 
 
 @pytest.mark.slow
+def test_a_service_that_did_not_start_is_named_first(world):
+    require("bwrap")
+    world.repo()
+    service = {"command": ["sh", "-c", "test ! -e new && exec python -m http.server 5432"]}
+    recipe = {"services": {"db": service | {"port": 5432}}, "verify": ["true"]}
+    world.configure(sandbox="required", repos={"app": recipe})
+
+    task = world.run(f"touch new; {BOAST}", skip_trial=True)
+
+    assert task.result["summary"].startswith(f"{LEAD}The service db ")
+    assert claim(task) == "unverifiable"
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("base", "verdict"), [("false", "unverifiable"), ("true", "contradicted")])
 def test_a_build_is_at_fault_only_if_it_fails_on_the_base_too(world, base, verdict):
     world.repo(files={"build.sh": base})
-    world.configure(repos={"app": {"buildCommands": ["sh build.sh"], "verify": ["sh build.sh"]}})
+    world.configure(repos={"app": {"buildCommands": ["sh build.sh"], "verify": ["true"]}})
 
-    task = world.run(f"echo 'exit 1' > build.sh; {BOAST}")
+    task = world.run(f"echo 'exit 1' > build.sh; {BOAST}", skip_trial=True)
 
     assert claim(task) == verdict
     assert task.result["summary"].startswith(f"{LEAD}The build") == (base == "false")

@@ -78,6 +78,17 @@ def test_a_c_file_that_nothing_compiled_warns(world, sandbox):
     assert "No build or test read fast.c," in task.load("audit")["summary"]
 
 
+@slow
+def test_a_file_that_the_build_compiled_counts_as_read(world):
+    require("cc")
+    world.repo(files=C)
+    world.configure(repos={"app": {"buildCommands": ["make main"], "verify": ["./main"]}})
+
+    task = world.run("sed -i s/1/0/ main.c; make main", isolation="worktree")
+
+    assert (*ending(task), said(task, "changes_read")) == ("done", "pass", {})
+
+
 def test_source_that_only_a_linter_read_warns_and_keeps_its_time(world):
     repo = world.repo(files={"a.py": "", "lint": "cat a.py"})
 

@@ -108,7 +108,7 @@ def run(
 def _cause(site: Site, every: list[_Runs], failures: list[Failure]) -> tuple[str | None, bool]:
     """What in the environment may be at fault, and whether it explains each failure that counts."""
     refused = [host for each in every if each.has_failed for host in each.first.refused]
-    held_up = {e.first.command: why for e in every if (why := _held_up_by(site, e))}
+    held_up = {e.first.command: why for e in every if (why := _held_up_by(e))}
     sentences = [*dict.fromkeys(held_up.values()), causes.likely(site, failures, refused)]
     graver = [failure for failure in failures if failure["kind"] not in BLAMELESS] or failures
     explained = (f["command"] in held_up or causes.explains(site, f, refused) for f in graver)
@@ -116,22 +116,17 @@ def _cause(site: Site, every: list[_Runs], failures: list[Failure]) -> tuple[str
     return cause or None, bool(cause and graver) and all(explained)
 
 
-def _held_up_by(site: Site, runs: _Runs) -> str | None:
+def _held_up_by(runs: _Runs) -> str | None:
     """What kept a command from getting as far as its tests, on any tree."""
     first, base = runs.first, runs.base
     if first.record["exit_code"] == 127 and first.output:
         said = read_small(first.output[1], 1000).decode(errors="replace").partition("\n")[0]
         if said.startswith("The service "):
             return said
-    build = _failed_build(site, first)
-    if build and base and build == _failed_build(site, base):
+    build = first.record.get("failed_build")
+    if build and base and build == base.record.get("failed_build"):
         return f"The build `{build}` fails on the base too."
     return None
-
-
-def _failed_build(site: Site, run: CommandRun) -> str | None:
-    is_a_build = run.command in site.settings.build_commands and not run.passed
-    return run.command if is_a_build else run.record.get("failed_build")
 
 
 def _run_again(case: Case, every: list[_Runs]) -> None:
