@@ -35,7 +35,7 @@ def test_after_verify_is_mended_the_same_patch_is_judged_with_no_agent_and_lands
     world, repo, isolation, sandbox
 ):
     world.configure(sandbox=sandbox)
-    verifies_with(world, "no-such-runner")
+    verifies_with(world, "false")
     first = world.run(world.agent(f"{FIX}; {BOAST}", "paid"), isolation=isolation)
     verifies_with(world, UNITTEST)
     world.agent("touch ran-again", "paid")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support.deciding import IDENTITY
 from support.programs import require
 from support.world import contents, git, until, write
 
@@ -226,6 +227,7 @@ def test_every_view_of_an_unconfined_task_says_so(world, client):
             "Sandbox: none" in task.text("result.md"),
         ]
 
+    write(world.home, {".gitconfig": IDENTITY})
     for name, mode in (("a", "auto"), ("b", "off")):
         world.configure(sandbox=mode)
         task = world.run(f"touch {name}", verify=["true"], isolation="worktree")
