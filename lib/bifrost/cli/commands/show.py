@@ -149,6 +149,8 @@ def _failures(screen: Screen, console: Console, triage: Triage | None, log: Path
         screen.line((f"  and {len(triage['failures']) - _MOST_ROWS} more", "dim"))
     if triage["likely_cause"]:
         screen.line("  ", ("Likely cause: ", "bold"), triage["likely_cause"])
+    if triage.get("from_the_environment"):
+        screen.line("  Once that is mended, `bifrost retry ID --no-agent` judges this patch again.")
     screen.line((f"  The whole log: {log}", "dim"))
 
 
@@ -203,7 +205,7 @@ def _facts(task: LoadedTask) -> Rows:
     facts = {
         "task": task.id,
         "status": task.status["status"],
-        "agent": task.agent,
+        "agent": task.agent + " (not run again)" * bool(request.judges),
         "repo": task.repo_path + place,
         "retry of": request.retry_of,
         "attempts": bool(attempts) and str(len(attempts) + 1),

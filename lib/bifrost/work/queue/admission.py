@@ -51,12 +51,12 @@ def queued_task(config: Config, task_id: str) -> QueuedTask:
         area = _area(config, task, request)
         return QueuedTask(
             task.id,
-            request.agent,
+            None if request.judges else request.agent,
             area,
             (*request.depends_on,),
             repo=request.repo,
             is_job=request.is_job,
-            skips_trial=request.is_job or request.skip_trial,
+            skips_trial=request.is_job or request.skip_trial or bool(request.judges),
         )
 
     try:

@@ -1,9 +1,10 @@
-"""What the agent of a retry is told, and the conversation that it goes on with."""
+"""What a retry takes from its original: what failed, the conversation, or the agent's words."""
 
 import shutil
 
 from bifrost.base.text import fenced
 from bifrost.evidence import placement
+from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.work.agents import registry
 from bifrost.work.queue import retries
@@ -37,6 +38,20 @@ def from_the_original(run: Run) -> EarlierAttempt:
     resumable = same_agent and not request.fresh and (in_place or _can_move(run))
     session_id = agent_run.session_of(original) if resumable else None
     return EarlierAttempt(prompt.what_failed(original, request.feedback, folder_holds), session_id)
+
+
+def take_over_reports(run: Run) -> None:
+    """For a retry with no agent: what its original's agent and checker said, at no cost."""
+    task, request = run.task, run.request
+    original = task.spool.find(request.judges or "") or task.spool.get(request.retry_of or "")
+    if said := original.load_if_sound(stored.AGENT):
+        said["input_tokens"] = said["output_tokens"] = said["cost_usd"] = 0
+        task.save(stored.AGENT, said)
+    if checked := original.load_if_sound(stored.CHECKER):
+        checked["input_tokens"] = checked["output_tokens"] = checked["cost_usd"] = 0
+        task.save(stored.CHECKER, checked)
+    if original.has("prompt.md"):  # The audit tells the agent's words from those that it echoed.
+        shutil.copyfile(original.path / "prompt.md", task.path / "prompt.md")
 
 
 def _can_move(run: Run) -> bool:
