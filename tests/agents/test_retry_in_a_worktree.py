@@ -24,4 +24,4 @@ def test_it_goes_on_in_the_new_worktree(name, confinement, cli, model, world, cl
     assert not list(world.spool.glob(f"worktrees/{first.id}/app/copy.txt"))
     assert "Look at the teens." in model.heard
     same = second.load("agent")["session_id"] == first.load("agent")["session_id"]
-    assert same == (FIRST in model.heard) == (name in ("claude", "codex"))
+    assert same == (FIRST in model.heard) == (confinement != "none" or name in ("claude", "codex"))

@@ -2,12 +2,13 @@
 
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import remove_tree
-from bifrost.base.system.files import link, lstat
+from bifrost.base.system.files import is_link, link, lstat
 from bifrost.evidence.store import EXECUTABLE, FILE, SYMLINK, Blob, Store
 from bifrost.evidence.walk import parents_of
 
@@ -61,3 +62,11 @@ def obstacle_above(folder: Path, path: str) -> str | None:
         except OSError:
             break
     return None
+
+
+def make_newest(folder: Path, paths: Iterable[str]) -> None:
+    """make goes by file times, which the agent can set back."""
+    for path in paths:
+        if not obstacle_above(folder, path) and not is_link(folder / path):
+            with suppress(FileNotFoundError):
+                os.utime(folder / path)

@@ -4,9 +4,10 @@ import json
 import re
 import secrets
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from bifrost.base import documents
 from bifrost.base.config import Agent, Config, interpret
@@ -25,6 +26,7 @@ from bifrost.work.run.origin import Origin
 from bifrost.work.run.registries import Trust
 from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.sandbox import recipe
+from bifrost.work.sandbox.recipe import Recipe
 from bifrost.work.sandbox.site import Site, is_sandboxed
 from bifrost.work.sandbox.worktree import creation
 
@@ -58,10 +60,10 @@ What its trial found: {finding}
 """
 
 
-def entry_of(config: Config, repo: Path) -> Json:
+def entry_of(config: Config, repo: Path) -> Recipe:
     """The recipe in the config."""
     entry = config.settings.get("repos", {}).get(_name(config, repo), {})
-    return {key: entry[key] for key in recipe.KEYS if key in entry}
+    return cast(Recipe, {key: entry[key] for key in recipe.KEYS if key in entry})
 
 
 def _name(config: Config, repo: Path) -> str:
@@ -73,11 +75,11 @@ def _name(config: Config, repo: Path) -> str:
     return next(names, repo.relative_to(config.workspace).as_posix())
 
 
-def _with(settings: Json, name: str, proposed: Json) -> Json:
+def _with(settings: Json, name: str, proposed: Mapping[str, object]) -> Json:
     """What the owner allowed the repo stays."""
     repos = settings.get("repos", {})
     others = {key: value for key, value in repos.get(name, {}).items() if key not in recipe.KEYS}
-    return settings | {"repos": repos | {name: proposed | others}}
+    return settings | {"repos": repos | {name: {**proposed, **others}}}
 
 
 def proposing(config: Config, repo: Path, proposed: object) -> Config:
@@ -86,12 +88,12 @@ def proposing(config: Config, repo: Path, proposed: object) -> Config:
         raise BifrostError("The recipe must be one JSON object.")
     settings = _with(config.settings, _name(config, repo), proposed)
     documents.check(settings, "config", Path(_ANSWER))
-    if objections := [*recipe.objections(proposed)]:
+    if objections := [*recipe.objections(cast(Recipe, proposed))]:
         raise BifrostError(" ".join(objections))
     return interpret(settings, config.path)
 
 
-def save(config: Config, repo: Path, proposed: Json) -> None:
+def save(config: Config, repo: Path, proposed: Mapping[str, object]) -> None:
     path = config.path.resolve()
     # Read again, since a trial takes minutes.
     settings = _with(documents.parse(path), _name(config, repo), proposed)

@@ -260,7 +260,8 @@ def test_only_the_set_up_of_the_users_own_commit_reaches_any_host_and_teaches_it
         world.script("bifrost", "check", span, "--verify", look, cwd=repo, status=None)
 
     assert "[bifrost: it reached cdn.test]" in first.text("setup.log")
-    assert "hello.txt" not in first.text("setup.log")
+    assert "hello.txt" not in first.text("setup.log").partition("[bifrost")[0]
+    assert first.result["network"]["refused"] == ["evil.test"]
     assert first.text("stdout.log") == stacked.text("test.stdout.log") == "cdn.test\n403\n"
     checks = [task for task in world.tasks() if "_check_" in task.id]
     assert [task.text("test.stdout.log") for task in checks] == ["cdn.test\n403\n"] * 2

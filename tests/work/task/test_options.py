@@ -28,6 +28,7 @@ def samples(world, start):
         "checker": world.agent("true"),
         "timeout_seconds": 77,
         "baseline": True,
+        "skip_trial": True,
         "isolation": "worktree",
         "base": "main" if start == "base" else None,
         "from_task": earlier if start == "from_task" else None,

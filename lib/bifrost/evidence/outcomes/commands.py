@@ -20,6 +20,10 @@ _SUBCOMMAND_WRAPPERS = {
 # A launcher's options that name the folder to run in, and all of them that take a value.
 _FOLDER_OPTIONS = ("--directory", "--dir", "-C")
 _VALUED = {*_FOLDER_OPTIONS, "--project", "--package", "--group", "--extra", "--with", "--python"}
+_LINTER = re.compile(
+    r"\b(ruff|flake8|black|isort|mypy|pyright|prettier|biome|rubocop|shellcheck|pre-commit"
+    r"|\w*lint|\w*fmt|format|clippy|vet|type-?check|types|noEmit)\b"
+)
 # With one of these a runner is not meant to run tests, so silence proves nothing.
 _NO_RUN = {"--help", "-h", "--version", "--no-run", "--list", "-list", "--listTests"}
 
@@ -65,6 +69,11 @@ def unwrapped(words: Sequence[str]) -> list[str]:
         else:
             return list(words[at:])
     return []
+
+
+def is_a_linter(command: str) -> bool:
+    """One reads every file, and builds or runs none."""
+    return bool(_LINTER.search(command))
 
 
 def working_folder(command: str) -> str:

@@ -6,15 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 from bifrost.base.commands import joined, split_command
-from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.system import programs
 from bifrost.setup.recipes import choice, python, services, workflows
 from bifrost.setup.recipes.choice import Part
 from bifrost.setup.recipes.shell import Step
-from bifrost.work.sandbox.recipe import may_set
+from bifrost.work.sandbox.recipe import Recipe, may_set
 from bifrost.work.sandbox.toolchains import usual
 
 # They suit only CI's machine or its log.
@@ -24,13 +24,13 @@ _MOST_JOBS, _MOST_COMMANDS = 200, 20
 
 @dataclass(frozen=True)
 class Draft:
-    recipe: Json
+    recipe: Recipe
     sources: list[str]
     # What CI has and the recipe lacks.
     notes: list[str]
 
 
-def draft(repo: Path) -> Json:
+def draft(repo: Path) -> Recipe:
     """An entry for `repos`. It is empty if nothing was found to verify the repo with."""
     return found.recipe if (found := explained(repo)) else {}
 
@@ -51,7 +51,7 @@ def explained(repo: Path) -> Draft | None:
         chosen = (step for role in roles for step in steps if step.role == role)
         return [*dict.fromkeys(filter(None, (_command(step, env, servers) for step in chosen)))]
 
-    recipe: Json = {
+    recipe: Recipe = {
         "setupCommands": [] if _is_done_anyway(repo, steps) else commands("setup"),
         "buildCommands": commands("build"),
         "services": {name: server for name, server in servers.items() if server},
@@ -63,7 +63,9 @@ def explained(repo: Path) -> Draft | None:
     sources = [*dict.fromkeys(job.source for part in parts for job in part.jobs)]
     notes = [f"the service {name}" for name, server in servers.items() if not server]
     notes += dict.fromkeys(_left_out(testing, jobs, steps))
-    return Draft({key: value for key, value in recipe.items() if value}, sources, notes)
+    return Draft(
+        cast(Recipe, {key: value for key, value in recipe.items() if value}), sources, notes
+    )
 
 
 def _containers(repo: Path, job: workflows.Job) -> Mapping[str, object]:
@@ -85,7 +87,7 @@ def _completed(repo: Path, part: Part) -> list[Step]:
 
 
 def _is_done_anyway(repo: Path, steps: list[Step]) -> bool:
-    """With no set-up, Bifrost makes the plain install itself, and only if the user's is stale."""
+    """With no set-up, Bifrost makes the plain install itself, starting from the user's."""
     tool = "" if (repo / "bun.lockb").exists() else usual.manager(repo)
     plain = rf"(uv sync|{tool}( install| ci| i)?)( --(frozen\S*|locked|immutable|inexact))*"
     return all(s.folder == "." and re.fullmatch(plain, s.line) for s in steps if s.role == "setup")

@@ -123,6 +123,16 @@ def retry_task(
         return enqueue(writer, request, plan)
 
 
+def with_todays_commands(config: Config, task: Task, request: Request) -> Request:
+    """For a pending task, under its lock. Its repo's recipe may have been mended as it waited."""
+    if request.takes_repo_commands:
+        today = checked_commands(config, replace(request, verify_commands=[]))
+        if today and today != request.verify_commands:
+            request = replace(request, verify_commands=today)
+            task.save(stored.REQUEST, request.as_json())
+    return request
+
+
 def checked(config: Config, arguments: Json, plan: Plan) -> Request:
     """The request that these arguments make, still without an id, if the config allows it."""
     persons = unseen.from_a_person(arguments) | {"owner_commands": from_the_owner(arguments)}

@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from bifrost.base.files import remove_tree
-from bifrost.base.system.files import is_link, rename
+from bifrost.base.system.files import rename
 from bifrost.base.text import listed
 from bifrost.evidence.generated import Generated
-from bifrost.evidence.laying import obstacle_above
+from bifrost.evidence.laying import make_newest, obstacle_above
 from bifrost.evidence.recorder import Recorder
 from bifrost.spool.records.changes import Changes
 from bifrost.work.run import dependencies
@@ -48,7 +47,7 @@ def for_the_tests(run: Run, recorder: Recorder, changes: Changes) -> tuple[Outco
         return dependencies.ready(site, run.supervisor) if site.sandboxed else None, ""
     added, ignored = dependencies.additions(site), recorder.give_up_ignored_files()
     ignored = _set_aside(site, ignored)
-    _make_newest(site.folder, [file["path"] for file in changes["changed_files"]])
+    make_newest(site.folder, [file["path"] for file in changes["changed_files"]])
     failure = dependencies.ready(site, run.supervisor)
     if failure and failure.reason == "setup_failed":
         error = f"The dependencies that the change declares were not installed. {failure.error}"
@@ -75,14 +74,6 @@ def _set_aside(site: Site, paths: Sequence[str]) -> list[str]:
         rename(site.folder / path, aside / path)
         kept.append(path)
     return kept
-
-
-def _make_newest(folder: Path, paths: Sequence[str]) -> None:
-    """make goes by file times, which the agent can set back."""
-    for path in paths:
-        if not obstacle_above(folder, path) and not is_link(folder / path):
-            with suppress(FileNotFoundError):
-                os.utime(folder / path)
 
 
 def _lacking(site: Site, added: set[Path], ignored: Sequence[str]) -> str:

@@ -11,6 +11,7 @@ from bifrost.base.files import read_small
 from bifrost.base.text import clip, counted, listed
 from bifrost.evidence import git_settings, roles
 from bifrost.evidence.git import Git, GitError
+from bifrost.evidence.outcomes.commands import is_a_linter
 from bifrost.evidence.walk import walk
 from bifrost.guard.sensitive import SensitivePaths
 from bifrost.spool.records.recipe import Finding
@@ -40,8 +41,6 @@ _NOT_THE_PRODUCT = re.compile(
     r"(^|/)(docs?|examples?|samples?|demos?|vendor|third.?party|scripts|tools|bench\w*|fuzz\w*"
     r"|website|dist|\.[^/]*)/|(^|/)setup\.py$|\.(d|config|min)\.\w+$"
 )
-# A linter goes red for broken source, whether or not any test would.
-_LINTER = re.compile(r"lint|fmt|format|ruff|flake8|black|mypy|pyright|tsc|type|prettier|clippy|vet")
 _LEAST_SHARE = 0.15
 # One file alone may be one that no test needs.
 _BROKEN_AT_ONCE = 20
@@ -77,7 +76,8 @@ def _judge(trial: Trial, tell: Callable[[str], None]) -> tuple[Finding, str]:
         # Failing tests are the project's own matter, but not if its packages are missing.
         finding: Finding = "blocked" if dependencies.trouble(site) else "red"
         return finding, f"{dependencies.trouble(site)} {_why(site, failed[0])}".strip()
-    testing = [each for each in runs if each.results or not _LINTER.search(each.command)] or runs
+    # A linter goes red for broken source, whether or not any test would.
+    testing = [each for each in runs if each.results or not is_a_linter(each.command)] or runs
     mended: dict[str, str] = {}
     for language, texts in sources.items():
         files = mended | {path: text + _NONSENSE for path, text in texts.items()}

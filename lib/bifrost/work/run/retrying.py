@@ -28,14 +28,14 @@ def from_the_original(run: Run) -> EarlierAttempt:
         return EarlierAttempt(request.feedback or "", None)
     in_place = request.isolation == "none"
     if request.continues:
-        folder_holds = f"{_GOING_ON} {_MOVED}"
+        folder_holds = _GOING_ON if _is_at_the_same_path(run, original) else f"{_GOING_ON} {_MOVED}"
     else:
         # In place, even a try that left no recorded change may have left something.
         is_untouched = in_place and placement.of(original).state == "as_it_ended"
         goes_on = is_untouched or retries.finds_the_change(request, original)
         folder_holds = _GOING_ON if goes_on else _AGAIN
     same_agent = status.request_or_stand_in(original).agent == request.agent
-    resumable = same_agent and not request.fresh and (in_place or _can_move(run))
+    resumable = same_agent and not request.fresh and (in_place or _can_go_on(run, original))
     session_id = agent_run.session_of(original) if resumable else None
     return EarlierAttempt(prompt.what_failed(original, request.feedback, folder_holds), session_id)
 
@@ -54,9 +54,15 @@ def take_over_reports(run: Run) -> None:
         shutil.copyfile(original.path / "prompt.md", task.path / "prompt.md")
 
 
-def _can_move(run: Run) -> bool:
-    agent = registry.configured(run.site.config, run.request.agent)
-    return bool(run.request.continues) and registry.profile_of(agent).resumes_elsewhere
+def _is_at_the_same_path(run: Run, original: Task) -> bool:
+    runtime = original.load_if_sound(stored.RUNTIME)
+    return bool(runtime and runtime.get("seen_as") == str(run.site.cwd))
+
+
+def _can_go_on(run: Run, original: Task) -> bool:
+    profile = registry.profile_of(registry.configured(run.site.config, run.request.agent))
+    can = profile.resumes_elsewhere or _is_at_the_same_path(run, original)
+    return bool(run.request.continues) and can
 
 
 def _conflict(run: Run, original: Task) -> str:

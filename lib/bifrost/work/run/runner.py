@@ -12,7 +12,7 @@ from bifrost.spool import locks, reserve, signals, stored
 from bifrost.spool.intake import intake
 from bifrost.spool.layout import STATES, Spool, Task
 from bifrost.spool.locks import Lock
-from bifrost.work.queue import admission, bases
+from bifrost.work.queue import admission, bases, submit
 from bifrost.work.run import ending, lifecycle, recovery
 from bifrost.work.run.kind import KindOf
 from bifrost.work.task import outcome
@@ -107,6 +107,7 @@ def _objection(config: Config, task: Task, kind_of: KindOf, from_server: bool) -
     if request.is_job and not from_server:
         return _NO_SERVER
     try:
+        request = submit.with_todays_commands(config, task, request)
         # The config may have changed since, and anyone with the spool can write a task.
         repo = kind_of(request).admit(config, request, plan)
     except BifrostError as refusal:

@@ -3,10 +3,22 @@
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
+from typing import TypedDict
 
 from bifrost.base.documents import Json
 
-KEYS = ("setupCommands", "buildCommands", "services", "env", "verify")
+
+class Recipe(TypedDict, total=False):
+    """As the config has it."""
+
+    setupCommands: list[str]
+    buildCommands: list[str]
+    services: dict[str, Json]
+    env: dict[str, str]
+    verify: list[str]
+
+
+KEYS = tuple(Recipe.__annotations__)
 # They would steer an agent, its way out, or what a program loads.
 _STEERING = re.compile(
     r"""(ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE|GCLOUD|VERTEX|GROK|XAI|OPENCODE|OPENROUTER|OLLAMA
@@ -24,7 +36,7 @@ def may_set(variable: str) -> bool:
     return not _STEERING.fullmatch(variable)
 
 
-def objections(recipe: Json) -> Iterator[str]:
+def objections(recipe: Recipe) -> Iterator[str]:
     """For one that fits the config's schema."""
     yield from (f"It may not set {key}." for key in recipe if key not in KEYS)
     variables = recipe.get("env", {})

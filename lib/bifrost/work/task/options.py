@@ -59,7 +59,7 @@ class TaskOptions:
     test_files: list[str] = _option(
         [],
         {"type": "array", "items": _TEXT, "maxItems": 50},
-        "Run only these tests, if list_agents allows it.",
+        "Only these tests, if list_agents allows.",
         "--test-file",
         "run only this test file",
         "PATH",
@@ -68,7 +68,7 @@ class TaskOptions:
     test_names: list[str] = _option(
         [],
         {"type": "array", "items": _TEXT, "maxItems": 50},
-        "Likewise, only the tests with these names.",
+        "Likewise, by name.",
         "--test-name",
         "run only the tests with this name",
         "NAME",
@@ -111,7 +111,7 @@ class TaskOptions:
     skip_trial: bool = _option(
         False,
         {"type": "boolean"},
-        "For a task that mends a broken build.",
+        "To mend a broken build.",
         "--skip-trial",
         "run though the repo's set-up or build fails, to mend it",
     )
@@ -125,7 +125,7 @@ class TaskOptions:
     base: str | None = _option(
         None,
         _TEXT,
-        "Start from this commit, without uncommitted work.",
+        "A commit to start from.",
         "--base",
         "start from this commit, without your uncommitted work",
         "REF",
@@ -134,7 +134,7 @@ class TaskOptions:
     from_task: str | None = _option(
         None,
         _TEXT,
-        "Wait for this task, and start from its result.",
+        "A task whose result to start from.",
         "--from",
         "wait for that task, and start from its result",
         "ID",

@@ -3,7 +3,7 @@
 A worktree loses the agent's builds before any test runs. The user's own folder cannot.
 """
 
-from bifrost.evidence import roles
+from bifrost.evidence import laying, roles
 from bifrost.spool.records.verification import Verification, unread_in
 from bifrost.work.run.checkout import NotTried
 from bifrost.work.run.verify import reads
@@ -21,7 +21,7 @@ def run(sides: Sides, case: Case, _: Verification) -> None:
     again = reads.Watch(unread)
     try:
         with case.trial(case.change, "control", "none") as trial:
-            reads.touch(trial.site.files, unread)
+            laying.make_newest(trial.site.files, unread)
             runs = [again.run(trial, command, "control") for command in case.commands]
     except NotTried:
         found["watched"] = [path for path in found["watched"] if path not in unread]
