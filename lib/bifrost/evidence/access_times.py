@@ -1,4 +1,4 @@
-"""Which files a program read, by their access times. It needs no knowledge of the program."""
+"""Which files a program read and which folders it listed, by their access times."""
 
 import os
 import stat
@@ -14,16 +14,15 @@ _LONG_AGO_NS = 1_000_000_000
 def reset(folder: Path, names: Iterable[str]) -> list[str]:
     """Returns the files among them that can now tell. On a disk with `noatime`, that is none."""
     done = [name for name in names if _reset(folder / name)]
-    sample = next((name for name in done if (folder / name).stat().st_size), None)
+    sample = next((name for name in done if read_small(folder / name, 1)), None)
     if sample is None:
         return done
-    read_small(folder / sample, 1)
     return done if were_read(folder, [sample]) and _reset(folder / sample) else []
 
 
 def _reset(path: Path) -> bool:
     with suppress(OSError):
-        if stat.S_ISREG((status := path.lstat()).st_mode):
+        if stat.S_IFMT((status := path.lstat()).st_mode) in (stat.S_IFREG, stat.S_IFDIR):
             os.utime(path, ns=(_LONG_AGO_NS, status.st_mtime_ns))
             return True
     return False

@@ -20,7 +20,7 @@ from bifrost.spool import locks
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.common import Confinement
 from bifrost.spool.records.recipe import Finding
-from bifrost.work.run import agent_run, checkout, recipe_trial
+from bifrost.work.run import agent_run, recipe_trial
 from bifrost.work.run.checkout import FromOrigin, NotTried
 from bifrost.work.run.origin import Origin
 from bifrost.work.run.registries import Trust
@@ -112,7 +112,6 @@ class Bench:
 
     def _tree(self, config: Config, *, is_the_owners: bool) -> FromOrigin:
         name, repo = f"try-{name_for(self.repo)}", self.repo
-        checkout.remove_leftovers(Spool(config.spool_dir).prepare(), name)
         confinement: Confinement = sandbox.NAME if is_sandboxed(config) else "none"
         site = Site(
             config, name, repo, repo, repo, confinement, secrets.token_hex(16), config.max_timeout

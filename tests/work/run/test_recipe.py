@@ -184,6 +184,67 @@ def test_the_first_tasks_trial_serves_as_the_base_and_is_not_made_again(world):
     assert (log / "count").read_text() == "\n" * 4
 
 
+@pytest.mark.parametrize(
+    ("entry", "finding"),
+    [
+        ({"buildCommands": [BUILD], "verify": ["echo No tests were found!!!"]}, "finds no test"),
+        ({"buildCommands": ["mkdir price"], "verify": ["echo passed"]}, "must bear a second run"),
+    ],
+    ids=["no tests", "only once"],
+)
+def test_a_build_that_goes_red_does_not_make_an_idle_recipe_sound(world, entry, finding):
+    require("cc")
+    world.repo(files=C)
+    recipe(world, **entry)
+
+    assert finding in tried(world, status=1)
+
+
+def test_a_set_up_may_be_what_compiles(world):
+    require("cc")
+    world.repo(files=C)
+    recipe(world, setupCommands=[BUILD])
+
+    assert "Sound" in tried(world, status=0)
+    assert ending(world.run("echo '/* A note. */' >> price.c")) == PASSED
+    assert world.run("sed -i s/1/2/ price.c").result["verdict"] == "fail"
+
+
+def test_a_linter_does_not_count_as_running_a_change_because_a_build_came_before_it(world):
+    world.repo(files=SHOP | {"unused.py": "", "lint": "cat *.py"})
+    recipe(world, buildCommands=["mkdir -p out"], verify=["sh lint", UNITTEST])
+
+    assert world.run("echo 1/0 > unused.py").result["verdict"] == "warn"
+
+
+def test_in_place_a_source_that_looks_older_than_its_binary_is_built_all_the_same(world):
+    require("cc")
+    world.repo(files=C | {"Makefile": "price: price.c\n"})
+    recipe(world, buildCommands=["make"])
+
+    task = world.run(
+        "make; echo '#error no' >> price.c; touch -t 200001010000 price.c", isolation="none"
+    )
+
+    assert task.status == "failed_verification"
+
+
+def test_a_hold_for_uncommitted_work_spares_other_bases_and_ends_with_that_work(world):
+    repo = world.repo(files=SHOP | {"build.sh": "true"})
+    recipe(world, buildCommands=["sh build.sh"])
+    write(repo, {"build.sh": "false"})
+    agent = world.agent("echo '# A note.' >> shop.py")
+    world.run(agent)
+    (held,) = world.tasks("pending")
+
+    assert ending(world.run(agent, base="main")) == PASSED
+    git(repo, "checkout", "build.sh")
+    world.drain()
+
+    assert ending(held) == PASSED
+    assert "earlier attempt" not in held.text("prompt.md")
+
+
 def proposing(world, *recipes):
     """A stand-in agent that gives its next recipe once it is told that the last one failed."""
     script = f"echo '{json.dumps(recipes[0])}' > bifrost-recipe.json"
@@ -202,7 +263,7 @@ def test_an_agent_works_a_recipe_out_and_only_a_sound_one_is_saved_if_the_person
     agent = proposing(world, {"env": {"LD_PRELOAD": "a"}}, {"verify": ["true"]}, sound)
     before = world.config.read_text()
 
-    declined = tried(world, "--agent", agent, status=1, input="n\n")
+    declined = tried(world, "--agent", agent, status=0, input="n\n")
     assert world.config.read_text() == before
     tried(world, "--agent", agent, status=0, input="y\n")
 
@@ -273,3 +334,32 @@ class TestEnvironments:
             assert self.seen(world.run(f"echo '# {note}' >> shop.py"))[:3] == "{}3"
 
         assert count() == 2
+
+
+class TestMigrations:
+    """The set-up applies each one once, as such tools do."""
+
+    @pytest.fixture(autouse=True, params=["auto", "off"])
+    def _project(self, world, request, _as_init_writes):
+        apply = """mkdir -p db empty; for f in steps/*/*.sh; do
+            test -e db/$(basename $f) || { sh $f && cp $f db/; } || exit; done"""
+        files = {"setup.sh": apply, "steps/a/1.sh": "true", ".gitignore": "*.pyc\ndb\n"}
+        world.repo(files=SHOP | files)
+        world.configure(sandbox=request.param)
+        recipe(world, setupCommands=["sh setup.sh"], verify=["ls -d empty db/1.sh", UNITTEST])
+        assert "Sound" in tried(world, status=0)
+
+    @pytest.mark.parametrize(
+        "script",
+        [
+            "mkdir steps/b; echo false > steps/b/2.sh",
+            "echo false > steps/a/1.sh",
+            "mv steps/a/1.sh steps/a/3.sh",
+        ],
+        ids=["added", "edited", "renamed"],
+    )
+    def test_a_wrong_one_fails_the_task(self, world, script):
+        assert world.run(f"{script}; echo '# a' >> shop.py").result["verdict"] == "fail"
+
+    def test_a_kept_environment_has_its_empty_folders(self, world):
+        assert ending(world.run("echo '# a' >> shop.py")) == PASSED

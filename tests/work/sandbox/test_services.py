@@ -79,11 +79,12 @@ def test_redis_works_from_one_line_and_the_tests_find_nothing_of_the_agents(worl
     require("redis-server")
     world.repo()
     entry = {"services": {"redis": {"port": 6379}}, "verify": ["redis-cli incr n"]}
+    entry["buildCommands"] = ["redis-cli incrby n 10"]
     world.configure(sandbox="auto", repos={"app": entry})
 
     task = world.run("redis-cli incr n; redis-cli save >&2; touch notes.md")
 
-    assert task.text("stdout.log") == task.text("test.stdout.log") == "1\n"
+    assert (task.text("stdout.log"), task.text("test.stdout.log")) == ("1\n", "11\n")
 
 
 def test_a_program_that_is_not_installed_is_named_with_the_other_way(world):

@@ -18,6 +18,7 @@ from bifrost.base.errors import BifrostError
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
 from bifrost.setup import recipes, trying
+from bifrost.spool.layout import Spool
 from bifrost.spool.records.recipe import Finding
 from bifrost.work.agents import registry
 from bifrost.work.queue import presence, submit, trials
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
         raise BifrostError("The patch agent has no model.", "Name another with --agent.")
     repos = _repos(config, args.repo)
     sound = [_Session(load_config(args.config), repo, args.agent, args.yes).run() for repo in repos]
-    if config.start_watcher and any(sound):
+    if config.start_watcher and Spool(config.spool_dir).ids("pending"):
         presence.summon(load_config(args.config))  # For the tasks that were held.
     return int(not all(sound))
 
@@ -100,7 +101,7 @@ class _Session:
         if finding != "sound" and not self.agent:
             self.console.line(f"Its recipe is under repos in {self.config.path}.")
             self.console.line(runnable("To have an agent work one out: bifrost try --agent AGENT"))
-        return finding == "sound" and bool(summary)
+        return finding == "sound"
 
     def _trial(self, config: Config, *, is_the_owners: bool) -> tuple[Finding, str]:
         began = time.monotonic()
@@ -126,7 +127,7 @@ class _Session:
             return finding, summary
         if not self._agrees(f"Save it in {self.config.path}?"):
             self.console.line("Nothing was saved.")
-            return finding, ""
+            return finding, summary
         trying.save(self.config, self.repo, recipe)
         trials.record(proposed, self.repo, finding, summary)
         self.console.line("Saved.")

@@ -12,7 +12,8 @@ class RecipeTrial(Stored):
     repo: str
     # A digest of the repo's settings.
     recipe: str
-    commit: str | None
+    # For a blocked one, a digest of the repo's last commit and its uncommitted work.
+    files: str | None
     at: str
     finding: Finding
     summary: str
@@ -30,4 +31,6 @@ class Environment(Stored):
     # The digests of the manifests, and of the other files that the set-up read.
     declared: dict[str, str]
     read: dict[str, str]
+    # What each pattern that it went by matched.
+    listed: dict[str, list[str]]
     layers: list[KeptLayer]

@@ -56,7 +56,7 @@ def queued_task(config: Config, task_id: str) -> QueuedTask:
             (*request.depends_on,),
             repo=request.repo,
             is_job=request.is_job,
-            skips_trial=request.is_job or request.skip_trial or bool(request.judges),
+            skips_trial=not trials.applies_to(request),
         )
 
     try:
@@ -67,7 +67,9 @@ def queued_task(config: Config, task_id: str) -> QueuedTask:
 
 def _area(config: Config, task: Task, request: Request) -> Path | None:
     if request.isolation == "worktree" or request.read_only:
-        return None
+        # Without a network of their own, two tasks' services would want the same port.
+        shares_ports = config.for_repo(request.repo).services and not is_sandboxed(config)
+        return request.repo if shares_ports and not request.read_only else None
     runtime = task.load_if_sound(stored.RUNTIME) if task.state == "running" else None
     confined = runtime["confinement"] != "none" if runtime else is_sandboxed(config)
     # Unconfined, any change in the workspace counts against the task.

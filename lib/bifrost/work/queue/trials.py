@@ -8,18 +8,20 @@ from bifrost.base import clock
 from bifrost.base.config import Config
 from bifrost.base.errors import InvalidFile
 from bifrost.base.files import name_for
-from bifrost.evidence.git import Git
+from bifrost.evidence import git_settings
+from bifrost.evidence.git import GitError
 from bifrost.spool import signals, stored
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.recipe import Finding, RecipeTrial
 from bifrost.work.sandbox import digest
+from bifrost.work.task.request import Request
 
 
 def last(config: Config, repo: Path) -> RecipeTrial | None:
-    """None unless it was of today's recipe. A blocked one lasts until the next commit."""
+    """None unless it was of today's recipe. A blocked one lasts until the repo changes."""
     with suppress(OSError, InvalidFile):
         trial = stored.RECIPE_TRIAL.load(_file(config, repo))
-        is_mended = trial["finding"] == "blocked" and trial["commit"] != _head(repo)
+        is_mended = trial["finding"] == "blocked" and trial["files"] != _files(repo)
         return trial if trial["recipe"] == _recipe(config, repo) and not is_mended else None
     return None
 
@@ -28,7 +30,7 @@ def record(config: Config, repo: Path, finding: Finding, summary: str) -> Recipe
     trial: RecipeTrial = {
         "repo": str(repo),
         "recipe": _recipe(config, repo),
-        "commit": _head(repo),
+        "files": _files(repo) if finding == "blocked" else None,
         "at": clock.now(),
         "finding": finding,
         "summary": summary,
@@ -59,5 +61,16 @@ def _recipe(config: Config, repo: Path) -> str:
     return digest.of(settings, config.sandbox == "off", config.verify_network)
 
 
-def _head(repo: Path) -> str | None:
-    return Git(repo).commit_named("HEAD") if repo.is_dir() else None
+def _files(repo: Path) -> str | None:
+    with suppress(GitError, OSError):
+        git = git_settings.without_filters(repo)
+        edits = git.run("diff", "--no-ext-diff", "--no-textconv", "--ignore-submodules", "HEAD")
+        new = git.run("ls-files", "--others", "--exclude-standard")
+        return digest.of(git.commit_named("HEAD"), edits, new)
+    return None
+
+
+def applies_to(request: Request) -> bool:
+    """A trial speaks for the user's folder, and so for no task that starts from anything else."""
+    starts_elsewhere = request.from_task or request.continues or request.base_commit
+    return not (starts_elsewhere or request.is_job or request.skip_trial or request.judges)

@@ -91,7 +91,7 @@ def start(
     known.is_seeded = all(name in seed.declared for name in found if found[name] in wanted)
     known.set_up_on = digest.of_files(site) if recipe and stage.read is None else ""
     known.save(site.scratch)
-    setting_up.lay(site, stage)
+    setting_up.lay(site, stage, stage.layers)
     return setting_up.run(site, supervisor, setting_up.settling(site, known, found))
 
 
@@ -111,9 +111,9 @@ def _first_set_up(
     known = _ledger(site)
     known.trouble = " ".join(error for _, error in troubles)
     known.save(site.scratch)
-    shelf = shelf if site.is_open and not troubles and watch.written()[1] else None
+    shelf = shelf if watch.end() and site.is_open and not troubles else None
     place = shelf.new_place() if shelf else ledger.store_in(site.scratch) / "stage-0"
-    stage = watch.stage(setting_up.manifests(site, known), seeds, place)
+    stage = watch.stage(seeds, place, setting_up.manifests(site, known))
     if shelf and stage.read is not None:
         shelf.put(stage, place)
     return replace(stage, is_set_up=all(is_an_install for is_an_install, _ in troubles))
@@ -153,26 +153,32 @@ def _set_up_again(
     reads_as_before = first.is_set_up and first.reads_as(site.files)
     recipe = setting_up.of_the_recipe(site) if first.read is None or not reads_as_before else []
     again = [each for name, each in found.items() if not recipe or name in seed.declared]
-    installs = setting_up.installing(site, known, changed or again)
+    installs = setting_up.installing(
+        site, known, [*changed, *again] if recipe else changed or again
+    )
     # An install that only read a changed file may have no need of it, and the network may be down.
-    steps = [
-        *(s if changed and not recipe else replace(s, essential=False) for s in installs),
-        *recipe,
-    ]
-    failure = None
-    # A recipe need not be fit to run on what it has made already.
-    for origin in (first, seed) if recipe else (first,):
-        site.view.lay(origin.layers)
-        watch = Watch(site)
-        if not (failure := setting_up.run(site, supervisor, steps)):
-            store = ledger.store_in(site.scratch) / f"stage-{len(known.stages)}"
-            stage = watch.stage(found, origin.layers, store)
-            names = {*(first.read or ()), *(stage.read or ())}
-            return replace(stage, read={name: sha256_of(site.files / name) or "" for name in names})
-        if failure.reason != "setup_failed":
-            break
-    assert failure
-    return failure
+    is_essential = bool(changed and not recipe)
+    steps = [*(replace(s, essential=s.essential and is_essential) for s in installs), *recipe]
+    layers = first.layers
+    if recipe:
+        # It starts anew, since it may take what it made before for done. The caches stay warm.
+        caches = {os.path.realpath(each) for each in known.caches}
+        layers = [a if a.place in caches else b for a, b in zip(layers, seed.layers, strict=True)]
+        for stage in known.stages:
+            setting_up.take_out(site, stage)
+    site.view.lay(layers)
+    watch = Watch(site)
+    if failure := setting_up.run(site, supervisor, steps):
+        return failure
+    watch.end()
+    stage = watch.stage(layers, ledger.store_in(site.scratch) / f"stage-{len(known.stages)}", found)
+    names = {*(first.read or ()), *(stage.read or ())}
+    return replace(stage, read={name: sha256_of(site.files / name) or "" for name in names})
+
+
+def read_by_the_set_up(site: Site) -> Collection[str]:
+    known = ledger.load(site.scratch)
+    return (known and known.stages[known.laid].read) or ()
 
 
 def _copied_if_it_holds(layer: Layer, folder: Path, files: Collection[str]) -> Layer:

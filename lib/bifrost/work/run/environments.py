@@ -42,7 +42,9 @@ class Shelf:
         cls, site: Site, supervisor: Supervisor, seeds: Sequence[Layer], steps: Sequence[Step]
     ) -> Iterator["Shelf | None"]:
         """One task at a time, so that a night's first tasks share one set-up."""
-        if site.seen_top != site.users_top:
+        # What a recipe reads above the task's folder is not seen.
+        is_seen = site.folder == site.top or not site.settings.setup_commands
+        if site.seen_top != site.users_top or not is_seen:
             yield None
             return
         with supervisor.not_counting():
@@ -65,9 +67,8 @@ class Shelf:
                     continue
                 pairs = zip(self.seeds, saved["layers"], strict=True)
                 layers = [replace(seed, **kept) for seed, kept in pairs]
-                stage = Stage(
-                    saved["declared"], layers, saved["read"], str(path.with_name("ignored"))
-                )
+                made = str(path.with_name("ignored"))
+                stage = Stage(saved["declared"], layers, saved["read"], made, saved["listed"])
                 is_whole = all(os.path.isdir(each) for layer in layers for each in layer.sources)
                 if is_whole and stage.reads_as(self.site.files):
                     os.utime(path.parent)
@@ -88,6 +89,7 @@ class Shelf:
                 "made_at": clock.now(),
                 "declared": stage.declared,
                 "read": stage.read or {},
+                "listed": stage.listed,
                 "layers": [
                     {"sources": [*each.sources], "shared": each.shared, "origin": [*each.origin]}
                     for each in stage.layers

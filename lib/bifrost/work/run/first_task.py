@@ -11,12 +11,11 @@ from bifrost.work.run.checkout import FromSnapshot
 from bifrost.work.run.kind import Run
 from bifrost.work.task.outcome import Outcome
 
+_NOT_SET_UP = " Bifrost runs no setupCommands in your own folder: run them, or use a worktree."
+
 
 def _speaks_for_the_repo(run: Run) -> bool:
-    """Not if it starts from anything but the user's folder."""
-    request = run.request
-    is_plain = not (request.from_task or request.continues or request.base_commit)
-    return is_plain and request.repo in run.config.repos and not request.skip_trial
+    return trials.applies_to(run.request) and run.request.repo in run.config.repos
 
 
 def after_the_set_up(run: Run, failure: Outcome) -> Outcome:
@@ -44,9 +43,12 @@ def before_the_agent(run: Run, recorder: Recorder) -> Outcome | None:
                 )
             if supervisor.reason_to_stop():
                 return None
-            trial = trials.record(config, repo, *found)
+            is_unready = not run.site.isolated and run.site.settings.setup_commands
+            summary = found[1] + _NOT_SET_UP * bool(is_unready and found[0] != "sound")
+            trial = trials.record(config, repo, found[0], summary)
     # A red base may have been mended since.
-    if trial["finding"] in ("hollow", "none") or (trial["finding"] == "red" and not earlier):
+    is_news = {"hollow": True, "red": not earlier, "none": not run.request.verify_commands}
+    if is_news.get(trial["finding"]):
         runtime = run.task.load(stored.RUNTIME)
         runtime["warnings"] = [*run.site.warnings, f"The recipe's trial: {trial['summary']}"]
         run.task.save(stored.RUNTIME, runtime)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from bifrost.base.text import listed
 from bifrost.evidence.generated import Generated
 from bifrost.evidence.laying import make_newest, obstacle_above
 from bifrost.evidence.recorder import Recorder
+from bifrost.evidence.walk import parents_of
 from bifrost.spool.records.changes import Changes
 from bifrost.work.run import dependencies
 from bifrost.work.run.kind import Run
@@ -43,11 +45,12 @@ def for_the_tests(run: Run, recorder: Recorder, changes: Changes) -> tuple[Outco
     Returns why no test should run, if none should, and sentences on what the tests will lack.
     """
     site = run.site
+    if site.isolated or site.settings.build_commands:
+        make_newest(site.folder, [file["path"] for file in changes["changed_files"]])
     if not site.isolated:
         return dependencies.ready(site, run.supervisor) if site.sandboxed else None, ""
     added, ignored = dependencies.additions(site), recorder.give_up_ignored_files()
     ignored = _set_aside(site, ignored)
-    make_newest(site.folder, [file["path"] for file in changes["changed_files"]])
     failure = dependencies.ready(site, run.supervisor)
     if failure and failure.reason == "setup_failed":
         error = f"The dependencies that the change declares were not installed. {failure.error}"
@@ -73,6 +76,10 @@ def _set_aside(site: Site, paths: Sequence[str]) -> list[str]:
         (aside / path).parent.mkdir(parents=True, exist_ok=True)
         rename(site.folder / path, aside / path)
         kept.append(path)
+    for folder in sorted({each for path in paths for each in parents_of(path)}, reverse=True):
+        if not obstacle_above(site.folder, f"{folder}."):
+            with suppress(OSError):  # Only those that are now empty.
+                (site.folder / folder).rmdir()
     return kept
 
 

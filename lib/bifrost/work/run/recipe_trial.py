@@ -1,17 +1,19 @@
 """Trying a recipe: does it build and pass, and does it notice when the source is broken?"""
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from bifrost.base.commands import split_command
 from bifrost.base.files import read_small
 from bifrost.base.text import clip, counted, listed
-from bifrost.evidence import git_settings, roles
+from bifrost.evidence import git_settings, laying, roles
 from bifrost.evidence.git import Git, GitError
 from bifrost.evidence.outcomes.commands import is_a_linter
+from bifrost.evidence.store import EXECUTABLE, FILE
 from bifrost.evidence.walk import walk
 from bifrost.guard.sensitive import SensitivePaths
 from bifrost.spool.records.recipe import Finding
@@ -78,21 +80,52 @@ def _judge(trial: Trial, tell: Callable[[str], None]) -> tuple[Finding, str]:
         return finding, f"{dependencies.trouble(site)} {_why(site, failed[0])}".strip()
     # A linter goes red for broken source, whether or not any test would.
     testing = [each for each in runs if each.results or not is_a_linter(each.command)] or runs
-    mended: dict[str, str] = {}
+    count = sum(each.count("passed") for each in runs)
+    if not count and (idle := next(filter(_found_no_test, runs), None)):
+        return "hollow", f"`{idle.command}` finds no test to run."
+    # A build that fails whenever it is run again would seem to notice broken source.
+    trial.start_over()
+    if site.settings.build_commands and (again := trial.build(runs[0].command, "control")):
+        return "red", f"The build must bear a second run. {_why(site, again)}"
     for language, texts in sources.items():
-        files = mended | {path: text + _NONSENSE for path, text in texts.items()}
         tell(f"Breaking {listed(list(texts), 2)}")
-        again = (trial.run(each.command, "control", files) for each in testing)
-        if all(each.passed for each in again):
+        if not _notices(trial, testing, texts):
             return "hollow", (
                 f"The recipe stays green though its {language} source is broken, as in "
                 f"{next(iter(texts))}. It may test an installed copy, an old build or only a demo."
             )
-        mended |= texts
-    count = sum(each.count("passed") for each in runs)
     tested = f"{counted(count, 'test')} passed" if count else "It passes, and names no tests"
     noticed = f", and it goes red for broken {listed(list(sources))}" if sources else ""
     return "sound", f"{tested}{noticed}."
+
+
+def _found_no_test(run: CommandRun) -> bool:
+    said = run.record["stdout_tail"] + run.record["stderr_tail"]
+    return run.complete or bool(re.search(r"(?i)\bno tests? (were |files )?(found|defined)", said))
+
+
+def _notices(trial: Trial, testing: Sequence[CommandRun], texts: Mapping[str, str]) -> bool:
+    site = trial.site
+    # The set-up may be what compiles it.
+    compiled = filter(roles.needs_compiling, dependencies.read_by_the_set_up(site))
+    sets_up = not site.settings.build_commands and texts.keys() & compiled
+    runnable = {path for path in texts if os.access(site.files / path, os.X_OK)}
+
+    def write(ending: str) -> None:
+        for path, text in texts.items():
+            mode = EXECUTABLE if path in runnable else FILE
+            laying.put(site.files, path, (text + ending).encode(), mode)
+
+    try:
+        write(_NONSENSE)
+        if sets_up and dependencies.ready(site, trial.supervisor):
+            return True
+        trial.start_over()
+        return not all(trial.run(each.command, "control").passed for each in testing)
+    finally:
+        write("")
+        if sets_up:
+            dependencies.ready(site, trial.supervisor)
 
 
 def _outcome(run: CommandRun) -> str:

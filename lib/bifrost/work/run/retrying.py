@@ -24,7 +24,7 @@ def from_the_original(run: Run) -> EarlierAttempt:
     if request.resolves and not request.continues:
         return EarlierAttempt(_conflict(run, spool.get(request.resolves)), None)
     original = spool.find(request.continues or request.retry_of or "")
-    if original is None or not original.ended:
+    if original is None or not original.ended or _was_held(original):
         return EarlierAttempt(request.feedback or "", None)
     in_place = request.isolation == "none"
     if request.continues:
@@ -52,6 +52,12 @@ def take_over_reports(run: Run) -> None:
         task.save(stored.CHECKER, checked)
     if original.has("prompt.md"):  # The audit tells the agent's words from those that it echoed.
         shutil.copyfile(original.path / "prompt.md", task.path / "prompt.md")
+
+
+def _was_held(task: Task) -> bool:
+    """By its repo's trial, before any agent began."""
+    state = status.as_stored(task)
+    return state.get("failure_reason") == "setup_failed" and "retried_as" in state
 
 
 def _is_at_the_same_path(run: Run, original: Task) -> bool:

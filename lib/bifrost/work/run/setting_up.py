@@ -1,9 +1,11 @@
 """Running a project's set-up, and noting what it read and made."""
 
+import glob
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from itertools import filterfalse
+from pathlib import Path, PurePosixPath
 
 from bifrost.base.commands import folder_of, split_command
 from bifrost.base.files import sha256_of
@@ -11,7 +13,7 @@ from bifrost.base.system import programs
 from bifrost.base.text import tail_of
 from bifrost.evidence import access_times, git_settings, laying
 from bifrost.evidence.git import GitError
-from bifrost.evidence.walk import Listing, differing, walk
+from bifrost.evidence.walk import Listing, differing, parents_of, walk, without_implied_folders
 from bifrost.process.log import MAX_LOG_BYTES
 from bifrost.work.run import registries
 from bifrost.work.run.supervisor import Supervisor
@@ -128,47 +130,82 @@ class Watch:
     """Make one just before a set-up."""
 
     def __init__(self, site: Site) -> None:
-        self._watched = access_times.reset(site.files, self._files(site))
-        self._site, self._before = site, self._files(site)
+        site.what_is_hidden()  # The sandbox looks through the checkout now, and not in its turn.
+        self._site = site
+        self._before = self._listing()
+        self._files = access_times.reset(site.files, filterfalse(_is_a_folder, self._before))
+        self._folders = access_times.reset(site.files, ["", *filter(_is_a_folder, self._before)])
 
-    @staticmethod
-    def _files(site: Site) -> Listing:
+    def _listing(self) -> Listing:
+        """By size and modification time, since setting an access time moves the ctime."""
+        site = self._site
         laid = [relocation.moved(p, [(site.folder, site.files)]) for p in site.dependency_folders]
-        listing = walk(site.files, [site.files / ".git", *laid]).items()
-        return {name: mark for name, mark in listing if not name.endswith("/")}
+        listing = walk(site.files, [site.files / ".git", *laid])
+        return {name: (*mark[:3], 0, mark[4]) for name, mark in listing.items()}
 
-    def written(self) -> tuple[list[str], bool]:
-        """The ignored files that it wrote, and whether it left all others alone."""
+    def end(self) -> bool:
+        """Returns whether it wrote nothing but what git ignores."""
         site, ignored = self._site, []
-        names = differing(self._before, self._files(site))
-        with suppress(GitError):
-            git = git_settings.as_user(site.folder)
-            ignored = (
-                git.fields("check-ignore", "-z", "--stdin", paths=names, ok=(0, 1)) if names else []
-            )
-        return ignored, len(ignored) == len(names)
+        self._read = set(access_times.were_read(site.files, [*self._files, *self._folders]))
+        after = self._listing()
+        written = without_implied_folders(differing(self._before, after))
+        if files := [*filterfalse(_is_a_folder, written)]:
+            with suppress(GitError):
+                git = git_settings.as_user(site.folder)
+                ignored = git.fields("check-ignore", "-z", "--stdin", paths=files, ok=(0, 1))
+        self._made = [name for name in (*ignored, *filter(_is_a_folder, written)) if name in after]
+        return len(ignored) == len(files)
 
-    def stage(self, found: Manifests, layers: Sequence[Layer], store: Path) -> Stage:
-        """Move what it made to where no run can write it."""
-        site, (made, _) = self._site, self.written()
+    def stage(self, layers: Sequence[Layer], store: Path, found: Manifests) -> Stage:
+        """After `end`, move what it made to where no run can write it."""
+        site, has_a_recipe = self._site, bool(self._site.settings.setup_commands)
         # Of a manifest, a plain install goes only by what it declares.
-        known = {each.path for each in found.values() if not site.settings.setup_commands}
-        names = access_times.were_read(site.files, set(self._watched).difference(made))
-        paths = {name: site.files / name for name in names if site.files / name not in known}
-        read = {name: sha256_of(path) or "" for name, path in paths.items()}
+        plain = {each.path for each in found.values() if not has_a_recipe}
+        names = self._read.intersection(self._files).difference(self._made)
+        read = {n: sha256_of(site.files / n) or "" for n in names if site.files / n not in plain}
         kept = site.view.keep(layers, store)
-        copying.copy(site.files, store / "ignored", made, links=(site.files, site.files))
-        return Stage(declared(found), kept, read if self._watched else None, str(store / "ignored"))
+        copying.copy(site.files, store / "ignored", self._made, links=(site.files, site.files))
+        stage = Stage(declared(found), kept, read if self._files else None, str(store / "ignored"))
+        patterns = {*map(self._pattern, read)} - {*map(glob.escape, read)} if has_a_recipe else ()
+        return replace(stage, listed={each: stage.matching(site.files, each) for each in patterns})
+
+    def _pattern(self, name: str) -> str:
+        """What else it might have read: the like of this file, in the folders that it listed."""
+        *folders, file = name.split("/")
+        above, parts = ["", *parents_of(name)], []
+        for place, part in zip(above[:-1], folders, strict=True):
+            # Many a tool lists the top, where the dependencies lie too.
+            parts.append("*" if place and place in self._read else glob.escape(part))
+        suffix = PurePosixPath(file).suffix if above[-1] in self._read else ""
+        return "/".join([*parts, f"*{glob.escape(suffix)}" if suffix else glob.escape(file)])
 
 
-def lay(site: Site, stage: Stage, layers: Sequence[Layer] | None = None) -> None:
-    site.view.lay(stage.layers if layers is None else layers)
-    if stage.made:
-        names = [name for name, _ in copying.entries(Path(stage.made)) if not name.endswith("/")]
-        for name in names:
-            if _mark(Path(stage.made, name)) != _mark(site.files / name):
+def _is_a_folder(name: str) -> bool:
+    return name.endswith("/")
+
+
+def _made_by(stage: Stage) -> list[str]:
+    return [name for name, _ in copying.entries(Path(stage.made))] if stage.made else []
+
+
+def lay(site: Site, stage: Stage, layers: Sequence[Layer]) -> None:
+    site.view.lay(layers)
+    if names := _made_by(stage):
+        made = Path(stage.made or "")
+        for name in filterfalse(_is_a_folder, names):
+            if _mark(made / name) != _mark(site.files / name):
                 laying.remove(site.files, name)
-        copying.copy(Path(stage.made), site.files, names, links=(site.files, site.files))
+        copying.copy(made, site.files, names, links=(site.files, site.files))
+
+
+def take_out(site: Site, stage: Stage) -> None:
+    """The files that its set-up left among the source."""
+    for name in reversed(_made_by(stage)):
+        if not _is_a_folder(name):
+            laying.remove(site.files, name)
+        elif not laying.obstacle_above(site.files, f"{name}."):
+            with suppress(OSError):
+                (site.files / name).rmdir()
 
 
 def _mark(path: Path) -> object:

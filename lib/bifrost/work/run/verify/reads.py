@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bifrost.base.files import read_small
-from bifrost.evidence import access_times
+from bifrost.evidence import access_times, roles
 from bifrost.evidence.laying import obstacle_above
 from bifrost.evidence.outcomes.commands import is_a_linter
 from bifrost.spool.records.verification import Purpose, Reads
+from bifrost.work.run import dependencies
 from bifrost.work.run.verify.commands import CommandRun
 from bifrost.work.run.verify.trial import Trial
 
@@ -29,10 +30,17 @@ class Watch:
             if read_small(folder / path, 1, follow_links=False):
                 found["watched" if access_times.reset(folder, [path]) else "unwatched"].append(path)
         watched = access_times.reset(folder, {*paths} & {*found["watched"]})
+        by_the_set_up = dependencies.read_by_the_set_up(trial.site)
+        read = {path for path in watched if roles.needs_compiling(path) and path in by_the_set_up}
+
+        def note() -> None:
+            read.update(access_times.were_read(folder, watched))
+
+        trial.after_the_build = note
         run = trial.run(command, purpose)
-        read = sorted(access_times.were_read(folder, watched))
-        does_more = run.results or re.search(r"\b(test|build)\b", command)
-        # A checkout is built as a part of its first command.
-        counts = does_more or (is_first and trial.site.settings.build_commands)
-        found["by_command"][command] = read if counts or not is_a_linter(command) else []
+        trial.after_the_build = lambda: None
+        does_more = run.results or run.is_unbuilt or re.search(r"\b(test|build)\b", command)
+        if does_more or not is_a_linter(command):
+            note()
+        found["by_command"][command] = sorted(read)
         return run

@@ -42,6 +42,8 @@ class Trial:
     log: Log
     reuse: Reuse
     variables: dict[str, str] = field(default_factory=dict)
+    # Is called between the recipe's build and the command.
+    after_the_build: Callable[[], None] = lambda: None
     _key: str | None = None
     # The steps so far, for as long as the cache has answered all of them.
     _skipped: list[tuple[str, Files]] = field(default_factory=list)
@@ -90,13 +92,26 @@ class Trial:
             else:
                 laying.put(self.site.files, path, text.encode())
         output = logs.in_scratch(self.site.scratch, self._executed, purpose)
-        self._executed += 1
         self._is_built &= not files
-        for step in () if self._is_built else self.site.settings.build_commands:
+        unbuilt = self.build(command, purpose)
+        self._executed += 1
+        return unbuilt or self._start(command, output, purpose)
+
+    def start_over(self) -> None:
+        """Call it when the checkout's files were changed by other means."""
+        self._key, self._is_built = None, False
+
+    def build(self, command: str, purpose: Purpose | None) -> CommandRun | None:
+        """Run the recipe's build, if that is due. Returns a failure as the run of `command`."""
+        if self._is_built:
+            return None
+        output = logs.in_scratch(self.site.scratch, self._executed, purpose)
+        for step in self.site.settings.build_commands:
             if not (built := self._start(step, output, purpose)).passed:
                 return commands.as_unbuilt(built, command)
         self._is_built = True
-        return self._start(command, output, purpose)
+        self.after_the_build()
+        return None
 
     def _start(
         self, command: str, output: tuple[Path, Path], purpose: Purpose | None

@@ -1,6 +1,8 @@
 """What a task knows of its dependencies. Its runner and its verifier share it through a file."""
 
+import glob
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -18,6 +20,8 @@ class Stage:
     read: dict[str, str] | None = None
     # A folder of the ignored files that the set-up left among the source.
     made: str | None = None
+    # For each pattern such as migrations/*.sql that the set-up went by, what it matched.
+    listed: dict[str, list[str]] = field(default_factory=dict)
     # Not if it is only what a set-up starts from, or what a failed one left.
     is_set_up: bool = True
 
@@ -25,9 +29,13 @@ class Stage:
         return self.is_set_up and declared.items() <= self.declared.items() and self.reads_as(files)
 
     def reads_as(self, files: Path) -> bool:
-        return all(
-            (sha256_of(files / name) or "") == was for name, was in (self.read or {}).items()
-        )
+        same = ((sha256_of(files / name) or "") == was for name, was in (self.read or {}).items())
+        return all(same) and all(self.matching(files, p) == was for p, was in self.listed.items())
+
+    def matching(self, files: Path, pattern: str) -> list[str]:
+        """Less what the set-up made itself."""
+        found = sorted(glob.glob(pattern, root_dir=files))
+        return [n for n in found if not (self.made and os.path.lexists(Path(self.made, n)))]
 
 
 @dataclass

@@ -43,6 +43,7 @@ def _order(service: Service, sandboxed: bool) -> launcher.Order:
             command = ["unshare", "--map-user=1", "--map-group=1", *command]  # It refuses root.
     elif command in (["redis"], ["redis-server"]):
         command = ["redis-server", "--port", port, "--bind", "127.0.0.1", "-::1", "--dir", "{data}"]
+        command += ["--appendonly", "yes", "--appendfsync", "always"]
     env = dict(service.env)
     return {
         "name": service.name,
