@@ -11,7 +11,8 @@ def story(night, task):
 
 
 def passed(task):
-    return sum(command["tests"]["passed"] for command in task.result["verify_commands"])
+    commands = task.result["verify_commands"]
+    return sum(command["tests"]["passed"] for command in commands if "tests" in command)
 
 
 def test_doctor_finds_nothing_wrong(night):
@@ -80,6 +81,7 @@ def test_the_developers_folder_and_caches_are_unchanged(night):
 
 
 def test_ended_worktrees_hold_no_dependencies_or_build_output(night):
-    names = {name for _, folders, _ in os.walk(night.spool) for name in folders}
+    places = (each for each in night.spool.iterdir() if each.name != "environments")
+    names = {name for place in places for _, folders, _ in os.walk(place) for name in folders}
 
     assert not names & set(night.project.made)

@@ -114,6 +114,8 @@ class Exercised:
         file, title = PurePosixPath(test.path), re.escape(test.name)
         if file.suffix == ".java":  # A test may be reported under a title of its own.
             title = re.escape(file.stem)
+        elif test.name.startswith("the example of "):  # cargo names a doctest by its file.
+            title = re.escape(file.name)
         elif file.suffix == ".py" and not test.scope:  # Another file may have one of that name.
             names = [name for name in names if file.stem in name]
         elif file.suffix not in _RUNNERS:
