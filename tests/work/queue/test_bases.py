@@ -119,14 +119,15 @@ def test_a_base_is_checked_out_as_git_would(world, sandbox):
 def test_a_filter_that_the_base_holds_runs_in_the_sandbox(world):
     world.configure(sandbox="required")
     repo, escaped = world.repo(), world.home / "escaped"
-    old = commit(repo, {".gitattributes": "*.x filter=x\n", "a.x": "", "f": f"touch {escaped}\n"})
+    smudge = f"touch {escaped}; echo It ran. >&2; false\n"
+    old = commit(repo, {".gitattributes": "*.x filter=x\n", "a.x": "", "f": smudge})
     git(repo, "config", "filter.x.smudge", "sh f")
     git(repo, "config", "filter.x.required", "true")
 
     task = world.run("true", base=old)
 
     assert task.result["failure_reason"] == "setup_failed"
-    assert "Read-only file system" in task.result["summary"]
+    assert "It ran." in task.result["summary"]
     assert not escaped.exists()
 
 

@@ -120,9 +120,8 @@ def test_a_lost_sign_in_pauses_the_agent_until_it_is_mended(world, codex):
 
 
 @pytest.mark.slow
-def test_an_older_config_pauses_nothing(world, codex):
-    del world.settings["pauseOnLimits"]
-    world.configure()
+def test_pausing_can_be_turned_off(world, codex):
+    world.configure(pauseOnLimits=False)
     codex("You've hit your usage limit.")
     queue(world), queue(world)
     world.drain()

@@ -53,7 +53,7 @@ def test_a_file_that_the_agent_did_not_name_is_marked_and_undo_leaves_it(world, 
     task = beside_the_user(world, script, {"notes.md": "ideas\n"})
 
     summary = client.call("get_task_summary", task_id=task.id)
-    assert summary["warnings"] == ["Not named by the agent, so possibly the user's: notes.md."]
+    assert "Not named by the agent, so possibly the user's: notes.md." in summary["warnings"]
     assert summary["verdict"] == "pass"
     assert "+1 -0, not named by the agent" in world.script("bifrost", "show", task.id).stdout
     assert "leave   notes.md" in bifrost(world, "undo", task).stdout

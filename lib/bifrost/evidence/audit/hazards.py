@@ -1,9 +1,11 @@
-"""What a task did that the patch does not show."""
+"""What a task did that the patch or the tests do not show."""
 
+import re
 from collections.abc import Iterator
 
 from bifrost.base.text import listed
 from bifrost.evidence.audit.case import Case, as_note, check
+from bifrost.evidence.roles import is_paperwork
 from bifrost.spool import stored
 from bifrost.spool.records.audit import Check
 from bifrost.spool.records.changes import Changes
@@ -14,6 +16,18 @@ _HARMLESS = ("ignored", "generated", "empty_folder")
 
 def paths_warned_of(changed: Changes) -> list[str]:
     return [c["path"] for c in changed["changes_not_in_patch"] if c["reason"] not in _HARMLESS]
+
+
+def _naming_the_repo(case: Case) -> list[str]:
+    """No test can show this where every checkout appears at that path."""
+    if case.seen_folder == case.folder:
+        return []
+    # Not the end of an address, of a longer path, or the start of a longer name.
+    naming = re.compile(rf"(?<![\w.~}}-]){re.escape(case.seen_folder)}(?![\w-])")
+    files = (each for each in case.diff.files if not is_paperwork(each.path))
+    return [
+        f.path for f in files if naming.search(f.after or "") and not naming.search(f.before or "")
+    ]
 
 
 def checks(case: Case) -> Iterator[Check]:
@@ -48,6 +62,10 @@ def checks(case: Case) -> Iterator[Check]:
         "ignored_code_changed": (
             "Changed outside the patch, and able to sway the tests",
             [path for change in outside_patch for path in change.get("sways_tests", ())],
+        ),
+        "own_path": (
+            "Names the repo by its path on this machine, and so may work nowhere else",
+            _naming_the_repo(case),
         ),
         "tests_rewrote_source": (
             "Changed by the test run, so what passed may not be what is in the patch",

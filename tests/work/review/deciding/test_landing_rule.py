@@ -220,15 +220,9 @@ def test_a_check_of_tracked_files_meets_the_new_ones_once_they_are_committed(wor
     assert "git grep FIXME" in refusal(owner, task)
 
 
-@pytest.mark.parametrize(
-    ("script", "sandbox"),
-    [('ln -s "$PWD/calc.py" linked', "required"), ("touch ../up; ln -s ../up linked", "off")],
-)
-def test_a_change_that_works_only_in_its_own_worktree_is_refused(world, script, sandbox):
-    require("bwrap")
-    world.configure(sandbox=sandbox)
+def test_a_change_that_works_only_in_its_own_worktree_is_refused(world):
     owner = Owner(world, GREEN)
-    task = owner.task(script, ["cat linked"])
+    task = owner.task("touch ../up; ln -s ../up linked", ["cat linked"])
     assert task.status == "done"
 
     assert "cat linked" in refusal(owner, task)
@@ -239,9 +233,9 @@ def test_a_set_up_that_ran_on_the_base_does_not_vouch_for_the_commit(world):
     owner = Owner(world, {".gitignore": "node_modules\n", "schema.txt": "good\n"})
     world.configure(repos={"app": {"setupCommands": [generates]}})
     task = owner.task("echo bad > schema.txt", ["grep -q good node_modules/made"])
-    assert task.status == "done"
+    assert task.status == "failed_verification"
 
-    assert "grep -q good" in refusal(owner, task)
+    assert "--force" in refusal(owner, task)
 
 
 def test_an_accept_that_is_killed_in_its_tests_moves_nothing_and_leaves_nothing_for_long(world):

@@ -53,6 +53,23 @@ def test_a_new_test_that_is_not_collected_warns_although_a_linter_read_it(world,
     assert claims(task)["tests_added"] == "unverifiable"
 
 
+@slow
+def test_a_change_that_works_only_at_the_repos_own_path_warns(world):
+    require("bwrap")
+    world.configure(sandbox="required")
+    project(world, tests="")
+    script = 'ln -s "$PWD/calc.py" linked; echo "$PWD/calc.py" | tee at.ini README.md'
+
+    task = world.run(
+        f'{FIX}; {script}; echo "$PWD-2 https://a.test$PWD" > other.ini',
+        verify=[PYTEST, "cat linked"],
+        isolation="worktree",
+    )
+
+    assert (*ending(task), task.troubles) == ("done", "warn", {"own_path": "warn"})
+    assert said(task, "own_path")["warn"].endswith(": at.ini, linked.")
+
+
 @SANDBOXES
 def test_a_new_test_that_ran_is_confirmed_and_other_unread_source_is_a_note(world, sandbox):
     world.configure(sandbox=sandbox)
