@@ -13,7 +13,8 @@ CHANNEL = "BIFROST_CHANNEL"
 
 
 def main(ports: str, argv: list[str]) -> None:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise NotImplementedError
     # Python may have added a variable of its own.
     with open("/proc/self/environ", "rb") as given:
         env = dict(entry.split(b"=", 1) for entry in given.read().split(b"\0") if b"=" in entry)

@@ -27,7 +27,8 @@ class Gateway:
         threading.Thread(target=self._serve, daemon=True).start()
 
     def _serve(self) -> None:
-        assert sys.platform != "win32"
+        if sys.platform == "win32":
+            raise NotImplementedError
         listeners: list[socket.socket] = []
         # bubblewrap may keep the channel open, so a first caller ends the handing over too.
         while self._ours in select.select([self._ours, *listeners], [], [])[0]:
