@@ -21,7 +21,8 @@ def several(world, count, **request):
 def test_applied_tasks_leave_the_inbox_which_ends_empty(world, board, page):
     tasks = several(world, 4, **WORKTREE)
     page.goto(board.url())
-    expect(page.locator(".row .facts")).to_have_text(["pass 1 file +1 −0 in a worktree"] * 4)
+    facts = "pass no sandbox 1 file +1 −0 in a worktree"
+    expect(page.locator(".row .facts")).to_have_text([facts] * 4)
 
     for task in tasks:
         world.script("bifrost", "apply", task.id)
