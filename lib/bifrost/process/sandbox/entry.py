@@ -14,7 +14,7 @@ CHANNEL = "BIFROST_CHANNEL"
 
 def main(ports: str, argv: list[str]) -> None:
     if sys.platform == "win32":
-        raise NotImplementedError
+        raise OSError("The sandbox exists only on Linux.")
     # Python may have added a variable of its own.
     with open("/proc/self/environ", "rb") as given:
         env = dict(entry.split(b"=", 1) for entry in given.read().split(b"\0") if b"=" in entry)

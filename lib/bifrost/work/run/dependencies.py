@@ -75,9 +75,9 @@ def start(
         return None
     pins.bring(site.config, site.users_top, site.top)
     found, recipe = setting_up.manifests(site, known), setting_up.of_the_recipe(site)
-    # The recipe says how a project gets an environment that the user's folder lacks.
-    wanted = [each for name, each in found.items() if not recipe or name in seed.declared]
-    installs, declared = [*setting_up.installing(site, known, wanted)], setting_up.declared(found)
+    wanted = _to_install(found, seed, recipe)
+    installs = [*setting_up.installing(site, known, wanted.values())]
+    declared = setting_up.declared(found)
     stage: Stage | Outcome = Stage(declared, seed.layers)
     if installs or recipe:
         with Shelf.opened(site, supervisor, seed.layers, [*installs, *recipe]) as shelf:
@@ -88,11 +88,16 @@ def start(
         return stage
     known = _ledger(site)
     known.stages = [stage, replace(seed, is_set_up=False)]
-    known.is_seeded = all(name in seed.declared for name in found if found[name] in wanted)
+    known.is_seeded = wanted.keys() <= seed.declared.keys()
     known.set_up_on = digest.of_files(site) if recipe and stage.read is None else ""
     known.save(site.scratch)
     setting_up.lay(site, stage, stage.layers)
     return setting_up.run(site, supervisor, setting_up.settling(site, known, found))
+
+
+def _to_install(found: Manifests, seed: Stage, recipe: Sequence[Step]) -> Manifests:
+    """The recipe says how a project gets an environment that the user's folder lacks."""
+    return {name: each for name, each in found.items() if not recipe or name in seed.declared}
 
 
 def _first_set_up(
@@ -152,7 +157,7 @@ def _set_up_again(
     changed = [each for name, each in found.items() if each.digest != first.declared.get(name)]
     reads_as_before = first.is_set_up and first.reads_as(site.files)
     recipe = setting_up.of_the_recipe(site) if first.read is None or not reads_as_before else []
-    again = [each for name, each in found.items() if not recipe or name in seed.declared]
+    again = [*_to_install(found, seed, recipe).values()]
     installs = setting_up.installing(
         site, known, [*changed, *again] if recipe else changed or again
     )
@@ -232,8 +237,8 @@ def trouble(site: Site) -> str:
 
 
 def require_usable(site: Site) -> None:
-    if trouble(site) and not _ledger(site).is_seeded:
-        raise BifrostError(trouble(site))
+    if (why := trouble(site)) and not _ledger(site).is_seeded:
+        raise BifrostError(why)
 
 
 def drop(worktree: Path, scratch: Path) -> None:

@@ -76,8 +76,8 @@ def _judge(trial: Trial, tell: Callable[[str], None]) -> tuple[Finding, str]:
             return "blocked", _why(site, each)
     if failed := [each for each in runs if not each.passed]:
         # Failing tests are the project's own matter, but not if its packages are missing.
-        finding: Finding = "blocked" if dependencies.trouble(site) else "red"
-        return finding, f"{dependencies.trouble(site)} {_why(site, failed[0])}".strip()
+        trouble = dependencies.trouble(site)
+        return "blocked" if trouble else "red", f"{trouble} {_why(site, failed[0])}".strip()
     # A linter goes red for broken source, whether or not any test would.
     testing = [each for each in runs if each.results or not is_a_linter(each.command)] or runs
     count = sum(each.count("passed") for each in runs)
