@@ -63,10 +63,13 @@ def test_the_status_of_a_pane_is_found_by_a_new_or_an_old_id(bridge, herdr, pane
     assert herdr.calls == ["agent list", f"agent get {pane_id}"]
 
 
-def test_a_read_gives_the_screen_by_default_and_ignores_other_arguments(bridge, herdr):
+def test_a_read_gives_the_screen_by_default_and_names_the_ignored_arguments(bridge, herdr):
     herdr.agent("w1:pA", text=numbered(1, 30))
 
-    assert bridge.call("read_pane", pane_id="w1:pA", herdr_bin="false", format="json") == {
+    reply = bridge.call("read_pane", pane_id="w1:pA", herdr_bin="false", format="json")
+
+    assert "'herdr_bin'" in reply.pop("ignored_arguments")
+    assert reply == {
         "pane_id": "w1:pA",
         "source": "visible",
         "lines_requested": None,

@@ -83,10 +83,10 @@ async def _answer(tools: Sequence[Tool], name: str, call: Call) -> Mapping[str, 
         known = ", ".join(tool.name for tool in tools if tool.offered(call))
         raise BifrostError(f"Unknown tool: {clip(name, 80)!r}.", f"The tools are {known}.")
     call.only_follows = tool.only_follows
-    call.arguments = tool.checked(call.arguments)
+    call.arguments, ignored = tool.checked(call.arguments), tool.ignored(call.arguments)
     if inspect.iscoroutinefunction(tool.handler):
-        return dict(await tool.handler(call))
-    return dict(await anyio.to_thread.run_sync(tool.handler, call))
+        return {**ignored, **await tool.handler(call)}
+    return {**ignored, **await anyio.to_thread.run_sync(tool.handler, call)}
 
 
 def _explained(error: Exception) -> BifrostError:

@@ -11,6 +11,7 @@ from bifrost.base import documents
 from bifrost.base.config import Config, load_config
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError, Blocked
+from bifrost.base.text import clip, listed
 from bifrost.guard.redact import Redactor
 from bifrost.spool.layout import Spool
 from bifrost.work.outgoing import redactor_for
@@ -21,7 +22,7 @@ Effect = Literal["reads", "watches", "adds", "runs", "stops", "asks", "consults"
 Progress = Callable[[float, float | None, str], Awaitable[None]]
 
 TEXT: Json = {"type": "string"}
-OFFSET: Json = {"type": "integer", "minimum": 0, "description": "The last page's next_offset."}
+OFFSET: Json = {"type": "integer", "minimum": 0}
 _DEFAULT_REPLY_BYTES = 19_000
 
 
@@ -108,6 +109,20 @@ class Tool:
 
     def offered(self, call: Call) -> bool:
         return not self.enabled or bool(call.config_if_sound and self.enabled(call.config))
+
+    def ignored(self, given: Json) -> Json:
+        """What a reply says of unknown arguments. A call that starts anything is refused for one.
+
+        Some clients add arguments of their own, and they can still look at a task or stop it.
+        """
+        known = self.schema["properties"]
+        unknown = [repr(clip(n, 60)) for n in given if n not in known and given[n] is not None]
+        if not unknown:
+            return {}
+        cause = f"{self.name} does not know {listed(unknown)}."
+        if self.effect not in ("reads", "watches", "stops") or self.wrapped:
+            raise BifrostError(cause, f"Nothing was done. It takes {self._signature()}.")
+        return {"ignored_arguments": f"{cause} It takes {self._signature()}."}
 
     def checked(self, given: Json) -> Json:
         known = self.schema["properties"]

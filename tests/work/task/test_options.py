@@ -50,7 +50,13 @@ def test_the_tool_offers_it_and_the_task_keeps_it(world, client):
 
     made = client.call("create_task", plan_id=plan_id, agent="patch", repo_path="app", **given)
 
-    assert tool.input_schema["properties"].keys() == {"plan_id", "agent", "repo_path", *OFFERED}
+    assert tool.input_schema["properties"].keys() == {
+        "plan_id",
+        "agent",
+        "repo_path",
+        "dry_run",
+        *OFFERED,
+    }
     kept = Task(world, made["task_id"]).load("task")
     assert {name: kept[name] for name in STORED} == given
 

@@ -10,13 +10,14 @@ from bifrost.base.config import load_config
 from bifrost.base.documents import Json
 from bifrost.base.errors import EXIT_ERROR, BifrostError
 from bifrost.server import replies
-from bifrost.server.tasks import opinion, records
+from bifrost.server.tasks import dry_run, opinion, records
 from bifrost.server.tool import OFFSET, TEXT, Call, Tool
 from bifrost.spool.records.common import TaskStatus
 from bifrost.work import views
 from bifrost.work.queue import admission, bases, presence, submit
 from bifrost.work.run import control, recovery
 from bifrost.work.task import options, status
+from bifrost.work.task.request import checked_repo
 from bifrost.work.views.one_task import ShownStatus, Summary
 
 TASK = {"task_id": TEXT}
@@ -29,7 +30,9 @@ _NEXT = {
 }
 
 
-def create_task(call: Call) -> records.CreatedTask:
+def create_task(call: Call) -> records.CreatedTask | records.DryRun:
+    if call.arguments.get("dry_run"):
+        return dry_run.check(call)
     request, repeated = submit.create_task(call.config, call.arguments)
     task = call.spool.get(request.task_id)
     now = call.spool.read(task.id, status.current)["status"] if repeated else "pending"
@@ -72,34 +75,50 @@ def retry_task(call: Call) -> records.RetriedTask:
 
 
 async def wait_for_task(call: Call) -> records.WaitedToTheEnd | records.StillWaiting:
-    started = time.monotonic()
-    await _until_ended(call, started + call.arguments.get("wait_seconds", 25))
-    return await run_sync(_report, call, started)
+    given, started = call.arguments, time.monotonic()
+    names = [*([call.task_id] if "task_id" in given else []), *given.get("task_ids", ())]
+    if not names:
+        raise BifrostError("task_id is required.", "Or give task_ids, to wait for any of several.")
+    names = [*dict.fromkeys(call.spool.get(name).id for name in names)]
+    name = await _first_to_end(call, names, started + given.get("wait_seconds", 25))
+    return await run_sync(_report, call, name, [n for n in names if n != name], started)
 
 
-async def _until_ended(call: Call, deadline: float) -> None:
+async def _first_to_end(call: Call, names: list[str], deadline: float) -> str:
+    """If none ends in time, or none can, the one that is furthest along."""
+
+    def all_are_held() -> bool:
+        for name in names:
+            _keep_moving(call, name)
+        return all(admission.held_by_its_recipe(call.config, name) for name in names)
+
     next_check = 0.0
-    while not call.spool.get(call.task_id).ended and time.monotonic() < deadline:
+    while True:
+        tasks = map(call.spool.get, names)
+        first = min(tasks, key=lambda task: (not task.ended, task.state == "pending"))
+        if first.ended or time.monotonic() >= deadline:
+            return first.id
         if time.monotonic() >= next_check:
-            await run_sync(_keep_moving, call)
-            if await run_sync(admission.held_by_its_recipe, call.config, call.task_id):
-                return
+            if await run_sync(all_are_held):
+                return first.id
             next_check = time.monotonic() + _CHECK_SECONDS
         await anyio.sleep(_POLL_SECONDS)
 
 
-def _keep_moving(call: Call) -> str | None:
+def _keep_moving(call: Call, name: str) -> str | None:
     """See that something will end the task. Returns advice if only the user can."""
-    recovery.recover_elsewhere(call.config, call.task_id)
-    if why := admission.held_by_its_recipe(call.config, call.task_id):
+    recovery.recover_elsewhere(call.config, name)
+    if why := admission.held_by_its_recipe(call.config, name):
         return why
-    pending = call.spool.get(call.task_id).state == "pending"
+    pending = call.spool.get(name).state == "pending"
     # Nothing starts on a spoilt config, so its error is then the answer.
     return presence.summon(load_config(call.config_path)) if pending else None
 
 
-def _report(call: Call, started: float) -> records.WaitedToTheEnd | records.StillWaiting:
-    summary = views.summary(call.config, call.task_id)
+def _report(
+    call: Call, name: str, others: list[str], started: float
+) -> records.WaitedToTheEnd | records.StillWaiting:
+    summary = views.summary(call.config, name)
     ended = summary["terminal"]
     reply: records.Waited = {
         "task_id": summary["task_id"],
@@ -110,15 +129,19 @@ def _report(call: Call, started: float) -> records.WaitedToTheEnd | records.Stil
         "continuation_required": not ended,
         "waited_ms": round(1000 * (time.monotonic() - started)),
     }
+    if others:
+        reply["others"] = {n: call.spool.read(n, status.current)["status"] for n in others}
     if ended:
         verdict = summary["verdict"]
-        return {**reply, "verdict": verdict, "next_action": _NEXT[verdict], "summary": summary}
+        advice = _NEXT[verdict] + " Then wait for the others, without this id." * bool(others)
+        return {**reply, "verdict": verdict, "next_action": advice, "summary": summary}
     activity: records.Activity = {}
     if command := summary["current_command"]:
         activity["current_command"] = command
     if "waiting_for" in summary:
         activity["waiting_for"] = summary["waiting_for"]
-    return {**reply, **activity, **_advice(_keep_moving(call))}
+    which = "the same task_ids" if others else "this task_id"
+    return {**reply, **activity, **_advice(_keep_moving(call, name), which)}
 
 
 async def run_task(call: Call) -> records.RanTask:
@@ -132,7 +155,7 @@ async def run_task(call: Call) -> records.RanTask:
             log = presence.error_log(call.spool)
             raise BifrostError("The task's runner could not start.", f"The cause is in {log}.")
     # A watcher's runner may have been first.
-    await _until_ended(call, float("inf"))
+    await _first_to_end(call, [call.task_id], float("inf"))
     ended = call.spool.read(call.task_id, status.current)
     return {"task_id": ended["task_id"], "status": ended["status"], "error": ended["error"]}
 
@@ -148,8 +171,10 @@ def get_task_summary(call: Call) -> Summary:
 
 
 def list_tasks(call: Call) -> records.TaskPage:
-    found = views.tasks(call.config, call.arguments.get("status"), skip=call.offset)
-    most = min(max(call.arguments.get("limit", 20), 1), 100)
+    given = call.arguments
+    repo = checked_repo(call.config, given["repo_path"]) if "repo_path" in given else None
+    found = views.tasks(call.config, given.get("status"), call.offset, repo)
+    most = min(max(given.get("limit", 20), 1), 100)
     page, position = replies.list_page(call, found, most, {"tasks": []})
     return {"tasks": page, **position, "total": len(page)}
 
@@ -159,6 +184,7 @@ def _described(schema: Json, description: str) -> Json:
 
 
 _STATUSES = list(get_args(TaskStatus))
+_FLAG = {"type": "boolean"}
 _INTEGER = {"type": "integer"}
 TOOLS = (
     Tool(
@@ -173,7 +199,8 @@ TOOLS = (
         optional={
             name: _described(option.schema, option.description)
             for name, option in options.OFFERED.items()
-        },
+        }
+        | {"dry_run": _described(_FLAG, "Queue nothing: try held_back_tests on the base.")},
         effect="runs",
         reasons={
             "agent": "agent_not_configured",
@@ -183,11 +210,14 @@ TOOLS = (
     ),
     Tool(
         "wait_for_task",
-        "Wait for a task to end, for 25 s by default. While terminal is false, call it again. "
-        "The last reply holds the verdict and the summary.",
+        "Wait 25 s for a task, or any of task_ids, to end. While terminal is false, call it "
+        "again. The last reply holds the verdict and the summary.",
         wait_for_task,
-        required=TASK,
-        optional={"wait_seconds": _INTEGER | {"minimum": 1, "maximum": 30}},
+        optional={
+            **TASK,
+            "task_ids": {"type": "array", "items": TEXT, "maxItems": 50},
+            "wait_seconds": _INTEGER | {"minimum": 1, "maximum": 30},
+        },
         only_follows=True,
     ),
     Tool(
@@ -199,7 +229,7 @@ TOOLS = (
     ),
     Tool(
         "get_task_summary",
-        "Get a task's outcome: verdict, changed files, verification and warnings.",
+        "Get a task's outcome: verdict, changed files, tests and the agent's last words.",
         get_task_summary,
         TASK,
         only_follows=True,
@@ -217,7 +247,12 @@ TOOLS = (
         "list_tasks",
         "List tasks, last updated first: 20 by default, 100 at most.",
         list_tasks,
-        optional={"status": TEXT | {"enum": _STATUSES}, "limit": _INTEGER, "offset": OFFSET},
+        optional={
+            "repo_path": TEXT,
+            "status": TEXT | {"enum": _STATUSES},
+            "limit": _INTEGER,
+            "offset": OFFSET,
+        },
     ),
     Tool(
         "cancel_task",
@@ -242,7 +277,7 @@ TOOLS = (
         required=TASK,
         optional={
             "feedback": _described(TEXT, "What to change. It goes on from the result."),
-            "fresh": _described({"type": "boolean"}, "Start again instead."),
+            "fresh": _described(_FLAG, "Start again instead."),
             "onto": _described(TEXT, "A branch that it conflicts with, to redo it on."),
             "agent": _described(TEXT, "Another agent to use."),
         },

@@ -8,11 +8,13 @@ from bifrost.spool.records.audit import Audit
 from bifrost.spool.records.changes import ChangedFile, FileStats
 from bifrost.spool.records.common import TaskStatus, Verdict
 from bifrost.spool.records.status import Phase
+from bifrost.work.consult.dry_run import Tried
 from bifrost.work.consult.opinion.asking import OpinionPreview
 from bifrost.work.consult.opinion.found import ShownOpinion
 from bifrost.work.queue.presence import WatcherHealth
 from bifrost.work.views.agent_list import AgentList
 from bifrost.work.views.code.search import Match
+from bifrost.work.views.one_repo import ShownRepo
 from bifrost.work.views.one_task import Summary, Waiting
 from bifrost.work.views.task_list import Listed
 
@@ -43,6 +45,10 @@ class AgentsAndCommands(AgentList):
     test_selection: bool
     held_back_tests: bool
     checker: str | None
+
+
+class AgentsAndRepo(AgentsAndCommands):
+    repo: ShownRepo
 
 
 class FolderPage(Position):
@@ -103,6 +109,14 @@ class CreatedTask(Advice, Repetition):
     path: str
 
 
+class DryRun(TypedDict):
+    continuation_required: bool
+    verify_commands: list[str]
+    tests_on_the_base: list[Tried]
+    total: int
+    next_action: str
+
+
 class RetriedTask(TypedDict):
     original_task_id: str
     new_task_id: str
@@ -120,6 +134,8 @@ class Waited(TypedDict):
     timed_out: bool
     continuation_required: bool
     waited_ms: int
+    # With task_ids: the status of each of the others.
+    others: NotRequired[dict[str, TaskStatus]]
 
 
 class WaitedToTheEnd(Waited):

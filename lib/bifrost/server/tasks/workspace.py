@@ -43,10 +43,10 @@ def health_check(call: Call) -> records.Health:
     }
 
 
-def list_agents(call: Call) -> records.AgentsAndCommands:
+def list_agents(call: Call) -> records.AgentsAndCommands | records.AgentsAndRepo:
     config = call.config
     paths = {repo: repo.relative_to(config.workspace).as_posix() for repo in config.repos}
-    return {
+    reply: records.AgentsAndCommands = {
         **views.agents(config),
         "allowed_test_commands": [*config.test_commands],
         "repos": [
@@ -58,6 +58,9 @@ def list_agents(call: Call) -> records.AgentsAndCommands:
         "held_back_tests": unseen.takes_held_back_tests(config),
         "checker": config.checker,
     }
+    if "repo_path" not in call.arguments:
+        return reply
+    return records.AgentsAndRepo(**reply, repo=views.repo(config, call.arguments["repo_path"]))
 
 
 def list_workspace(call: Call) -> records.FolderPage | records.FilePaths:
@@ -105,8 +108,10 @@ TOOLS = (
     Tool("health_check", "Check the server, the watcher and the agents.", health_check),
     Tool(
         "list_agents",
-        "List the agents, the repos and the test commands that create_task accepts.",
+        "List the agents, repos and allowed test commands. With repo_path, also its branch, "
+        "commits, uncommitted files, recipe and last trial.",
         list_agents,
+        optional={"repo_path": TEXT},
     ),
     Tool(
         "list_workspace",

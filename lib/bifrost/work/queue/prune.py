@@ -21,7 +21,7 @@ from bifrost.work.queue import users_work
 from bifrost.work.task import status
 
 # What a dead process left in tmp/. A live one does not take a day over any of it.
-_LEFTOVERS = ("again-*", "store-*", "launch-*", "deciding-*", "tmp*")
+_LEFTOVERS = ("again-*", "store-*", "launch-*", "deciding-*", "dry-run-*", "tmp*")
 _LEFTOVER_SECONDS = 86_400.0
 # Runs of the tests. An earlier release kept them in the second.
 _CACHES = ("cache/*", "snapshots/baselines/*")

@@ -20,7 +20,7 @@ from bifrost.guard.sensitive import SensitivePaths
 from bifrost.process.command import Command
 from bifrost.process.sandbox.policy import Rule
 from bifrost.spool import stored
-from bifrost.spool.layout import Task
+from bifrost.spool.layout import Spool, Task
 from bifrost.spool.records.changes import Snapshots
 from bifrost.spool.records.run import Start
 from bifrost.work.run import dependencies
@@ -33,6 +33,7 @@ from bifrost.work.sandbox.worktree import creation
 from bifrost.work.sandbox.worktree.commits import AtCommit
 from bifrost.work.task import outcome, start, status
 from bifrost.work.task.outcome import Outcome
+from bifrost.work.task.request import Request
 
 
 @dataclass
@@ -49,7 +50,10 @@ class Origin:
 
     @classmethod
     def of(cls, run: Run) -> "Origin":
-        request, spool = run.request, run.task.spool
+        return cls.named_by(run.task.spool, run.request)
+
+    @classmethod
+    def named_by(cls, spool: Spool, request: Request) -> "Origin":
         if request.continues:
             return cls.before(spool.get(request.continues))
         if request.from_task:

@@ -5,7 +5,7 @@ from typing import Final, Literal, TypedDict
 
 from bifrost.base import clock
 from bifrost.base.config import Config
-from bifrost.base.text import clip
+from bifrost.base.text import clip, end_of
 from bifrost.evidence import placement
 from bifrost.spool import stored
 from bifrost.spool.layout import Spool
@@ -34,6 +34,7 @@ _ARTIFACTS = (
 _UNSEEN: Final = ("held_back", "checker")
 _MOST_FINDINGS = 5
 _MOST_FAILURES = 10
+_LAST_WORDS = 2000
 
 Acceptance = Literal["pending", "failed", "ready_for_review", "needs_review"]
 
@@ -63,6 +64,8 @@ class Judgement(TypedDict, total=False):
     held_back: UnseenTests
     checker: UnseenTests
     base: Start | None
+    # The end of the agent's last words, which are no evidence. result.json has all of them.
+    agent_message: str
 
 
 class Summary(Judgement, Waiting):
@@ -208,6 +211,7 @@ def _judgement(task: LoadedTask, result: Result | None) -> Judgement:
         "failure_reason": result["failure_reason"] if result else None,
         "confinement": result["confinement"] if result else None,
         "base": task.start,
+        "agent_message": end_of(task.message, _LAST_WORDS),
     }
 
 

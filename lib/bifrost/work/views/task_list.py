@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import cast
 
 from bifrost.base.config import Config
@@ -50,8 +51,14 @@ def full_id(config: Config, given: str) -> str:
     raise BifrostError(f"Task not found: {clip(given, 240)!r}.", where)
 
 
-def tasks(config: Config, wanted: str | None = None, skip: int = 0) -> Iterator[Listed]:
-    return map(as_listed, with_status(config, wanted, skip))
+def tasks(
+    config: Config, wanted: str | None = None, skip: int = 0, repo: Path | None = None
+) -> Iterator[Listed]:
+    """With `repo`, those in that folder or below it."""
+    if repo is None:
+        return map(as_listed, with_status(config, wanted, skip))
+    found = (task for task in with_status(config, wanted) if task.request.repo.is_relative_to(repo))
+    return map(as_listed, islice(found, min(skip, sys.maxsize), None))
 
 
 def with_status(config: Config, wanted: str | None, skip: int = 0) -> Iterator[LoadedTask]:
