@@ -13,14 +13,14 @@ def repo(world):
 
 
 def press(page, key):
-    """Keys are ignored for a moment after a decision, as the second half of a double click is."""
-    expect(page.locator(f"[data-key={key}]")).to_be_enabled()
+    expect(page.locator(f"[data-key={key}]")).to_be_visible()
+    page.wait_for_load_state()
     page.keyboard.press(key)
 
 
 def test_a_key_works_in_the_very_frame_in_which_a_form_closes(world, board, page, repo):
     page.goto(board.url(world.run("echo x > a", verify=["false"], **WORKTREE)))
-    press(page, "a")
+    page.locator("#open-force").click()
     expect(page.locator("#force")).to_be_visible()
 
     opened = page.evaluate("""() => {
@@ -85,6 +85,7 @@ def test_an_accept_shows_its_progress_and_a_conflict_offers_a_task(world, board,
     page.keyboard.press("Enter")
     expect(page.locator(".refusal")).to_contain_text("hello.txt")
     page.get_by_role("button", name="Have a task resolve it").click()
+    page.keyboard.press("Enter")
     expect(page.locator("#verdict h2")).to_have_text("Waiting")
     assert world.tasks("pending")[0].load("task")["resolves"] == clashing.id
     assert git(repo, "rev-list", "--count", "main") == "3\n"

@@ -118,7 +118,7 @@ def test_rivals_stacks_and_retries_are_grouped_and_rivals_are_compared(world, bo
     expect(columns[0].locator(".added")).to_contain_text("100 - discount")
     expect(columns[1].locator(".added")).to_contain_text("skip")
     assert columns[0].bounding_box()["y"] == columns[1].bounding_box()["y"]
-    page.get_by_role("button", name=re.compile("Accept")).click()
+    columns[0].get_by_role("button", name="Accept", exact=True).click()
 
     expect(page.locator("#result")).to_contain_text("Accepted: commit")
     page.goto(board.url(cheat))

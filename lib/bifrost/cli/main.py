@@ -24,6 +24,7 @@ COMMANDS = {
     "review": "go through the undecided tasks, with one key for each",
     "accept": "commit a task's change, on a new branch or on yours",
     "reject": "throw a task away",
+    "reopen": "take back a decision",
     "cancel": "stop a task",
     "retry": "queue a task again, with feedback",
     "resume": "let a paused agent start tasks again",

@@ -7,10 +7,17 @@ from contextlib import contextmanager
 
 if sys.platform == "win32":
     import msvcrt
+    import time
 
     @contextmanager
     def singly() -> Iterator[None]:
         yield
+
+    def comes_within(seconds: float) -> bool:
+        end = time.monotonic() + seconds
+        while not msvcrt.kbhit() and time.monotonic() < end:
+            time.sleep(0.01)
+        return bool(msvcrt.kbhit())
 
     def read() -> str:
         key = msvcrt.getwch()
@@ -32,9 +39,12 @@ else:
         finally:
             termios.tcsetattr(0, termios.TCSANOW, before)
 
+    def comes_within(seconds: float) -> bool:
+        return bool(select.select([0], [], [], seconds)[0])
+
     def read() -> str:
         """Empty once the terminal has gone. An arrow's sequence comes whole, and is no letter."""
         key = os.read(0, 1)
-        if key == b"\x1b" and select.select([0], [], [], 0.05)[0]:
+        if key == b"\x1b" and comes_within(0.05):
             key += os.read(0, 16)
         return key.decode(errors="replace")

@@ -1,7 +1,7 @@
 """Go through the undecided tasks, oldest first, with one key for each.
 
 a accepts, r rejects, f queues a retry with your feedback, d shows the diff, e shows all of the
-evidence, s skips, and q quits.
+evidence, s skips, b takes back the last decision, and q quits. Typed text decides nothing.
 
 example: bifrost review
 example: bifrost review --into main
@@ -12,32 +12,34 @@ import sys
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from bifrost.base.config import Config, load_config
 from bifrost.base.errors import BifrostError, Blocked
-from bifrost.base.system import keys
 from bifrost.base.text import counted
 from bifrost.cli import main
-from bifrost.cli.terminal import card, deciding
+from bifrost.cli.terminal import card, deciding, prompt
 from bifrost.cli.terminal.console import Console
-from bifrost.cli.terminal.screen import Piece, Screen
+from bifrost.cli.terminal.screen import Screen
 from bifrost.evidence import decisions, placement
 from bifrost.spool.layout import Spool
-from bifrost.work.queue import presence, submit
-from bifrost.work.review import readiness
+from bifrost.work.queue import presence, retries, submit
+from bifrost.work.review import readiness, reopen
 from bifrost.work.review.deciding import reject
 from bifrost.work.review.deciding.accept import Options
 from bifrost.work.review.details import Details
 from bifrost.work.review.loaded import Tasks
 from bifrost.work.task.ids import short_id
-from bifrost.work.task.request import Request
 
 _KEYS = {"a": "accept", "r": "reject", "f": "feedback", "d": "diff", "e": "evidence", "s": "skip"}
-_ENDS = ("q", "\x04", "")
 
 
-class _Quit(Exception):
-    pass
+@dataclass
+class _Done:
+    task_id: str
+    what: str
+    lines: list[str]
+    was_undone: bool = False
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -62,10 +64,13 @@ def run(args: argparse.Namespace) -> int:
         )
     review = _Review(config, console, args.into)
     try:
-        with suppress(_Quit):
-            for number, name in enumerate(names, 1):
-                if awaiting([name]):  # An earlier key may have settled it.
-                    review.decide(name, f"{number} of {len(names)}")
+        with suppress(prompt.Quit):
+            at = 0
+            while at < len(names):
+                # An earlier key may have settled it.
+                place = f"{at + 1} of {len(names)}"
+                back_to = review.decide(names[at], place) if awaiting([names[at]]) else None
+                at = names.index(back_to) if back_to else at + 1
     finally:
         review.sum_up(left=len(awaiting(names)))
     return 0
@@ -75,82 +80,100 @@ class _Review:
     def __init__(self, config: Config, console: Console, into: str | None) -> None:
         self._config, self._console, self._into = config, console, into
         self._screen = Screen(console)
-        # For each task that was dealt with: what was done, and the lines that say so.
-        self._done: list[tuple[str, list[str]]] = []
+        self._done: list[_Done] = []
+        # What the last key did, for the top of the next screen.
+        self._news: list[str] = []
 
-    def decide(self, name: str, position: str) -> None:
+    def decide(self, name: str, position: str) -> str | None:
+        """Returns the task to go back to, if its decision was taken back."""
         shown = Details.of(self._config, name)
         self._screen.rich.clear()
-        last = self._done[-1][1] if self._done else []
-        self._screen.lines([(line, "dim")] for line in last)
-        card.draw(self._screen, self._console, shown, position, rows_taken=len(last))
+        self._screen.lines([(line, "dim")] for line in self._news)
+        card.draw(self._screen, self._console, shown, position, rows_taken=len(self._news))
+        offered, onto = _KEYS | ({"b": "take back"} if self._done else {}), ""
         offer: dict[str, str] = {}
-        onto = ""
-        while (key := self._key(_KEYS | offer)) != "s":
+        while (key := prompt.key(self._screen, offered | offer, at_once="des")) != "s":
             try:
-                if outcome := self._act(key, name, onto):
-                    what, (first, *rest) = outcome
-                    self._done.append((what, [f"{shown.task.title}: {first}", *rest]))
-                    return
+                if key == "b":
+                    return self._take_back()
+                if done := self._act(key, name, onto):
+                    done.lines[0] = f"{shown.task.title}: {done.lines[0]}"
+                    self._done.append(done)
+                    self._news = done.lines
+                    break
             except BifrostError as refusal:
                 self._console.say(f"\n{refusal}")
                 if isinstance(refusal, Blocked) and (onto := refusal.details.get("onto", "")):
                     offer = {"o": f"queue a task that fits it onto {onto}"}
                 elif refusal.reason == "needs_force":
                     offer = {"!": "accept by force"}
+        return None
 
-    def _act(self, key: str, name: str, onto: str) -> tuple[str, list[str]] | None:
+    def _take_back(self) -> str:
+        last = self._done[-1]
+        self._news = reopen.reopen(self._config, last.task_id, redo=last.was_undone)
+        return self._done.pop().task_id
+
+    def _act(self, key: str, name: str, onto: str) -> _Done | None:
         """None if the task is still to be decided."""
-        config = self._config
-        if key in ("a", "!"):
-            options = Options("terminal", into=self._into, force=key == "!")
-            return "accepted", decisions.with_notes(
-                deciding.try_accept(config, name, options, self._console.line)
-            )
-        if key == "r":
-            return "rejected", self._reject(name)
-        if key == "o":
-            return self._queued(submit.retry_task(config, name, None, None, onto=onto))
+        if key in ("d", "e"):
+            self._run("diff" if key == "d" else "show", name)
+            return None
         if key == "f":
             with suppress(EOFError):
                 if feedback := input("What should it do differently? ").strip():
-                    return self._queued(submit.retry_task(config, name, None, feedback))
-        else:
-            self._run("diff" if key == "d" else "show", name)
-        return None
+                    return self._send_back(name, None, feedback, None)
+            return None
+        if key == "o":
+            return self._send_back(name, self._resolver(name), None, onto)
+        self._require_undecided(name)
+        if key == "r":
+            return self._reject(name)
+        options = Options("terminal", into=self._into, force=key == "!")
+        decision = deciding.try_accept(self._config, name, options, self._console.line)
+        return _Done(name, "accepted", decisions.with_notes(decision))
 
-    def _reject(self, name: str) -> list[str]:
+    def _require_undecided(self, name: str) -> None:
+        if decision := decisions.of(Spool(self._config.spool_dir).get(name)):
+            message = "Nothing was done, since it was decided elsewhere meanwhile."
+            raise BifrostError(f"{message} {decisions.sentence(decision)}", "Skip it.")
+
+    def _reject(self, name: str) -> _Done:
         decision = reject.reject(self._config, name, "terminal")
-        task = Spool(self._config.spool_dir).get(name)
-        if placement.is_in_the_folder(task):
+        if placement.is_in_the_folder(Spool(self._config.spool_dir).get(name)):
             self._console.line("Its change is still in your folder.")
-            if self._key({"u": "undo it", "s": "leave it"}) == "u":
+            if prompt.key(self._screen, {"u": "undo it", "s": "skip that"}) == "u":
                 self._run("undo", name, "--yes")
-                return ["Rejected.", Details.of(self._config, name).why]
-        return decisions.with_notes(decision)
+                lines = ["Rejected.", Details.of(self._config, name).why]
+                return _Done(name, "rejected", lines, was_undone=True)
+        return _Done(name, "rejected", decisions.with_notes(decision))
 
-    def _queued(self, request: Request) -> tuple[str, list[str]]:
-        advice = presence.summon(self._config)
-        return "sent back", [f"Sent back as {short_id(request.task_id)}.", *filter(None, [advice])]
+    def _resolver(self, name: str) -> str | None:
+        able = retries.resolvers(self._config)
+        if not able or Tasks.of(self._config).get(name).agent in able:
+            return None
+        self._console.line("Its own agent cannot resolve a conflict. Which one should?")
+        numbered = dict(zip("123456789", able, strict=False))
+        return numbered[prompt.key(self._screen, numbered)]
+
+    def _send_back(
+        self, name: str, agent: str | None, feedback: str | None, onto: str | None
+    ) -> _Done:
+        self._require_undecided(name)
+        again = submit.retry_task(self._config, name, agent, feedback, onto=onto, by_a_person=True)
+        said = f"Sent back as {short_id(again.task_id)}.", presence.summon(self._config)
+        return _Done(name, "sent back", [*filter(None, said)])
 
     def _run(self, *words: str) -> None:
         self._console.say()
         main.main([*words, "--config", str(self._config.path)])
 
-    def _key(self, offered: dict[str, str]) -> str:
-        pieces: list[Piece] = []
-        for key, meaning in (offered | {"q": "quit"}).items():
-            pieces += [(key, "bold cyan"), f" {meaning}  "]
-        with keys.singly():
-            self._screen.lines([[], pieces])
-            while (key := keys.read()) not in offered:
-                if key in _ENDS:
-                    raise _Quit
-        return key
-
     def sum_up(self, left: int) -> None:
         self._screen.rich.clear()
-        self._screen.lines([line] for _, lines in self._done for line in lines)
-        counts = [f"{count} {what}" for what, count in Counter(w for w, _ in self._done).items()]
+        self._screen.lines([line] for done in self._done for line in done.lines)
+        if self._done:
+            command = f"bifrost reopen {short_id(self._done[-1].task_id)}"
+            self._screen.line((f"To take back the last decision: {command}", "dim"))
+        counts = [f"{n} {what}" for what, n in Counter(done.what for done in self._done).items()]
         rest = f"{counted(left, 'task')} undecided" if left else "nothing left to decide"
         self._screen.line((", ".join([*counts, rest]).capitalize() + ".", "bold"))

@@ -17,7 +17,7 @@ from bifrost.server.dashboard.site import Visit
 from bifrost.spool import locks
 from bifrost.spool.records.decision import Choice
 from bifrost.work.queue import presence, submit
-from bifrost.work.review import drafts, patch, undo, words
+from bifrost.work.review import drafts, patch, reopen, undo, words
 from bifrost.work.review.deciding import background
 from bifrost.work.review.deciding.background import Order, Progress
 from bifrost.work.review.loaded import LoadedTask
@@ -79,6 +79,7 @@ def reject(visit: Visit, form: Form) -> Response:
     visit.site.said.pop(visit.task_id, None)
     if "undo" in form:
         _write(visit, "Undoing", "Put back", undo.carry_out)
+        visit.site.rejected_with_undo.add(visit.task_id)
     response = _decide(visit, "rejected", {"reason": form.get("reason")})
     if visit.task.choice == "rejected":
         drafts.forget(visit.task.folder, {"reason": form.get("reason", "")})
@@ -95,6 +96,16 @@ def _decide(visit: Visit, choice: Choice, order: Order) -> Response:
     if is_over(progress):
         return visit.go(onward(visit))
     return visit.go(visit.at.task(visit.task_id, deciding=1))
+
+
+def take_back(visit: Visit, form: Form) -> Response:
+    site, name = visit.site, visit.task_id
+    if visit.task.decision:
+        _require_as_seen(visit, form)
+        redo = name in site.rejected_with_undo and visit.task.placement.state == "out"
+        site.said[name] = reopen.reopen(visit.config, name, redo=redo)
+        site.rejected_with_undo.discard(name)
+    return visit.go(visit.at.task(name, after=short_id(name)))
 
 
 def take_out(visit: Visit, form: Form) -> Response:
@@ -136,11 +147,16 @@ def retry(visit: Visit, form: Form) -> Response:
     )
     agent, onto = form.get("agent") or visit.task.request.agent, form.get("onto")
     with locks.lock(task.spool, "retrying"):
-        again = _same_retry(visit, agent, feedback, onto)
-        again = again or submit.retry_task(config, task.id, agent, feedback, onto=onto).task_id
+        if not (again := _same_retry(visit, agent, feedback, onto)):
+            if background.progress(config, task.id)["step"]:
+                raise BifrostError("Nothing was done, because this task is being decided.")
+            _require_as_seen(visit, form)
+            asked = submit.retry_task(config, task.id, agent, feedback, onto=onto, by_a_person=True)
+            again = asked.task_id
+    visit.site.said.pop(task.id, None)
     drafts.forget(task, form)
     presence.summon(config)
-    return visit.go(visit.at.task(again))
+    return visit.go(visit.at.task(again, after=task.ended and short_id(task.id)))
 
 
 def _same_retry(visit: Visit, agent: str, feedback: str | None, onto: str | None) -> str | None:
@@ -149,7 +165,8 @@ def _same_retry(visit: Visit, agent: str, feedback: str | None, onto: str | None
         is_recent = not other.ended or clock.seconds_between(asked.created_at) < _REPEAT_SECONDS
         # A plain retry may inherit feedback and a base.
         is_same = feedback in (None, asked.feedback) and onto in (None, asked.base)
-        if asked.retry_of == visit.task_id and is_recent and is_same and asked.agent == agent:
+        is_same &= asked.agent == agent and other.status["status"] != "canceled"
+        if asked.retry_of == visit.task_id and is_recent and is_same:
             return other.id
     return None
 
@@ -167,6 +184,7 @@ def keep_draft(visit: Visit, form: Form) -> Response:
 BY_NAME = {
     "accept": accept,
     "reject": reject,
+    "reopen": take_back,
     "undo": take_out,
     "redo": bring_back,
     "cancel": cancel,

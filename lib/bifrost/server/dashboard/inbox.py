@@ -78,7 +78,12 @@ def _listed(
     start, end = at.page * _ROWS_IN_A_PAGE, (at.page + 1) * _ROWS_IN_A_PAGE
     if at.search or at.show == "all":
         terms, every = at.search.casefold().split(), sorted(index.tasks.ids(), reverse=True)
-        whole = [entry for entry in index.entries(every) if all(t in entry.text for t in terms)]
+        whole = index.entries(every)
+        if terms:
+            ranks = {entry.id: rank for entry in whole if (rank := entry.rank(terms))}
+            whole = sorted(
+                (e for e in whole if e.id in ranks), key=lambda e: ranks[e.id], reverse=True
+            )
     elif at.show == "decided":
         names = sorted(index.tasks.ids() - {entry.id for entry in undecided}, reverse=True)
         return index.entries(names[start:end]), [], len(names) > end

@@ -1,15 +1,17 @@
 """The little that the lists keep of each task, to count and search many thousands of them."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bifrost.evidence import history
+from bifrost.evidence import decisions, history
 from bifrost.spool.layout import Spool, Task
 from bifrost.spool.records.run import Usage
 from bifrost.work.review import readiness
 from bifrost.work.review.loaded import LoadedTask, Tasks
 
 _CHECKED_MARKS = 50
+_SHORTEST_ID = 6
 _SEARCHED_OF_A_PLAN = 2_000
 
 
@@ -22,7 +24,20 @@ class Entry:
     stacked_on: str | None
     agent: str
     usage: Usage
+    # In lower case, for a search.
+    title: str
     text: str
+
+    def rank(self, terms: list[str]) -> tuple[bool, ...] | None:
+        """How well it answers a search, or None. A short number is no part of an id."""
+        unnamed = [t for t in terms if len(t) < _SHORTEST_ID or t not in self.id.casefold()]
+        if not all(term in self.text for term in unnamed):
+            return None
+        words = [rf"(?<!\w){re.escape(term)}(?!\w)" for term in terms]
+        tests = ([r"\W+".join(words)], words)
+        places = (self.title, self.text)
+        whole = (all(re.search(w, place) for w in each) for place in places for each in tests)
+        return not unnamed, *whole, all(term in self.title for term in terms)
 
 
 class Index:
@@ -52,9 +67,11 @@ class Index:
 
 
 def _entry_of(task: LoadedTask) -> Entry:
-    facts = task.id, task.title, task.agent, task.repo_path, task.status["status"]
+    facts = [task.title, task.agent, task.repo_path, task.status["status"]]
+    facts += [decisions.sentence(task.decision)] if task.decision else []
+    facts += [reason["detail"] for reason in task.reasons]
     # An opinion is shown with the task that it is about, and needs no decision of its own.
     is_closed = task.decision or (task.ended and task.request.kind == "opinion")
     text = " ".join([*facts, task.plan[:_SEARCHED_OF_A_PLAN]]).casefold()
-    standing = readiness.standing(task)
-    return Entry(task.id, standing, not is_closed, task.stacked_on, task.agent, task.usage, text)
+    known = task.stacked_on, task.agent, task.usage, task.title.casefold(), text
+    return Entry(task.id, readiness.standing(task), not is_closed, *known)

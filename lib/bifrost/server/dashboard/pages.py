@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 from itertools import zip_longest
+from os.path import lexists
+from pathlib import Path
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
@@ -17,8 +19,9 @@ from bifrost.server.dashboard.site import Visit, unchanged, version_of
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.work import views
+from bifrost.work.queue import retries
 from bifrost.work.review import output
-from bifrost.work.review.deciding import background
+from bifrost.work.review.deciding import background, landing
 from bifrost.work.review.deciding.background import Progress
 from bifrost.work.review.details import Details
 from bifrost.work.review.loaded import LoadedTask
@@ -48,10 +51,10 @@ def task(visit: Visit) -> Response:
     def written(folder: Task) -> dict[str, object]:
         streams = output.STREAMS
         tails = {s: output.last_lines(config, folder, s, _LOG_LINES, redactor) for s in streams}
-        return {"output": tails, "logs": _logs(folder)}
+        return {"output": tails, "logs": [*_logs(folder)]}
 
     facts = {
-        **_column(visit, shown, progress, split=visit.at.is_split),
+        **_column(visit, shown, progress),
         **visit.index.spool.read(name, written),
         "findings": patches.numbered(task),
         "relatives": relatives,
@@ -74,8 +77,10 @@ def _decision_notes(task: LoadedTask) -> list[str]:
     return task.decision.get("notes", []) if task.decision and is_latest else []
 
 
-def _logs(task: Task) -> list[str]:
-    return sorted(path.name for path in task.path.glob("*.log") if path.lstat().st_size)
+def _logs(task: Task) -> dict[str, Path]:
+    found = {path.name: path for path in sorted(task.path.glob("*.log"))}
+    found["accept.log"] = landing.log_of(task)
+    return {name: path for name, path in found.items() if lexists(path) and path.lstat().st_size}
 
 
 def _progress(visit: Visit, name: str) -> Progress:
@@ -83,14 +88,18 @@ def _progress(visit: Visit, name: str) -> Progress:
     return {**found, "step": visit.site.writing.get(name) or found["step"]}
 
 
-def _column(visit: Visit, shown: Details, progress: Progress, *, split: bool) -> dict[str, object]:
-    """A task with its diff, and what its buttons need."""
-    task = shown.task
+def _column(
+    visit: Visit, shown: Details, progress: Progress, prefix: str = ""
+) -> dict[str, object]:
+    """A task with its diff, and what its buttons need. One of several has a prefix for its ids."""
+    task, split = shown.task, visit.at.is_split and not prefix
     # `seen` is sent back with each button, so that a page that is behind changes nothing.
     controls = {
         "progress": progress,
         "seen": actions.state_of(task),
         "agents": [*visit.config.agents],
+        "resolvers": retries.resolvers(visit.config),
+        "prefix": prefix,
     }
     diff = patches.shown(visit, task, split=split) if task.ended else None
     return {"shown": shown, "task": task, "diff": diff, "controls": controls}
@@ -103,11 +112,12 @@ def _version(visit: Visit, tasks: list[LoadedTask], *more: object) -> str | None
     return None if None in versions else version_of(repr(facts))
 
 
-def result(visit: Visit) -> tuple[Row, list[str]] | None:
+def result(visit: Visit) -> tuple[Row, list[str], str] | None:
     """What became of the task that the reader has just left."""
     with suppress(KeyError, BifrostError):
         row = visit.index.tasks.read(views.full_id(visit.config, visit.at.query["after"]), Row)
-        return row, visit.site.said.get(row.task.id, []) + _decision_notes(row.task)
+        notes = visit.site.said.get(row.task.id, []) + _decision_notes(row.task)
+        return row, notes, actions.state_of(row.task)
     return None
 
 
@@ -122,8 +132,8 @@ def rivals(visit: Visit) -> Response:
     if version and visit.is_known(version):
         return unchanged()
     columns = [
-        _column(visit, Details.of(visit.config, name, tasks), step, split=False)
-        for name, step in progress.items()
+        _column(visit, Details.of(visit.config, name, tasks), step, f"rival-{number}-")
+        for number, (name, step) in enumerate(progress.items(), 1)
     ]
     following = first + _MOST_RIVALS if chosen[first + _MOST_RIVALS :] else 0
     facts = {"columns": columns, "total": len(chosen), "following": following}
@@ -136,10 +146,10 @@ def log(visit: Visit) -> Response:
     def read(task: LoadedTask) -> dict[str, object]:
         if name not in (logs := _logs(task.folder)):
             raise HTTPException(404, "The task has no such log.")
-        with open_regular(task.folder.path / name, follow_links=False) as file:
+        with open_regular(logs[name], follow_links=False) as file:
             part = read_page(file, offset, _LOG_PAGE_BYTES, visit.renderer.redactor)
         text = Redacted(output.plain(part.text))
         place = {"offset": offset, "following": part.next_offset}
-        return {"task": task, "name": name, "logs": logs, "text": text, **place}
+        return {"task": task, "name": name, "logs": [*logs], "text": text, **place}
 
     return visit.page("log.html", visit.index.tasks.read(visit.task_id, read))

@@ -28,6 +28,7 @@ class Site:
         # By task: the undo or redo that is under way, and what the last one had to say.
         self.writing: dict[str, str] = {}
         self.said: dict[str, list[str]] = {}
+        self.rejected_with_undo: set[str] = set()
         # A large spool is read while its owner is still reaching for the browser.
         threading.Thread(target=self.index.undecided, daemon=True).start()
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
+from bifrost.base.text import listed
 from bifrost.evidence import decisions, placement, seal
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
@@ -81,7 +82,17 @@ def _has_a_change(task: Task) -> bool:
     return _has_a_result(task) and bool(task.load(stored.CHANGES)["changed_files"])
 
 
+def resolvers(config: Config) -> list[str]:
+    """The agents that can fit a change onto another branch."""
+    return [agent.name for agent in config.agents.values() if agent.profile != "patch"]
+
+
 def onto(config: Config, request: Request, original: Task, branch: str) -> Request:
+    if request.agent not in (able := resolvers(config)):
+        raise BifrostError(
+            f"{request.agent} only applies a plan's own diff, so it cannot fit it to {branch}.",
+            f"Name another agent: {listed(able)}." if able else "Add another agent to the config.",
+        )
     if not _has_a_change(original):
         raise BifrostError(
             f"{original.id} has no change to fit to {branch}.", "Submit its plan with --base."

@@ -71,7 +71,9 @@ def retry_task(
     fresh: bool = False,
     onto: str | None = None,
     no_agent: bool = False,
+    by_a_person: bool = False,
 ) -> Request:
+    """A person's own feedback skips the tripwire, since it may well name what it forbids."""
     spool = Spool(config.spool_dir)
 
     def read(task: Task) -> tuple[Request, Plan]:
@@ -93,7 +95,7 @@ def retry_task(
             else "Call the tool that started it again.",
         )
     if feedback:
-        plans.check("Feedback", feedback)
+        plans.check("Feedback", feedback, tripwire=not by_a_person)
     # What the original waited for has had its turn; waiting again could only cancel the retry.
     awaited = (status.in_its_place(spool, name) for name in original.depends_on)
     unfinished = [task.id for task in awaited if task and not task.ended]

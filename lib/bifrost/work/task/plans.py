@@ -20,7 +20,7 @@ from bifrost.work.task.request import workspace_of
 MAX_PLAN_BYTES = 2_000_000
 
 
-def check(title: str, content: str) -> None:
+def check(title: str, content: str, *, tripwire: bool = True) -> None:
     if not title.strip() or not content.strip():
         raise BifrostError("A plan needs a title and content.", "Give both.")
     size = len((title + content).encode(errors="backslashreplace"))
@@ -29,7 +29,8 @@ def check(title: str, content: str) -> None:
             f"The plan is {size:,} bytes, and the limit is {MAX_PLAN_BYTES:,}.",
             "Split it, or keep long material in the repo and name the file.",
         )
-    check_plan(title, content)
+    if tripwire:
+        check_plan(title, content)
 
 
 def save_plan(config: Config, title: str, content: str) -> tuple[Plan, Path]:

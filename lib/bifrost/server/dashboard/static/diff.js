@@ -49,6 +49,24 @@ function watchBlocks() {
   for (const block of main.querySelectorAll("[data-block]:not(.coloured)")) watcher.observe(block);
 }
 
+// One that cannot be opened says why in place of its buttons.
+function openGap(gap, way) {
+  if (gap.ariaBusy || !gap.querySelector("button")) return;
+  gap.ariaBusy = "true";
+  showMore(gap, way).catch((error) => {
+    gap.firstElementChild.textContent = error.message;
+    gap.ariaBusy = null;
+  });
+}
+
+// Opens the gap that hides a line, from its nearer end.
+function reveal(patch, number) {
+  for (const gap of patch.querySelectorAll(".gap:not([hidden])")) {
+    const [above, below] = [number - gap.dataset.first, (Number(gap.dataset.last) || Infinity) - number];
+    if (above >= 0 && below >= 0) openGap(gap, Math.min(above, below) >= MORE_LINES ? "all" : above < below ? "down" : "up");
+  }
+}
+
 async function showMore(gap, way) {
   const [low, high] = [Number(gap.dataset.first), Number(gap.dataset.last) || Infinity];
   const first = way === "up" ? Math.max(high - MORE_LINES + 1, low) : low;
@@ -59,10 +77,11 @@ async function showMore(gap, way) {
   if (first === low && last >= Math.min(high, length)) {
     const [line] = [gap.nextElementSibling, gap.previousElementSibling, gap.closest(".patch")].filter(Boolean);
     line.tabIndex = -1;
-    line.focus({ preventScroll: true });
+    if (gap.contains(document.activeElement)) line.focus({ preventScroll: true });
     // Hidden, not removed: a block's colours are matched to its lines by their order.
     gap.hidden = true;
   }
+  gap.ariaBusy = null;
   document.dispatchEvent(new Event("merged"));
 }
 
@@ -79,18 +98,13 @@ function layOut() {
   update();
 }
 
-main.addEventListener("click", async ({ target }) => {
+main.addEventListener("click", ({ target }) => {
   if (target.id === "layout") {
     localStorage.setItem("layout", wantsTwoSides() ? "unified" : "split");
     getSelection().removeAllRanges();
     layOut();
   }
-  const gap = target.matches("[data-more]") && target.closest(".gap");
-  if (gap && !gap.ariaBusy) {
-    gap.ariaBusy = "true";
-    await showMore(gap, target.dataset.more).catch((error) => (target.parentElement.textContent = error.message));
-    gap.ariaBusy = null;
-  }
+  if (target.matches("[data-more]")) openGap(target.closest(".gap"), target.dataset.more);
 });
 
 const changedLines = () => main.querySelectorAll(".added, .removed");

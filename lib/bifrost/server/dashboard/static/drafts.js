@@ -46,8 +46,10 @@ const drafts = (() => {
 
   function lineOf(key) {
     const [side, number, path] = placeOf(key);
-    const patch = [...main.querySelectorAll(".patch")].find((each) => each.dataset.path === path);
-    return patch?.querySelector(side === "old" ? `.removed[data-old="${number}"]` : `[data-new="${number}"]:not(.left)`);
+    const patch = [...main.querySelectorAll("#diff .patch")].find((each) => each.dataset.path === path);
+    const line = patch?.querySelector(side === "old" ? `.removed[data-old="${number}"]` : `[data-new="${number}"]:not(.left)`);
+    if (patch && !line && side === "new") reveal(patch, number);
+    return line;
   }
 
   function element(tag, properties, ...children) {

@@ -1,8 +1,6 @@
 // Sends each form once, shows that it is at work, and keeps it open if it is refused.
 "use strict";
 
-// The second half of a double click would otherwise land on the next task's button.
-const SETTLING_MS = 700;
 let isSending = false;
 
 function sayRefused(form, text) {
@@ -40,10 +38,14 @@ main.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
 });
 
+// What is typed replaces the branch that was filled in.
+main.addEventListener("focusin", ({ target }) => target.name === "into" && target.select());
+
+// The second half of a double click would otherwise land on the next task's button.
 if (document.getElementById("result")) {
-  const buttons = [...main.querySelectorAll(".actions > button, .actions > form:not([popover]) button")];
+  const buttons = [...main.querySelectorAll(".actions > form:not([popover]) button")];
   for (const button of buttons) button.disabled = true;
-  setTimeout(() => buttons.forEach((button) => (button.disabled = false)), SETTLING_MS);
+  setTimeout(() => buttons.forEach((button) => (button.disabled = false)), ALONE_MS);
 }
 // A page that the Back button restores is as it was left, in the middle of sending.
 addEventListener("pageshow", (event) => event.persisted && location.reload());

@@ -1,5 +1,5 @@
-// Keeps the page up to date, says when it is not, shows times in the reader's zone, and adds keys.
-// The other scripts use `main`, `update` and `KEYS`, and listen for "merged".
+// Keeps the page up to date, says when it is not, and shows times in the reader's zone.
+// The other scripts use `main` and `update`, and listen for "merged".
 "use strict";
 
 const POLL_MS = 1000;
@@ -41,7 +41,7 @@ const isHeld = (part) => [...part.querySelectorAll(".log.live")].some((log) => l
 function isInUse(part) {
   const selection = getSelection();
   const selected = !selection.isCollapsed && selection.containsNode(part, true);
-  return selected || isHeld(part) || part.querySelector(":popover-open, [aria-busy]") !== null;
+  return selected || isHeld(part) || part.querySelector(":popover-open, [aria-busy], .held-key") !== null;
 }
 
 function replace(old, fresh) {
@@ -129,42 +129,6 @@ async function keepUp() {
   if (!document.hidden) await update();
   setTimeout(keepUp, POLL_MS);
 }
-
-// From the focus, or else from the first one that is in view.
-function stepThrough(stops, by) {
-  const from = document.activeElement;
-  const side = by > 0 ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
-  const isAhead = [document.body, main].includes(from)
-    ? (stop) => stop.getBoundingClientRect().bottom > 0 === by > 0
-    : (stop) => from.compareDocumentPosition(stop) & side;
-  const next = (by > 0 ? [...stops] : [...stops].reverse()).find((stop) => isAhead(stop) && stop.checkVisibility());
-  if (next && next.tabIndex < 0) next.tabIndex = -1;
-  next?.focus();
-}
-
-const KEYS = {
-  j: () => stepThrough(main.querySelectorAll("[data-stop]"), 1),
-  k: () => stepThrough(main.querySelectorAll("[data-stop]"), -1),
-};
-
-document.addEventListener("keydown", (event) => {
-  const field = event.target.closest("input, textarea, select");
-  if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (document.querySelector(":popover-open")) return;
-  // That of a form which has just closed keeps the focus until the next frame.
-  if (field?.checkVisibility()) {
-    if (event.key !== "Escape") return;
-    event.preventDefault();
-    return field.blur();
-  }
-  const control = document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
-  if (!control && !KEYS[event.key]) return;
-  event.preventDefault();
-  if (KEYS[event.key]) return KEYS[event.key]();
-  // A key that is held down must not decide one task after another.
-  if (event.repeat) return;
-  control.matches("input") ? control.focus() : control.click();
-});
 
 document.addEventListener("scroll", ({ target }) => {
   if (target.matches?.(".log.live")) target.closest("section").classList.toggle("is-held", isHeld(target.closest("section")));

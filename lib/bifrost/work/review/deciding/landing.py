@@ -12,6 +12,7 @@ from bifrost.base.text import clip, listed
 from bifrost.evidence import seal
 from bifrost.evidence.audit.finding import quoted
 from bifrost.spool import stored
+from bifrost.spool.layout import Task
 from bifrost.spool.records.decision import Tested
 from bifrost.spool.records.status import Phase
 from bifrost.spool.records.verification import (
@@ -62,7 +63,7 @@ def check(
         return "no", ["The commit was not tested, since the task has no verify command."]
     require_sandbox(config)
     checkout.remove_leftovers(task.spool, task.id)
-    log = task.spool.worktree(f"{task.id}.accept.log")
+    log = log_of(task)
     log.parent.mkdir(mode=0o700, exist_ok=True)
     log.write_bytes(b"")
 
@@ -78,6 +79,10 @@ def check(
         message = f"Nothing was changed, since the commit could not be tested: {error}."
         raise Blocked("not_tested", message, "Mend that, and accept again.") from None
     return "again" if rule.has_run else "as_verified", rule.notes
+
+
+def log_of(task: Task) -> Path:
+    return task.spool.worktree(f"{task.id}.accept.log")
 
 
 @dataclass

@@ -59,7 +59,7 @@ def after_undo(recorded: Recorded) -> str | None:
         return None
     if not _move(recorded, landing, forward=False):
         return stays(landing, "which has moved meanwhile").get("detail")
-    for task in _brought_along(recorded.task):
+    for task in brought_along(recorded.task):
         outcome.reopen(task)
     outcome.reopen(recorded.task)
     return f"{landing['branch']} is back where it was, and the task is undecided again."
@@ -85,7 +85,7 @@ def _taken_back(task: Task) -> Decision | None:
     return None
 
 
-def _brought_along(task: Task) -> list[Task]:
+def brought_along(task: Task) -> list[Task]:
     decided = ((each, decisions.of(each)) for each in start.ancestors(task))
     return [each for each, found in decided if found and found.get("accepted_with") == task.id]
 
