@@ -93,7 +93,7 @@ def test_a_search_puts_the_best_match_first_and_covers_decisions(world, board, p
     wanted = submit(world, edits(1), title="Fix issue #179 in the cart")
     digits = wanted.id.split("_")[1][:3]
     rejected = owner.task(edits(2), title="Tidy", plan="Unlike issue 179, this is small.")
-    owner.task("echo broken > words.py", title="Fix issue 1790")
+    owner.task("echo Out of mangoes >&2; exit 1", title="Fix issue 1790")
     owner.task(edits(3), title="Another issue")
     owner.bifrost("reject", rejected, "--reason", "Zeppelins are out")
 
@@ -101,7 +101,7 @@ def test_a_search_puts_the_best_match_first_and_covers_decisions(world, board, p
         "issue 179": ["Fix issue #179 in the cart", "Tidy", "Fix issue 1790"],
         f"another {digits}": [],
         "zeppelins": ["Tidy"],
-        "test_greet": ["Fix issue 1790"],
+        "mangoes": ["Fix issue 1790"],
         rejected.id.split("_")[1]: ["Tidy"],
     }.items():
         page.goto(f"{board.url()}&search={search}")

@@ -60,7 +60,10 @@ def test_each_task_takes_one_screen_and_one_key(world):
     for sentence in ("a bad idea\n", "fails\n", "bad"):
         assert "looks like typing" in terminal.press(sentence)
     assert "1 of 5" in terminal.press("b")
-    assert (owner.decision(good)["decision"], owner.git("rev-list", "--count", "main")) == (None, "1")
+    assert (owner.decision(good)["decision"], owner.git("rev-list", "--count", "main")) == (
+        None,
+        "1",
+    )
     terminal.press("a")
     assert "conflicts with main" in terminal.press("a")
     assert "Do not accept (fail): Broken" in terminal.press("o")
