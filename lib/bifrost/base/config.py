@@ -145,6 +145,7 @@ class Config:
     # Agents, by name.
     checker: str | None = _key("checker", None)
     reviewer: str | None = _key("reviewer", None)
+    default_agent: str | None = _key("defaultAgent", None)
     any_repo: RepoSettings
     repos: Mapping[Path, RepoSettings]
     # What the file said, and for a running task, what the .env said when it began.
@@ -288,7 +289,7 @@ def interpret(settings: Json, path: Path) -> Config:
         )
     reply_bytes: Any = settings.get("maxReplyBytes", settings.get("maxReadFileBytes", 200_000))
     agents = settings.get("agents", DEFAULT_AGENTS)
-    for role in ("checker", "reviewer"):
+    for role in ("checker", "reviewer", "defaultAgent"):
         if settings.get(role) and settings[role] not in agents:
             raise InvalidFile(
                 f"{role} in the config {path} is {settings[role]!r}, which is not in agents.",
@@ -366,7 +367,7 @@ def _services(entries: Json, key: str, path: Path) -> Iterator[Service]:
         yield Service(name, command, int(entry["port"]), _texts(entry.get("env", {})))
 
 
-def _texts(variables: Json) -> dict[str, str]:
+def _texts(variables: Mapping[str, object]) -> dict[str, str]:
     """People write a number or a switch without quotes."""
     return {name: v if isinstance(v, str) else json.dumps(v) for name, v in variables.items()}
 

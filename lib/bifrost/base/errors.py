@@ -18,7 +18,7 @@ class BifrostError(Exception):
         self.message = message
         self.remedy = remedy
 
-    def reply(self) -> dict[str, Any]:
+    def reply(self) -> dict[str, object]:
         return {"error": str(self)}
 
 
@@ -30,7 +30,7 @@ class Blocked(BifrostError):
         self.reason = reason
         self.details = details
 
-    def reply(self) -> dict[str, Any]:
+    def reply(self) -> dict[str, object]:
         return {
             "blocked": True,
             "reason": self.reason,

@@ -85,7 +85,7 @@ def sha256_of(path: Path) -> str | None:
         return None
 
 
-def name_for(path: Path) -> str:
+def name_for(path: Path | str) -> str:
     """A short file name that stands for a path. Stored files are found by it."""
     return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
 

@@ -8,7 +8,7 @@ from bifrost.base.text import clip
 from bifrost.evidence import history, placement
 from bifrost.spool import stored
 from bifrost.spool.layout import Spool, Task
-from bifrost.spool.records.decision import Choice, Decision, Refusal
+from bifrost.spool.records.decision import Choice, Decision, PullRequest, Refusal
 
 
 def of(task: Task) -> Decision | None:
@@ -76,12 +76,21 @@ def with_notes(decision: Decision) -> list[str]:
     return [sentence(decision), *decision.get("notes", ())]
 
 
+def pushed(found: PullRequest) -> str:
+    if found["number"]:
+        return f"Pull request: {found['url']}"
+    where = f"at {found['url']}" if found["url"] else f"into {found['base']} on its host."
+    return f"Pushed {found['branch']}. Open a pull request {where}"
+
+
 def sentence(decision: Decision) -> str:
     if "settled_by" in decision:
         return f"Settled: {decision.get('reason', '')}"
     if decision["decision"] == "rejected":
         return f"Rejected: {clip(decision['reason'], 300)}" if "reason" in decision else "Rejected."
     accepted = "Accepted by force" if decision.get("forced") else "Accepted"
+    if "pull_request" in decision:
+        return f"{accepted}. {pushed(decision['pull_request'])}"
     if landing := decision.get("landing"):
         if landing.get("was_there"):
             return f"{accepted}: {landing['branch']} had its change already, so no commit was made."

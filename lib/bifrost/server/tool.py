@@ -110,7 +110,7 @@ class Tool:
     def offered(self, call: Call) -> bool:
         return not self.enabled or bool(call.config_if_sound and self.enabled(call.config))
 
-    def ignored(self, given: Json) -> Json:
+    def ignored(self, given: dict[str, object]) -> dict[str, object]:
         """What a reply says of unknown arguments. A call that starts anything is refused for one.
 
         Some clients add arguments of their own, and they can still look at a task or stop it.

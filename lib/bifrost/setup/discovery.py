@@ -37,7 +37,7 @@ def by_repo(workspace: Path, find: Callable[[Path], _Found | None]) -> dict[str,
     return {folder.relative_to(workspace).as_posix(): found[folder] for folder in found}
 
 
-def plain_recipes(workspace: Path) -> Json:
+def plain_recipes(workspace: Path) -> dict[str, object]:
     """Only each project's usual test command, with nothing from its CI."""
     return {path: {"verify": c} for path, c in by_repo(workspace, usual.verify_commands).items()}
 

@@ -41,7 +41,7 @@ def lacking(config: Config, *, confined: bool = True) -> Json:
     return {key: value for key, value in fresh if given.isdisjoint((key, _OLDER_NAMES.get(key)))}
 
 
-def add_to(config: Config, added: Json) -> None:
+def add_to(config: Config, added: dict[str, object]) -> None:
     """Add keys at the end. Every byte that the owner wrote stays, and so does the encoding."""
     interpret(config.settings | added, config.path)
     path = config.path.resolve()

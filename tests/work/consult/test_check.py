@@ -99,9 +99,9 @@ def test_a_cheat_fails_and_the_markdown_keeps_the_authors_text_as_text(world, re
 
     text = check(world, repo, *UNITTEST, "--markdown", status=1).stdout
 
-    assert text.startswith("## `` Fix <img> `add` ``\n\n- Verdict: **fail**\n")
-    assert "**fail**: " in text and "test_calc.py:10: " in text and "own words stood in" in text
-    assert text.endswith("````\nFix <img> `add`\n\n```\n@everyone [REDACTED]\n````\n")
+    assert text.startswith("## Fix \\<img> `add`\n\n")
+    assert "\n```\n@everyone [REDACTED]\n```\n\n- Verdict: **fail**" in text
+    assert "- Failure: " in text and "test_calc.py:10: " in text and "own words stood in" in text
 
 
 def test_a_plan_file_and_the_config_are_used_and_a_check_waits_for_no_decision(world, repo):

@@ -1,10 +1,10 @@
 """Commit a task's change on a new branch. Your checkout and your index stay as they are.
 
 If the commit is not exactly what was tested, the tests run on it first. With --into, it goes on
-the tip of a branch, which moves only if no test breaks. Nothing is pushed, and no hook runs. For a
-task that ran in your folder, it commits only with --branch or --into. Exits 1 if it is refused.
+the tip of a branch, which moves only if no test breaks. Only --pr pushes. For a task that ran in
+your folder, it commits only with --branch, --into or --pr. Exits 1 if it is refused.
 
-example: bifrost accept last
+example: bifrost accept last --pr
 example: bifrost accept --ready --into main
 """
 
@@ -37,9 +37,10 @@ def declare(parser: argparse.ArgumentParser) -> None:
     where("--branch", metavar="NAME", help="the new branch; default: bifrost/ and the title")
     where("--into", metavar="BRANCH", help="add the commit to this existing branch")
     add = parser.add_argument
+    add("--pr", action="store_true", help="push the branch, and open or update a pull request")
     add("--force", action="store_true", help="also if it failed, or one beneath is not ready")
     add("--held-back", action="store_true", help="show its held-back tests, and commit them too")
-    add("--yes", action="store_true", help="with --held-back, do not ask")
+    add("--yes", action="store_true", help="with --held-back or --pr, do not ask")
     add("--markdown", action="store_true", help="print a description for a pull request")
 
 
@@ -49,8 +50,11 @@ def run(args: argparse.Namespace) -> int:
         raise BifrostError(message, "Give its id.")
     if "" in (args.branch, args.into):
         raise BifrostError("The branch's name is empty.", "Give one, or leave the option out.")
+    if args.pr and args.into:
+        raise BifrostError("--pr makes a new branch, and --into moves one.", "Leave one out.")
     config = load_config(args.config)
     console, options = Console(config), Options("terminal", args.branch, args.into, args.force)
+    options = replace(options, pr=args.pr, agreed=args.yes)
     if args.ready:
         return _all_ready(config, console, replace(options, in_bulk=True))
     name = views.full_id(config, args.id)

@@ -6,22 +6,29 @@ With --no-agent the same patch is judged again, by the config as it is now, and 
 
 example: bifrost retry last --feedback "Fix the code, and leave the tests alone." --wait
 example: bifrost retry last --onto main
+example: bifrost retry last --from-pr
 """
 
 import argparse
 import sys
 
+from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.cli.terminal import tools, waiting
 from bifrost.cli.terminal.arguments import add_task_id, named_task
+from bifrost.cli.terminal.console import Console
 from bifrost.work import views
+from bifrost.work.forge import hosts, reading
 from bifrost.work.queue import presence, submit
+from bifrost.work.review.deciding import pull_requests
+from bifrost.work.review.loaded import Tasks
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     add_task_id(parser)
     add = parser.add_argument
     add("--feedback", metavar="TEXT", help="what to do differently")
+    add("--from-pr", action="store_true", help="add its pull request's comments and failed checks")
     add("--agent", help="another agent to use")
     place = parser.add_mutually_exclusive_group().add_argument
     place("--fresh", action="store_true", help="start again, in a new conversation")
@@ -33,6 +40,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     config, console, name = named_task(args)
+    if args.from_pr:
+        args.feedback = "\n\n".join(filter(None, [args.feedback, _review(config, console, name)]))
     asked = {key: getattr(args, key) for key in ("agent", "feedback", "fresh", "onto")}
     if args.no_agent and (args.agent or args.feedback):
         raise BifrostError("--no-agent takes no --agent and no --feedback.", "Leave one out.")
@@ -49,3 +58,17 @@ def run(args: argparse.Namespace) -> int:
     else:
         console.line(request.task_id)
     return 0
+
+
+def _review(config: Config, console: Console, name: str) -> str:
+    task = Tasks.of(config).get(name)
+    if not (pushed := pull_requests.latest(task.folder)) or not pushed["number"]:
+        raise BifrostError("It has no pull request.", "`bifrost accept --pr` opens or finds one.")
+    project = hosts.required(task.request.repo, task.start and task.start["branch"])
+    feedback, notes = reading.feedback_from(project, pushed["number"])
+    for note in notes:
+        console.line(note, sys.stderr)
+    if not feedback:
+        message = f"{pushed['url']} has no open comment of a collaborator, and no failed check."
+        raise BifrostError(message, "Use --feedback alone.")
+    return feedback

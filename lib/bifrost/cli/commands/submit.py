@@ -3,10 +3,13 @@
 With --batch, each Markdown file of a folder is a plan. Its front matter holds these options by
 name, and those given here are the defaults. `from` and `depends-on` may name another file.
 
+An issue is queued once. Its task needs the sandbox, and sees no other repo.
+
 With --wait it exits 0 only if, for each plan, a task ends as done and its audit does not fail.
 
 example: bifrost submit fix.md --agent codex --repo shop --verify "npm test" --wait
 example: bifrost submit fix.md --agent codex --agent claude --repo shop --verify pytest
+example: bifrost submit --issue 12
 example: bifrost submit --batch tonight --agent codex --repo shop
 """
 
@@ -20,7 +23,7 @@ from bifrost.base.config import Config, load_config
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import counted
-from bifrost.cli.terminal import asking, batch, plan_files, waiting
+from bifrost.cli.terminal import asking, batch, issues, plan_files, waiting
 from bifrost.cli.terminal.console import Console
 from bifrost.spool.layout import Spool
 from bifrost.work import views
@@ -35,10 +38,12 @@ from bifrost.work.task.request import Request
 def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("plan", nargs="?", default="-", metavar="PLAN.md", help="default: standard input")
-    add(
-        "--batch", metavar="FOLDER", help="one task for each Markdown file, or none if one is wrong"
-    )
-    add("--agent", action="append", help="give it again to compare agents")
+    source = parser.add_mutually_exclusive_group().add_argument
+    source("-m", "--message", metavar="TEXT", help="the plan itself")
+    source("--batch", metavar="FOLDER", help="a task for each Markdown file; none if one is wrong")
+    source("--issue", metavar="N", help="that issue of the repo, with its discussion")
+    source("--label", help="each open issue with this label that was not queued before")
+    add("--agent", action="append", help="default: defaultAgent; give it again to compare agents")
     add("--repo", help="from here, or from the workspace's root; default: the current folder")
     add("--title", help="default: the plan's first line")
     for name, option in asking.FLAGS.items():
@@ -71,7 +76,15 @@ def run(args: argparse.Namespace) -> int:
     console = Console(config)
     given = {name: getattr(args, name) for name in ("agent", "repo", *asking.FLAGS)}
     given["verify_commands"] = args.verify_commands and [*map(OwnersCommand, args.verify_commands)]
-    if args.batch is None:
+    only = [*config.agents] if len(config.agents) == 1 else None
+    given["agent"] = args.agent or ([config.default_agent] if config.default_agent else only)
+    from_issues = args.issue is not None or args.label is not None
+    if args.plan != "-" and (from_issues or args.message is not None):
+        raise BifrostError(f"{args.plan} is a second plan.", "Give one, and quote a text.")
+    is_a_list = args.batch is not None or args.label is not None
+    if from_issues:
+        queued = issues.queue(config, console, args, given)
+    elif args.batch is None:
         queued = {"": _one_plan(config, console, args, given)}
     else:
         queued = _batch(config, args, given)
@@ -79,8 +92,10 @@ def run(args: argparse.Namespace) -> int:
         for warning in bases.unseen_work(Spool(config.spool_dir), requests[0]):
             console.say(f"Warning: {file and f'{file}: '}{warning}", file=sys.stderr)
     names = [request.task_id for requests in queued.values() for request in requests]
-    is_many = args.batch is not None or len(names) > 1
-    if args.wait or (is_many and args.batch is None and not args.no_wait):
+    is_many = is_a_list or len(names) > 1
+    if not (names or args.json):
+        return 0
+    if names and (args.wait or (is_many and not is_a_list and not args.no_wait)):
         return waiting.wait(config, console, names, as_json=args.json, as_list=is_many)
     if advice := presence.summon(config):
         console.say(advice, file=sys.stderr)
@@ -90,7 +105,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     console.lines(names)
     if is_many:
-        then = "`bifrost ls`" if args.batch else f"`bifrost compare {short_id(names[0])}`"
+        then = "`bifrost ls`" if is_a_list else f"`bifrost compare {short_id(names[0])}`"
         console.say(
             f"Queued {counted(len(names), 'task')}. Come back with {then}.", file=sys.stderr
         )
@@ -102,10 +117,10 @@ def _one_plan(
 ) -> list[Request]:
     file = None if args.plan == "-" else Path(os.path.expanduser(args.plan))
     asked = asking.for_each_agent(config, given)
-    if file is None and sys.stdin.isatty():
+    if file is None and args.message is None and sys.stdin.isatty():
         end = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
         console.say(f"Type the plan, then {end} on a line of its own.", file=sys.stderr)
-    title, content = plans.from_file(file)
+    title, content = plans.from_file(file) if args.message is None else plans.titled(args.message)
     if plan_files.has_options(content):
         note = "Warning: its front matter is taken as text. Only --batch reads options there."
         console.say(note, file=sys.stderr)

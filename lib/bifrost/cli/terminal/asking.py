@@ -16,7 +16,8 @@ FLAGS = {name: option for name, option in OFFERED.items() if option.flag}
 def for_each_agent(config: Config, given: Json) -> list[Json]:
     """`given` holds `agent`, which is a list, `repo`, and any of FLAGS."""
     if not given.get("agent"):
-        raise BifrostError("No agent is named.", f"Give --agent, one of {sorted(config.agents)}.")
+        remedy = f"Give --agent, one of {sorted(config.agents)}, or set defaultAgent in the config."
+        raise BifrostError("No agent is named.", remedy)
     several = len(given["agent"]) > 1
     if several and given.get("idempotency_key"):
         raise BifrostError("One idempotency key names one task.", "Give one --agent, or no key.")

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TextIO
 
@@ -11,7 +12,7 @@ from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
 from bifrost.evidence import decisions
 from bifrost.spool.records.decision import Decision
-from bifrost.work.review.deciding import accept, outcome, reject, turn
+from bifrost.work.review.deciding import accept, consent, outcome, reject, turn
 from bifrost.work.review.deciding.accept import Options
 
 
@@ -32,7 +33,17 @@ def accepts(
     config: Config, console: Console, task_id: str, options: Options, file: TextIO | None = None
 ) -> bool:
     say = partial(console.line, file=sys.stderr)
-    return _reported(console, lambda: try_accept(config, task_id, options, say), file)
+
+    def asking() -> Decision:
+        try:
+            return try_accept(config, task_id, options, say)
+        except BifrostError as refusal:
+            question = f"{console.safe(refusal.message)} Push anyway?"
+            if refusal.reason != consent.NEEDED or not console.agrees(question, sys.stderr):
+                raise
+        return try_accept(config, task_id, replace(options, agreed=True), say)
+
+    return _reported(console, asking, file)
 
 
 def rejects(config: Config, console: Console, name: str, why: str | None, *, force: bool) -> bool:

@@ -13,11 +13,11 @@ from bifrost.work.consult.grok.submit import DEFAULT_TIMEOUT_MS
 _WORDS: Json = TEXT | {"minLength": 1}
 
 
-def _words(description: str) -> Json:
+def _words(description: str) -> dict[str, object]:
     return _WORDS | {"description": description}
 
 
-def _flag(description: str) -> Json:
+def _flag(description: str) -> dict[str, object]:
     return {"type": "boolean", "default": False, "description": description}
 
 

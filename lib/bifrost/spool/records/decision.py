@@ -21,6 +21,17 @@ class Landing(TypedDict):
     was_there: NotRequired[bool]
 
 
+class PullRequest(TypedDict):
+    # On the remote.
+    branch: str
+    base: str
+    # The task's whole change as one commit. A follow-up pushes what differs from it.
+    commit: str
+    # None if the branch was only pushed. `url` is then where to open one, if that is known.
+    number: int | None
+    url: str | None
+
+
 class Decision(Entry):
     # None takes back the one before.
     decision: Choice | None
@@ -31,6 +42,7 @@ class Decision(Entry):
     # The stacked task that brought it along.
     accepted_with: NotRequired[str]
     landing: NotRequired[Landing]
+    pull_request: NotRequired[PullRequest]
     # It was merged into the folder, with no commit.
     applied: NotRequired[bool]
     forced: NotRequired[bool]

@@ -27,6 +27,8 @@ class Plan(Stored):
     title: str
     content: str
     created_at: str
+    # The address of the issue that it was taken from.
+    issue: NotRequired[str]
 
 
 class PhaseStart(TypedDict):

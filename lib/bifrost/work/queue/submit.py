@@ -19,6 +19,7 @@ from bifrost.work.agents import registry
 from bifrost.work.agents.nesting import enclosing_task
 from bifrost.work.queue import bases, presence, retries, unseen
 from bifrost.work.queue.commands import checked_commands, from_the_owner
+from bifrost.work.sandbox.site import require_sandbox_for
 from bifrost.work.task import options, plans, status
 from bifrost.work.task.request import Request, checked_repo, checked_timeout
 
@@ -37,14 +38,20 @@ def create_task(config: Config, arguments: Json) -> tuple[Request, bool]:
         return enqueue(writer, request, plan, key=key), False
 
 
-def with_plan(config: Config, title: str, content: str, asked: list[Json]) -> list[Request]:
+def with_plan(
+    config: Config, title: str, content: str, asked: list[Json], issue: str | None = None
+) -> list[Request]:
     """Save a plan and queue each task that is asked for on it, or else do neither."""
     with intake(Spool(config.spool_dir)) as writer:
         plan = plans.new_plan(config, writer, title, content)
+        if issue:
+            plan["issue"] = issue
         requests = [checked(config, arguments, plan) for arguments in asked]
         for request in requests:
             require_a_start(config, request.agent)
-        key = asked[0].get("idempotency_key")
+        if issue and (queued := writer.recall(issue)):
+            return [writer.spool.read(queued.id, Request.of)]
+        key = issue or asked[0].get("idempotency_key")
         if earlier := made_before(config, writer, requests[0], plan, key):
             return [earlier]
         writer.add_plan(plan)
@@ -171,6 +178,14 @@ def allowed(config: Config, arguments: Json, plan: Plan) -> Request:
         timeout_seconds=checked_timeout(config, arguments.get("timeout_seconds")),
         depends_on=[spool.get(name).id for name in request.depends_on],
     )
+    below = spool.find(request.from_task or "")
+    is_inherited = below and spool.read(below.id, status.request_or_stand_in).untrusted
+    if "issue" in plan or is_inherited or arguments.get("untrusted"):
+        if arguments.get("isolation") == "none":
+            message = "The task of an issue may not run in your folder."
+            raise BifrostError(message, "Leave isolation out.")
+        request = replace(request, untrusted=True, isolation="worktree")
+        require_sandbox_for(config, request)
     return unseen.checked(config, request)
 
 

@@ -110,6 +110,10 @@ class LoadedTask:
         return plan["content"] if (plan := self.folder.load_if_sound(stored.PLAN)) else ""
 
     @property
+    def issue(self) -> str | None:
+        return plan.get("issue") if (plan := self.folder.load_if_sound(stored.PLAN)) else None
+
+    @property
     def message(self) -> str:
         """The agent's closing words."""
         return report["message"] if (report := self.evidence(stored.AGENT)) else ""

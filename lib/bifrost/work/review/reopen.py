@@ -42,6 +42,9 @@ def reopen(config: Config, task_id: str, *, redo: bool = False) -> list[str]:
 def _take_off(config: Config, task_id: str, decision: Decision) -> list[str]:
     if other := decision.get("accepted_with"):
         raise BifrostError(f"It was accepted with {short_id(other)}.", "Take that one back.")
+    if "pull_request" in decision:
+        message = "Nothing was changed, since it was pushed."
+        raise BifrostError(message, "Close its pull request, or send a follow-up.")
     landing = decision.get("landing")
     if not decision.get("applied") and (not landing or landing.get("was_there")):
         return []

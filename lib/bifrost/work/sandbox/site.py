@@ -51,6 +51,13 @@ def require_sandbox(config: Config) -> None:
         )
 
 
+def require_sandbox_for(config: Config, request: Request) -> None:
+    if request.untrusted and not is_sandboxed(config):
+        cause = sandbox.obstacle() or 'the config says "sandbox": "off".'
+        message = f"An issue is a stranger's text, so its task needs the sandbox, and {cause}"
+        raise Blocked("sandbox_unavailable", message, "Turn it on, or write the plan yourself.")
+
+
 @dataclass(frozen=True)
 class ScratchCopy:
     """A scratch copy that stands in for the task's folder."""
@@ -82,6 +89,8 @@ class Site:
     sealed: bool = False
     # A set-up of the user's own commit. It reaches any public host, and sees no other repo.
     is_open: bool = False
+    # Its plan is a stranger's, so it too sees no other repo.
+    untrusted: bool = False
 
     @classmethod
     def plan(cls, config: Config, task: Task, request: Request) -> "Site":
@@ -106,8 +115,10 @@ class Site:
         return site._guarding(request)
 
     def _guarding(self, request: Request) -> "Site":
+        require_sandbox_for(self.config, request)
         has_some = bool(request.held_back_tests or request.checker)
-        return replace(self, keeps_secrets=has_some, held_back_folder=request.held_back_folder)
+        site = replace(self, keeps_secrets=has_some, held_back_folder=request.held_back_folder)
+        return replace(site, untrusted=request.untrusted)
 
     @contextmanager
     def with_new_scratch(self) -> Iterator["Site"]:
@@ -336,7 +347,7 @@ class Site:
     def _access(self) -> Access:
         # Made afresh, since a file to hide may have gone since the last program ran.
         places = self.repo, self.folder, self.top, self.scratch
-        return Access(self.config, *places, alone=self.is_open)
+        return Access(self.config, *places, alone=self.is_open or self.untrusted)
 
 
 def _retargeted(argv: Sequence[str], old: Path, new: Path) -> list[str]:

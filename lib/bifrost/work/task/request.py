@@ -54,6 +54,8 @@ class Request(TaskOptions):
     fresh: bool = False
     # For a retry with no agent: the task whose agent made the patch.
     judges: str | None = None
+    # It acts on a stranger's text, or on a result that did.
+    untrusted: bool = False
     # For every kind but "task": what the server's tool was asked, once past its gates.
     job: JobSettings = field(default_factory=lambda: JobSettings())
 

@@ -48,7 +48,7 @@ def test_the_commit_is_the_change_alone_and_the_checkout_is_untouched(owner):
         "Bifrost-Proof: unchecked",
     ]
     described = owner.world.script("bifrost", "accept", task.id, "--markdown").stdout
-    assert described.startswith("## `Mend the notes`")
+    assert described.startswith("## Mend the notes\n\nLine 3 is wrong.")
     assert f"`{UNITTEST}`: 1 passed" in described
     assert secret not in described
     assert owner.branches() == [branch, "main"], "Accepting twice is accepting once"

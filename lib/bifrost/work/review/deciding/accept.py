@@ -26,6 +26,7 @@ from bifrost.work.review.deciding import (
 )
 from bifrost.work.review.deciding.candidate import Candidate
 from bifrost.work.review.deciding.commits import Made
+from bifrost.work.review.deciding.pull_requests import Publishing
 from bifrost.work.review.deciding.step import Step
 from bifrost.work.review.deciding.users_repo import UsersRepo
 from bifrost.work.review.loaded import Tasks
@@ -49,6 +50,9 @@ class Options:
     extra: Mapping[str, bytes] = field(default_factory=dict)
     # `accept --ready` chose it, and nobody named it.
     in_bulk: bool = False
+    # Push it and open a pull request; and do so whatever `consent.py` would ask.
+    pr: bool = False
+    agreed: bool = False
 
     @property
     def consent(self) -> Consent:
@@ -65,12 +69,12 @@ def accept(config: Config, task_id: str, options: Options, say: Callable[[str], 
         raise Blocked("nothing_to_commit", message, "Merge the commits themselves.")
     with turn.take(task):
         earlier, asks_for_more = decisions.of(task), options.branch or options.into or options.extra
-        only_records = request.isolation == "none" and not asks_for_more
+        only_records = request.isolation == "none" and not (asks_for_more or options.pr)
         if earlier and earlier["decision"] == "accepted" and not asks_for_more:
             if only_records and "landing" not in earlier:
                 return earlier
             if standing := _if_it_stands(config, task, earlier):
-                return standing
+                return _published(config, task, standing, options, say) if options.pr else standing
             only_records = False
         decision: Decision = {"decision": "accepted", "by": options.by}
         if objections := readiness.objections(Tasks.of(config).get(task.id), options.consent):
@@ -105,6 +109,16 @@ def _if_it_stands(config: Config, task: Task, earlier: Decision) -> Decision | N
         tree, overlaps = merging.merged(repo, change.before, now, change.after, attributes=False)
     notes = [f"Later commits have changed its lines in {listed(overlaps)}."] * bool(overlaps)
     return {**earlier, "notes": [*earlier.get("notes", ()), *notes]} if tree == now else None
+
+
+def _published(
+    config: Config, task: Task, earlier: Decision, options: Options, say: Callable[[str], None]
+) -> Decision:
+    steps = step.with_ancestors(Recorded.of(config, task.id))
+    with _users_repo(steps, ()) as repo:
+        publishing = Publishing(repo, steps, earlier["landing"]["commit"], agreed=options.agreed)
+        publishing.push(None, say, force=options.force, more=False)
+        return publishing.record(earlier)
 
 
 def _refuse_if_watched(recorded: Recorded) -> None:
@@ -163,6 +177,7 @@ def _land(
             raise Blocked("branch_exists", f"The branch {name} exists.", "Choose another name.")
         if is_checked_out and old:  # Before the tests, which may take long.
             branch.edits_for(repo, recorded, old, new)
+        publishing = Publishing(repo, steps, new, agreed=options.agreed) if options.pr else None
         tested: tuple[Tested, list[str]] = "as_verified", []
         if tasks := [each.step.recorded for each in made if each.commit != each.parent]:
             candidate = Candidate(tasks, new, parent, onto)
@@ -173,7 +188,10 @@ def _land(
             old = branch.before_last_move(repo, name, why) or old
         elif not _move(repo, recorded, name, old, new, why):
             continue
-        return _record(repo, decision, name, old if into else None, made, *tested)
+        if publishing:  # Before the decision, so that a task whose push failed is still listed.
+            publishing.push(options.branch, say, force=options.force, more=bool(options.extra))
+        decision = _record(repo, decision, name, old if into else None, made, *tested)
+        return publishing.record(decision) if publishing else decision
     raise Blocked("branch_in_use", f"{name} keeps moving.", "Accept again when it is still.")
 
 

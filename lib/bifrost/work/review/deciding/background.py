@@ -30,6 +30,8 @@ class Order(TypedDict, total=False):
     branch: str | None
     into: str | None
     force: bool
+    pr: bool
+    agreed: bool
     reason: str | None
 
 

@@ -2,30 +2,54 @@
 
 import re
 import textwrap
+from collections.abc import Iterator
+from pathlib import Path
 
 from bifrost.base.config import Config
-from bifrost.base.text import clip, code, counted, fenced, printable
+from bifrost.base.text import clip, code, counted, printable
+from bifrost.evidence.audit.unseen import SECRET_CHECKS
+from bifrost.spool import stored
+from bifrost.work.forge import markup
 from bifrost.work.outgoing import redacted, redactor_for
 from bifrost.work.review import words
 from bifrost.work.review.details import Details
-from bifrost.work.review.loaded import LoadedTask
+from bifrost.work.review.loaded import LoadedTask, Tasks
 
 TASK_TRAILER = "Bifrost-Task"
 BRANCH_PREFIX = "bifrost/"
 _MOST_LINES = 60
+_MOST_FINDINGS = 10
+# GitHub takes 65,536 characters, and escaping can double a text.
+_ROOM = 24_000
+# Their details quote tests that nobody but the user is to see.
+_UNSEEN = dict(zip(SECRET_CHECKS, ("The held-back tests", "The checker's tests"), strict=True))
+_UNSEEN_PROOFS = {"held_back": "held-back test", "checker": "independently written test"}
 
 
 def branch_for(config: Config, task_id: str) -> str:
-    title = _redacted(config, task_id).task.title.lower()
-    return BRANCH_PREFIX + ("-".join(re.findall(r"[^\W_]+", title))[:48].rstrip("-") or "task")
+    lowered = title(config, task_id).lower()
+    return BRANCH_PREFIX + ("-".join(re.findall(r"[^\W_]+", lowered))[:48].rstrip("-") or "task")
+
+
+def title(config: Config, task_id: str) -> str:
+    task = _redacted(config, task_id).task
+    text = clip(printable(" ".join(_without_paths(config, task_id, task.title).split())), 100)
+    return (markup.closing_nothing(text) if task.issue else text) or "Do the planned work"
 
 
 def message(config: Config, task_id: str) -> str:
     """The plan and the report are indented, so that no line of theirs reads as a trailer."""
     task = _redacted(config, task_id).task
-    parts = [clip(printable(" ".join(task.title.split())), 100) or "Do the planned work"]
-    for heading, text in _accounts(task):
-        parts += [f"{heading}:", textwrap.indent(_shortened(text), "    ")]
+    accounts = {
+        # An issue's text is a stranger's, and the commit is in the user's name.
+        "The plan": "" if task.issue else task.plan,
+        "Feedback on an earlier try": markup.closing_nothing(task.request.feedback or ""),
+        "The agent's report": markup.closing_nothing(task.message),
+    }
+    parts = [title(config, task_id), *(_closes(task) if task.issue else ())]
+    for heading, text in accounts.items():
+        if text := _shortened(_without_paths(config, task_id, text)):
+            parts += [f"{heading}:", textwrap.indent(text, "    ")]
     trailers = {
         TASK_TRAILER: task.id,
         "Bifrost-Verdict": task.verdict,
@@ -36,34 +60,71 @@ def message(config: Config, task_id: str) -> str:
 
 
 def markdown(config: Config, task_id: str) -> str:
-    """Whatever a planner or an agent wrote is in code marks, where it pings and links nothing."""
+    heading = f"## {markup.prose(title(config, task_id))}"
+    return "\n\n".join(filter(None, [heading, *summary_and_evidence(config, task_id)])) + "\n"
+
+
+def summary_and_evidence(config: Config, task_id: str) -> tuple[str, str]:
+    """Both in Markdown. The summary says what was asked, and what each try did about it."""
+
+    def public(text: str) -> str:
+        short = clip(_shortened(_without_paths(config, task_id, text)), _ROOM // (len(tries) + 1))
+        return markup.prose(short)
+
     task = (shown := _redacted(config, task_id)).task
-    evidence = [
-        f"Verdict: **{task.verdict}**",
-        *([f"Proof: {code(task.proof['detail'])}"] if task.proof else []),
-        f"Change: {words.size(task.changes)}",
-        *(f"{code(run['command'])}: {run['after']['text']}" for run in shown.runs),
-        *(f"**{check['result']}**: {code(check['detail'])}" for check in task.reasons),
-        *(f"Note: {code(check['detail'])}" for check in task.notes),
-        f"Task: {code(task.id)}, by {code(task.agent)}",
-    ]
-    parts = [f"## {code(task.title)}", "\n".join(f"- {line}" for line in evidence)]
-    for heading, text in _accounts(task):
-        parts += [f"### {heading}", fenced(_shortened(text))]
-    return "\n\n".join(parts) + "\n"
+    tries = [task]
+    while (name := tries[0].request.continues) and Tasks.of(config).find(name):
+        tries.insert(0, _redacted(config, name).task)
+    # The patch agent only says that it applied the plan.
+    reports = (each.message for each in tries if not _is_a_patcher(config, each.agent))
+    texts = ["" if task.issue else task.plan, *reports]
+    said = dict.fromkeys(public(markup.without_reports(text)) for text in texts)
+    summary = "\n\n".join(filter(None, [*said, *_closes(task)]))
+    return summary, "\n".join(f"- {public(line)}" for line in _evidence(shown))
+
+
+def _is_a_patcher(config: Config, agent: str) -> bool:
+    return agent in config.agents and config.agents[agent].profile == "patch"
+
+
+def _evidence(shown: Details) -> Iterator[str]:
+    task = shown.task
+    yield f"Verdict: **{task.verdict}**. Bifrost tested and audited this work by {task.agent}."
+    yield f"Change: {words.size(task.changes)}"
+    yield from (f"{code(run['command'])}: {run['after']['text']}" for run in shown.runs)
+    if (proof := task.proof) and (noun := _UNSEEN_PROOFS.get(proof["kind"])):
+        yield f"Proof: {counted(len(proof['tests']), noun)} failed before it, and passed with it."
+    elif proof:
+        yield f"Proof: {proof['detail']}"
+    for check in [*task.reasons, *task.notes][:_MOST_FINDINGS]:
+        grade = {"fail": "Failure", "warn": "Warning"}.get(check["result"], "Note")
+        unseen = _UNSEEN.get(check["name"])
+        detail = f"{unseen} did not all pass." if unseen else " ".join(check["detail"].split())
+        yield f"{grade}: {clip(detail, 500)}"
+    yield from [words.UNCONFINED] * task.is_unconfined
+
+
+def _closes(task: LoadedTask) -> list[str]:
+    """Its issue, or else those that the plan says it closes."""
+    named = markup.CLOSED.findall(f"{task.title}\n{task.plan}")
+    numbers = [task.issue.rpartition("/")[2]] if task.issue else dict.fromkeys(named)
+    return [f"Closes #{number}." for number in numbers]
 
 
 def _redacted(config: Config, task_id: str) -> Details:
     return redacted(Details.of(config, task_id), redactor_for(config))
 
 
-def _accounts(task: LoadedTask) -> list[tuple[str, str]]:
-    texts = {
-        "The plan": task.plan,
-        "Feedback on an earlier try": task.request.feedback or "",
-        "The agent's report": task.message,
-    }
-    return [(heading, text) for heading, text in texts.items() if text.strip()]
+def _without_paths(config: Config, task_id: str, text: str) -> str:
+    """A file of the repo goes by its name there, and any other of the user's by its last part."""
+    task = Tasks.of(config).get(task_id)
+    runtime = task.evidence(stored.RUNTIME)
+    for folder in (*([runtime["folder"]] if runtime else ()), str(task.request.repo)):
+        text = re.sub(rf"(?<![\w.])(?:file://)?{re.escape(folder)}[/\\](?=\.?\w)", "", text)
+    places = (config.spool_dir, config.workspace, Path.home(), Path.home().resolve())
+    roots = "|".join(re.escape(str(place)) for place in places if place.name)
+    rooted = rf"(?<![\w.])(?:file://)?(?:{roots})(?![\w-])(?:[/\\]([^\s/\\`'\"]+))*"
+    return re.sub(rooted, lambda found: found[1] or "…", text)
 
 
 def _shortened(text: str) -> str:

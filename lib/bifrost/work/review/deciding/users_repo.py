@@ -87,8 +87,8 @@ class UsersRepo(Git):
         known = tip and commit and self.commit_named(commit)
         return bool(known) and self.ask("merge-base", str(tip), str(commit)) == commit
 
-    def commit(self, tree: str, parent: str | None, message: str) -> str:
-        """Under the user's name, and signed if their commits are."""
+    def commit(self, tree: str, parent: str | None, message: str, also: str | None = None) -> str:
+        """Under the user's name, and signed if their commits are. `also` makes it a merge."""
         try:
             for role in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"):
                 self.run("var", role)
@@ -97,7 +97,8 @@ class UsersRepo(Git):
             remedy = "Set user.name and user.email with `git config`."
             raise Blocked("no_git_identity", message, remedy) from None
         signs = self.ask("config", "--type=bool", "commit.gpgsign") == "true"
-        words = ["commit-tree", tree, *(["-p", parent] if parent else []), *["-S"] * signs]
+        parents = (word for each in (parent, also) if each for word in ("-p", each))
+        words = ["commit-tree", tree, *parents, *["-S"] * signs]
         git = self.in_folder(self._copy_without_the_task) if signs else self
         return git.run(*words, feed=message.encode()).decode().strip()
 

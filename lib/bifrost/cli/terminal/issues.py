@@ -1,0 +1,60 @@
+"""`submit --issue` and `submit --label`: each issue becomes a plan, once."""
+
+import argparse
+import sys
+
+from bifrost.base.config import Config
+from bifrost.base.errors import BifrostError, Blocked
+from bifrost.base.files import name_for, write_text
+from bifrost.base.text import clip
+from bifrost.cli.terminal import asking
+from bifrost.cli.terminal.console import Console
+from bifrost.spool.layout import Spool
+from bifrost.work.forge import hosts, reading
+from bifrost.work.forge.project import Project
+from bifrost.work.queue import submit
+from bifrost.work.task.request import Request, checked_repo
+
+
+def queue(
+    config: Config, console: Console, args: argparse.Namespace, given: dict[str, object]
+) -> dict[str, list[Request]]:
+    """The tasks, by the name of their issue."""
+    if args.title or given["idempotency_key"]:
+        raise BifrostError("An issue has its own title, and is queued once without a key.")
+    if args.label is not None and (not args.label.strip() or "," in args.label):
+        raise BifrostError("--label takes the name of one label, with no comma.")
+    asked = asking.for_each_agent(config, given)
+    project = hosts.required(checked_repo(config, asked[0]["repo_path"]))
+    # Unlike an idempotency key, a mark outlasts the pruning of its task.
+    (marks := Spool(config.spool_dir).prepare().root / "issues").mkdir(0o700, exist_ok=True)
+    listed = project.labelled(args.label) if args.label else {_number(project, args.issue): ""}
+    # All are read before any is queued, since the host may refuse at any point.
+    plans = {}
+    for number, url in sorted(listed.items()):
+        if url and (marks / name_for(url)).exists():
+            continue
+        issue = project.issue(number)
+        try:
+            plans[number] = url or issue.url, reading.plan_of(issue, args.label)
+        except Blocked as refusal:
+            if not args.label:
+                raise
+            console.line(f"Skipped issue {number}. {refusal}", sys.stderr)
+    queued = {}
+    for number, (url, plan) in plans.items():
+        if (mark := marks / name_for(url)).exists():
+            console.line(f"Issue {number} was queued before.", sys.stderr)
+        queued[f"Issue {number}"] = submit.with_plan(config, *plan, asked, url)
+        write_text(mark, url)
+    return queued
+
+
+def _number(project: Project, given: str) -> int:
+    place, _, number = given.strip().removeprefix("#").partition("#")[0].rstrip("/").rpartition("/")
+    own = f"{project.host}/{project.path}".lower()
+    places = ("", *(f"{own}/{kind}" for kind in ("issues", "-/issues", "-/work_items")))
+    if not (number.isdecimal() and len(number) < 10 and place.lower().split("://")[-1] in places):
+        message = f"{clip(given, 200)!r} is no issue of {project.host}/{project.path}."
+        raise BifrostError(message, "Give its number or its address.")
+    return int(number)

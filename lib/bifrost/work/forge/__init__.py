@@ -1,0 +1,1 @@
+"""Remotes, issues and pull requests. Only what a person starts may use this."""
