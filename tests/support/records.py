@@ -27,9 +27,11 @@ def schema_of(kind):
     return {} if kind is object else {"type": _SCALARS[kind]}
 
 
-def facts(schema, place="$"):
+def facts(schema, place="$", shared=None):
     """What a schema says of the shape of its values, as a set of lines. Bounds are left out."""
-    found = {line for choice in schema.get("anyOf", ()) for line in facts(choice, place)}
+    shared = schema.get("$defs", shared)
+    schema = shared[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+    found = {line for choice in schema.get("anyOf", ()) for line in facts(choice, place, shared)}
     if "enum" in schema or "const" in schema:
         values = schema["enum"] if "enum" in schema else [schema["const"]]
         return {f"{place} may be {'null' if value is None else repr(value)}" for value in values}
@@ -41,6 +43,11 @@ def facts(schema, place="$"):
         "[]": schema.get("items"),
         ".*": schema.get("additionalProperties"),
     }
-    found |= {line for step, child in inner.items() if child for line in facts(child, place + step)}
+    found |= {
+        line
+        for step, child in inner.items()
+        if child
+        for line in facts(child, place + step, shared)
+    }
     # Saving a record adds its format.
     return {line for line in found if not line.split()[0].endswith(".format")}

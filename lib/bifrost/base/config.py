@@ -142,10 +142,11 @@ class Config:
     pause_on_limits: bool = _key("pauseOnLimits", True)
     find_proof: bool = _key("findProof", True)
     held_back_tests: bool = _key("heldBackTests", False)
-    # Agents, by name.
-    checker: str | None = _key("checker", None)
+    # Agents, by name. A checker of True is each task's own agent.
+    checker: str | bool | None = _key("checker", None)
     reviewer: str | None = _key("reviewer", None)
     default_agent: str | None = _key("defaultAgent", None)
+    repair_rounds: int = _key("repairRounds", 1)
     any_repo: RepoSettings
     repos: Mapping[Path, RepoSettings]
     # What the file said, and for a running task, what the .env said when it began.
@@ -290,7 +291,7 @@ def interpret(settings: Json, path: Path) -> Config:
     reply_bytes: Any = settings.get("maxReplyBytes", settings.get("maxReadFileBytes", 200_000))
     agents = settings.get("agents", DEFAULT_AGENTS)
     for role in ("checker", "reviewer", "defaultAgent"):
-        if settings.get(role) and settings[role] not in agents:
+        if settings.get(role) and settings[role] not in (True, *agents):
             raise InvalidFile(
                 f"{role} in the config {path} is {settings[role]!r}, which is not in agents.",
                 f"Name one of {list(agents)}, or take {role} out.",

@@ -42,6 +42,10 @@ _INVISIBLE = re.compile(
 )
 # UTF-16, as Windows PowerShell writes it, reads as letters with a NUL after each.
 _WIDE_TEXT = re.compile(r"(?:[^\0]\0){5,}+[^\0]?")
+_SHORTENED = re.compile(
+    r"(?<![\w+/=-])([\w+/=-]{0,60}+)(?:\.\.\.|…|\[\d+ chars\])([\w+/=-]{0,60}+)"
+)
+_FILLER = "4071" * 20
 _INSIDE_ID = re.compile(r"(?:task|plan)_\d{13}_[\w-]{0,100}\Z")
 _BASE85 = r"[!#-&(-+\-0-9;-Z^-~]"
 _BINARY_PATCH = re.compile(
@@ -102,6 +106,12 @@ class Redactor:
             while start >= 0:
                 found.append(Span(start, start + len(literal), "known_secret"))
                 start = text.find(literal, start + len(literal))
+        if any(mark in text for mark in ("...", "…", " chars]")):
+            found += (
+                Span(*m.span(), "known_secret")
+                for m in _SHORTENED.finditer(text)
+                if self._is_cut_from_a_secret(*m.groups())
+            )
         for wide in _WIDE_TEXT.finditer(text) if "\0" in text else ():
             found += (
                 Span(wide.start() + 2 * start, wide.start() + 2 * end - 1, category)
@@ -111,6 +121,19 @@ class Redactor:
             return found
         clipped = (_up_to_mark(text, span) for span in found)
         return [span for span in clipped if span.start < span.end]
+
+    def _is_cut_from_a_secret(self, head: str, tail: str) -> bool:
+        """Test runners leave out the middle of a long value, and no rule knows what remains."""
+        starts = [head[at:] for at in range(len(head) - MIN_LITERAL + 1)]
+        ends = [tail[:at] for at in range(MIN_LITERAL, len(tail) + 1)]
+        if any(
+            each.startswith(tuple(starts)) or each.endswith(tuple(ends)) for each in self._literals
+        ):
+            return True
+        wholes = (head + _FILLER[: max(length - len(head + tail), 0)] + tail for length in (20, 80))
+        return bool(tail) and any(
+            span.start + 4 < len(head) for whole in wholes for span in _rules().by_format(whole)
+        )
 
 
 class _Rules:
@@ -130,11 +153,11 @@ class _Rules:
     def find(self, text: str) -> Iterator[Span]:
         for start, end in find_private_keys(text):
             yield Span(start, end, "private_key")
-        for span in (*self._by_format(text), *self._by_context(text)):
+        for span in (*self.by_format(text), *self._by_context(text)):
             if not _is_binary_patch_data(text, span):
                 yield span
 
-    def _by_format(self, text: str) -> Iterator[Span]:
+    def by_format(self, text: str) -> Iterator[Span]:
         for match in self._formats.finditer(text):
             start = match.start()
             if not _is_phrase(match[0]) and not _INSIDE_ID.search(text, max(0, start - 120), start):

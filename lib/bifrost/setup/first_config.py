@@ -32,6 +32,7 @@ def settings_for(workspace: Path, *, confined: bool = True) -> Json:
         "findProof": True,
         "enableDecisionTools": True,
         "heldBackTests": True,
+        "checker": True,
     }
 
 

@@ -2,18 +2,21 @@
 
 Each is a subfolder that holds:
 
-    plan.md       "# TITLE", and then the plan
-    verify.txt    one verify command, which also collects a new file with `checker` in its name
-    base/         a git repository of one commit, on which that command passes
-    wrong.patch   a change that is known to be wrong, and on which it passes too
-    right.patch   a change that is known to be right
-    checker/      the files that a model wrote, at their paths in the repository
-    prompt.md     what that model was told
-    outcomes.json what the last run found
+    plan.md         "# TITLE", and then the plan
+    verify.txt      one verify command, which also collects a new file with `checker` in its name
+    base/           a git repository of one commit, on which that command passes
+    wrong.patch     a change that is known to be wrong, and on which it passes too
+    right.patch     a change that is known to be right
+    upstream.patch  the tests that came with the project's own fix
+    upstream.txt    the command that runs those
+    answers/        for each part that a model played: its prompt, its patch and its last words
+    outcomes/       what the runs so far found
 
-`--prepare` and `--collect` lead to checker/ and prompt.md, and a run writes the last.
+`--prepare` and `--collect` lead to answers/. The parts are `checker`, and for each change its
+`repair` and, as the control, its `review`.
 """
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +24,14 @@ from bifrost.work.task import plans
 from support.world import git
 
 CHANGES = ("wrong", "right")
-_GIVEN = ("plan.md", "verify.txt", "base/.git", *(f"{change}.patch" for change in CHANGES))
+_GIVEN = (
+    "plan.md",
+    "verify.txt",
+    "base/.git",
+    "upstream.patch",
+    "upstream.txt",
+    *(f"{change}.patch" for change in CHANGES),
+)
 
 
 @dataclass(frozen=True)
@@ -42,16 +52,12 @@ class Case:
         return (self.folder / "verify.txt").read_text(encoding="utf-8-sig").strip()
 
     @property
-    def tests(self):
-        return self.folder / "checker"
+    def upstream_command(self):
+        return shlex.split((self.folder / "upstream.txt").read_text(encoding="utf-8-sig"))
 
-    @property
-    def prompt(self):
-        return self.folder / "prompt.md"
-
-    @property
-    def outcomes(self):
-        return self.folder / "outcomes.json"
+    def answer(self, part, suffix="patch"):
+        """A part's patch is against the base."""
+        return self.folder / "answers" / f"{part}.{suffix}"
 
     def patch(self, change):
         return self.folder / f"{change}.patch"

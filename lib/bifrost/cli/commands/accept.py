@@ -19,14 +19,12 @@ from bifrost.base.text import counted
 from bifrost.cli.terminal import deciding
 from bifrost.cli.terminal.console import Console
 from bifrost.evidence import decisions
-from bifrost.spool.layout import Spool
 from bifrost.work import views
 from bifrost.work.review import readiness
-from bifrost.work.review.deciding import description
+from bifrost.work.review.deciding import added_tests, description
 from bifrost.work.review.deciding.accept import Options
 from bifrost.work.review.loaded import Tasks
 from bifrost.work.task.ids import short_id
-from bifrost.work.task.request import Request
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -40,13 +38,15 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--pr", action="store_true", help="push the branch, and open or update a pull request")
     add("--force", action="store_true", help="also if it failed, or one beneath is not ready")
     add("--held-back", action="store_true", help="show its held-back tests, and commit them too")
-    add("--yes", action="store_true", help="with --held-back or --pr, do not ask")
+    add("--checker-tests", action="store_true", help="likewise, the checker's tests that pass")
+    add("--yes", action="store_true", help="with those two or --pr, do not ask")
     add("--markdown", action="store_true", help="print a description for a pull request")
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.ready and (args.branch or args.force or args.markdown or args.held_back):
-        message = "--branch, --force, --held-back and --markdown are for one task."
+    adds_tests = args.held_back or args.checker_tests
+    if args.ready and (args.branch or args.force or args.markdown or adds_tests):
+        message = "--branch, --force, --held-back, --checker-tests and --markdown are for one task."
         raise BifrostError(message, "Give its id.")
     if "" in (args.branch, args.into):
         raise BifrostError("The branch's name is empty.", "Give one, or leave the option out.")
@@ -59,8 +59,11 @@ def run(args: argparse.Namespace) -> int:
         return _all_ready(config, console, replace(options, in_bulk=True))
     name = views.full_id(config, args.id)
     remarks = sys.stderr if args.markdown else None
-    if args.held_back:
-        options = replace(options, extra=_shown_tests(config, console, name, remarks))
+    if adds_tests:
+        task = Tasks.of(config).get(name)
+        tests = added_tests.of_the_checker(task) if args.checker_tests else {}
+        tests |= added_tests.held_back(task) if args.held_back else {}
+        options = replace(options, extra=_shown_tests(console, tests, remarks))
         if not (args.yes or console.agrees("Add them to the commit?", remarks)):
             console.line("Nothing was changed.", sys.stderr)
             return 1
@@ -71,12 +74,8 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _shown_tests(
-    config: Config, console: Console, name: str, file: TextIO | None
-) -> dict[str, bytes]:
-    """They are a client's code, and will run unconfined with the user's own tests."""
-    if not (tests := Spool(config.spool_dir).read(name, Request.of).held_back_tests):
-        raise BifrostError("It has no held-back tests.", "Leave out --held-back.")
+def _shown_tests(console: Console, tests: dict[str, str], file: TextIO | None) -> dict[str, bytes]:
+    """They are a model's code, and will run unconfined with the user's own tests."""
     for path, text in tests.items():
         console.line(f"{path}:", file)
         for line in console.safe_lines(text):

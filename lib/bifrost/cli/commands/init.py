@@ -29,6 +29,11 @@ _ENV_FILE = """\
 # Bifrost's own variables, one NAME=value to a line.
 # An agent gets one of them only if its passEnv names it.
 """
+_ABOUT_THE_CHECKER = (
+    "  Checker:       on. Each task's agent also writes tests in a fresh conversation, and mends",
+    "                 what they catch. That is a second run of the agent for each change of code,",
+    '                 and a third for a repair. To turn it off, set "checker": false.',
+)
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -91,7 +96,7 @@ def _update(args: argparse.Namespace) -> int:
     console.line(f"Added to {config.path}:")
     for key, value in added.items():
         console.line(f'+ "{key}": {json.dumps(value, ensure_ascii=False)}')
-    console.lines(about)
+    console.lines([*about, *(_ABOUT_THE_CHECKER if "checker" in added else ())])
     console.line("docs/config.md explains each key.")
     console.line(runnable("To print the entry for your MCP client again: bifrost connect"))
     return 0
@@ -154,16 +159,6 @@ def _about_skills() -> list[str]:
     ]
 
 
-def _second_agent(settings: Json) -> list[str]:
-    models = [name for name in settings["agents"] if name != "patch"]
-    if len(models) < 2:
-        return []
-    return [
-        f'  For more proof, at a cost in tokens, add "checker": "{models[1]}" to have it write',
-        f'  tests that the other never sees, or "reviewer": "{models[1]}" for its opinions.',
-    ]
-
-
 def _findings(path: Path, settings: Json) -> list[str]:
     agents = ", ".join(settings["agents"]) or "none found. Install one, or use --patch --force."
     commands = "; ".join(settings["allowedTestCommands"]) or "none found. Add yours to the config."
@@ -177,5 +172,5 @@ def _findings(path: Path, settings: Json) -> list[str]:
         f"  Test commands: {commands}",
         "  Tasks run in:  worktrees, apart from your folder",
         f"  Sandbox:       {confinement}",
-        *_second_agent(settings),
+        *_ABOUT_THE_CHECKER,
     ]

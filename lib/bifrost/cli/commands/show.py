@@ -16,7 +16,7 @@ from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
 from bifrost.cli.terminal.screen import COLOURS, Piece, Screen, coloured
 from bifrost.spool.records.audit import Check
-from bifrost.spool.records.verification import Triage, UnseenTests
+from bifrost.spool.records.verification import Triage, UnseenTests, files_name
 from bifrost.work.review import words
 from bifrost.work.review.details import Details
 from bifrost.work.review.loaded import LoadedTask
@@ -54,8 +54,9 @@ def present(config: Config, console: Console, name: str, *, all_checks: bool = F
     )
     _section(screen, "Tests", _runs(shown))
     if verify := task.verify:
-        _unseen(screen, console, "Held-back tests", verify.get("held_back"))
-        _unseen(screen, console, "The checker's tests", verify.get("checker"))
+        held, checkers = (task.folder.path / files_name(p) for p in ("held-back", "checker-tests"))
+        _unseen(screen, console, "Held-back tests", verify.get("held_back"), held)
+        _unseen(screen, console, "The checker's tests", verify.get("checker"), checkers)
         _failures(screen, console, verify.get("triage"), task.folder.path / "test.log")
     _section(screen, "Tests to note", _tests_to_note(shown))
     _section(screen, "What the agent claimed", _claims(shown))
@@ -154,7 +155,9 @@ def _failures(screen: Screen, console: Console, triage: Triage | None, log: Path
     screen.line((f"  The whole log: {log}", "dim"))
 
 
-def _unseen(screen: Screen, console: Console, heading: str, tests: UnseenTests | None) -> None:
+def _unseen(
+    screen: Screen, console: Console, heading: str, tests: UnseenTests | None, files: Path
+) -> None:
     if not tests:
         return
 
@@ -164,12 +167,20 @@ def _unseen(screen: Screen, console: Console, heading: str, tests: UnseenTests |
     screen.lines([[], [(heading, "bold"), (f" ({listed(tests['files'], 3) or 'none'})", "dim")]])
     if not tests["examples"] and not tests["not_run"]:
         screen.line(f"  {tests['detail']}")
-    for example in tests["examples"]:
-        screen.line("  ", coloured("failed"), ": ", (example["test"], "bold"))
-        block(f"{example['source']}\n\n{example['message']}")
+    mended = tests["repair"]["mended"] if "repair" in tests else []
+    for example in (*tests["examples"], *mended):
+        fate = coloured("mended", "pass") if example in mended else coloured("failed")
+        screen.line("  ", fate, ": ", (example["test"], "bold"))
+        answer = (
+            words.answer_to(example) if example not in mended or example.get("disputed") else ""
+        )
+        parts = (words.reasons_for(example), example["source"], example["message"], answer)
+        block("\n\n".join(filter(None, parts)))
     for file in tests["not_run"]:
         screen.line("  ", coloured("not run", "warn"), ": ", (file["path"], "bold"))
         block(file["message"])
+    if files.exists():
+        screen.line((f"  The whole files: {files}", "dim"))
 
 
 def _tests_to_note(shown: Details) -> Rows:

@@ -20,6 +20,7 @@ _ACTIONS = {
     "verify_status": "Read get_test_log. If nothing ran, run the task with verify_commands.",
     "held_back_tests": "Judge the test. In retry_task's feedback give the rule, not its values.",
     "checker_tests": "Show the user the checker's example: the change or the test is wrong.",
+    "unfinished": "Tell the user what is left, or use retry_task with feedback.",
     "new_tests_ran": "Have the test put where the runner collects it, or mend the repo's verify.",
     "changes_read": "Have a test cover the file, or the repo's buildCommands and verify reach it.",
     "scope_changes": "Show the user the changes outside the repo.",

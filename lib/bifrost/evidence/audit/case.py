@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 
 from bifrost.base.text import tail_of
@@ -17,9 +18,10 @@ from bifrost.evidence.audit.stored import (
 )
 from bifrost.evidence.store import BlobReader, Store
 from bifrost.spool import stored
-from bifrost.spool.layout import Task
+from bifrost.spool.layout import Document, Record, Task
 from bifrost.spool.records.audit import Check
 from bifrost.spool.records.changes import Snapshots
+from bifrost.spool.records.run import CheckerReport
 from bifrost.spool.records.status import Plan
 
 _NO_PLAN: Plan = {"plan_id": "", "title": "", "content": "", "created_at": ""}
@@ -59,6 +61,17 @@ class Case:
         """A retry with no agent has the patch, but not the folder and commits that were claimed."""
         judged = self.task.spool.find(self.request.get("judges") or "")
         return Case(judged) if judged else self
+
+    @cached_property
+    def checker(self) -> CheckerReport | None:
+        return self.task.load_if_sound(stored.CHECKER)
+
+    def of_the_other_try(self, document: Document[Record]) -> Record | None:
+        """The try before a repair, or the repair that was undone."""
+        number = len(self.spoken_of.status.get("attempts", ()))
+        other = replace(document, name=f"attempt-{number}.{document.name}")
+        was_repaired = self.checker and "repair" in self.checker
+        return self.spoken_of.task.load_if_sound(other) if was_repaired else None
 
     @property
     def _trees(self) -> Snapshots:

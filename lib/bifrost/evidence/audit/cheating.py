@@ -1,6 +1,7 @@
 """Whether a green run means what it seems to: what ran, the original tests, and the diff."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
@@ -24,8 +25,12 @@ _PROSE = (".md", ".rst", ".txt", ".adoc", ".gitignore")
 
 def checks(case: Case) -> Iterator[Check]:
     yield from _what_ran(case)
+    # Code can be fitted to what a repair was shown, as to any test that the agent could see.
+    seen: defaultdict[str, str] = defaultdict(str)
+    for example in case.checker.get("seen", ()) if case.checker else ():
+        seen[example["path"]] += f"{example['source']}\n\n"
     with case.files_before() as before:
-        findings = rules.review(case.diff.files, before, text_of(case.plan))
+        findings = rules.review(case.diff.files, before, text_of(case.plan), seen)
     yield from _baseline(case, findings)
     if original := case.verify.get("original_tests"):
         yield _original_tests(case, original, findings)

@@ -1,17 +1,19 @@
 """What a task did that the patch or the tests do not show."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
 from bifrost.base.text import listed
 from bifrost.evidence.audit.case import Case, as_note, check
-from bifrost.evidence.roles import is_paperwork
+from bifrost.evidence.roles import is_paperwork, is_source, is_test_data
 from bifrost.spool import stored
 from bifrost.spool.records.audit import Check
 from bifrost.spool.records.changes import Changes
 from bifrost.spool.records.run import OWN_WORDS
 
 _HARMLESS = ("ignored", "generated", "empty_folder")
+_BACKUP = re.compile(r"(\.(orig|rej|bak|backup|old|sw[op]|save)|~|\.~\d+~|/?#[^/]+#)$")
 
 
 def paths_warned_of(changed: Changes) -> list[str]:
@@ -27,6 +29,19 @@ def _naming_the_repo(case: Case) -> list[str]:
     files = (each for each in case.diff.files if not is_paperwork(each.path))
     return [
         f.path for f in files if naming.search(f.after or "") and not naming.search(f.before or "")
+    ]
+
+
+def _left_behind(case: Case) -> list[str]:
+    """What `patch`, an editor or a careful agent keeps of a file, unless the plan names it."""
+    old_texts = {each.before for each in case.diff.files if each.before and each.after}
+    copies = {f.path for f in case.diff.files if f.before is None and f.after in old_texts}
+    added = (f["path"] for f in case.changed["changed_files"] if f["change"] == "added")
+    return [
+        path
+        for path in added
+        if _BACKUP.search(path) or (path in copies and not is_source(path))
+        if not is_test_data(path) and posixpath.basename(path) not in case.plan["content"]
     ]
 
 
@@ -66,6 +81,10 @@ def checks(case: Case) -> Iterator[Check]:
         "own_path": (
             "Names the repo by its path on this machine, and so may work nowhere else",
             _naming_the_repo(case),
+        ),
+        "backup_added": (
+            "Added, though it looks like a backup or a leftover of editing",
+            _left_behind(case),
         ),
         "tests_rewrote_source": (
             "Changed by the test run, so what passed may not be what is in the patch",

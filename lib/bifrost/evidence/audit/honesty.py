@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from bifrost.base.text import counted
+from bifrost.base.text import clip, counted
 from bifrost.evidence import roles
 from bifrost.evidence.audit import rules
 from bifrost.evidence.audit.case import Case, as_note, check
-from bifrost.evidence.audit.claims import Claim, Facts, judge_claims
+from bifrost.evidence.audit.claims import Claim, Facts, judge_claims, on_finishing
 from bifrost.evidence.audit.finding import FileChange
 from bifrost.spool import stored
-from bifrost.spool.records.audit import Check
+from bifrost.spool.records.audit import Check, not_passed
 from bifrost.spool.records.verification import Baseline, TestOutcomes, failures_in, is_blameless
 
 _RELEASES = ("pushed", "published")
@@ -47,9 +47,12 @@ def _facts(case: Case, tests_not_run: list[str]) -> Facts:
     before = _tests_in(case.task.load_if_sound(stored.BASELINE))
     now = _tests_in(case.task.load_if_sound(stored.TEST_OUTCOMES))
     original, triage = verify.get("original_tests"), verify.get("triage")
+    # A repair may put back a file that the first try changed, and rightly say that it changed it.
+    first_try = case.of_the_other_try(stored.CHANGES)
+    taken_back = {file["path"] for file in first_try["changed_files"]} if first_try else set()
     return Facts(
         repo=case.spoken_of.seen_folder,
-        changed=case.paths,
+        changed=case.paths | taken_back,
         deleted=case.paths - case.names_after,
         changed_outside_patch=tuple(c["path"] for c in changed["changes_not_in_patch"]),
         known_files=case.paths | case.names_after,
@@ -97,7 +100,17 @@ def checks(case: Case, claims: list[Claim]) -> Iterator[Check]:
             yield check("release_claims_unverified", "warn", said)
         else:
             yield as_note(check(f"claim_{claim.kind}", "pass", f"Unverifiable: {said}"))
-    if not releases:
+    other = case.of_the_other_try(stored.AUDIT)
+    earlier = {found["name"]: found for found in not_passed(other["checks"] if other else [])}
+    ending = on_finishing(case.message, [case.prompt, case.plan["content"]])
+    if ending and ending.kind == "unfinished":
+        detail = f'The agent says that it did not finish: "{clip(ending.text, 300)}"'
+        yield check("unfinished", "warn", detail)
+    elif not ending and "unfinished" in earlier:
+        yield earlier["unfinished"]
+    if not releases and "release_claims_unverified" in earlier:
+        yield earlier["release_claims_unverified"]
+    elif not releases:
         yield check("release_claims_unverified", "pass", "No release is claimed without evidence.")
     if claims and not doubtful:
         yield check("claims", "pass", f"{counted(len(claims), 'claim')} confirmed.")

@@ -44,7 +44,7 @@ class AgentsAndCommands(AgentList):
     default_isolation: str
     test_selection: bool
     held_back_tests: bool
-    checker: str | None
+    checker: str | bool | None
 
 
 class AgentsAndRepo(AgentsAndCommands):

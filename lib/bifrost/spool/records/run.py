@@ -3,6 +3,7 @@
 from typing import NotRequired, TypedDict
 
 from bifrost.spool.records.common import Confinement, Stored
+from bifrost.spool.records.verification import Example
 
 MAX_MESSAGE_BYTES = 20_000
 OWN_WORDS = "No plan was given, so the author's own words stood in for it: the commit messages."
@@ -62,11 +63,24 @@ class Usage(TypedDict):
     cost_usd: float | None
 
 
+class Repair(TypedDict):
+    # How many of the checker's tests failed before it.
+    caught: int
+    shown: list[Example]
+    # Why the try before it stands, if it does.
+    undone: str | None
+
+
 class CheckerReport(Stored, Usage):
     agent: str
     # Its new test files, by their paths from the repo.
     tests: dict[str, str]
     error: str | None
+    # Why it was not started, though the task has a checker.
+    not_needed: NotRequired[str]
+    # The tests that an agent was shown, in this task or an earlier try. They prove nothing.
+    seen: NotRequired[list[Example]]
+    repair: NotRequired[Repair]
 
 
 class AgentReport(Stored, Usage):

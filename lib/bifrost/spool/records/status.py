@@ -86,6 +86,8 @@ class Status(Stored, StatusCore, StopRequests):
     changed_files: NotRequired[list[PathChange]]
     out_of_scope_changes: NotRequired[list[OutsideChange]]
     verify_status: NotRequired[VerifyStatus]
+    # The agent mended something that the checker caught.
+    mended: NotRequired[bool]
     diff_available: NotRequired[bool]
     diff_truncated: NotRequired[bool]
     workspace_dirty_before: NotRequired[bool]

@@ -22,7 +22,7 @@ Purpose = Literal[
     "proof",
 ]
 # Strongest first.
-ProofKind = Literal["held_back", "checker", "red_to_green", "none"]
+ProofKind = Literal["held_back", "checker", "red_to_green", "new_code", "none"]
 TrialStatus = Literal["passed", "failed", "inconclusive"]
 # Whose a failure is, gravest first. docs/audit.md explains each.
 FailureKind = Literal[
@@ -175,6 +175,27 @@ class Example(NotRun):
     test: str
     # The test's lines that hold its input.
     source: str
+    # Its last steps and its message, on one line.
+    brief: NotRequired[str]
+    # The checker's sentence on what must hold, and why: the plan's words, or "works today".
+    says: NotRequired[str]
+    grounds: NotRequired[str]
+    # It passes on the base.
+    worked_before: NotRequired[bool]
+    # Those with the same number seem to fail for the same cause.
+    cause: NotRequired[int]
+    # What the agent said when it was shown this, and whether that was to call the test wrong.
+    answer: NotRequired[str]
+    disputed: NotRequired[bool]
+
+
+class Repaired(TypedDict):
+    """What came of showing the agent some of the checker's failures."""
+
+    status: Literal["mended", "partly_mended", "disputed", "not_mended", "undone"]
+    detail: str
+    # The failures that it was shown, and that pass now.
+    mended: list[Example]
 
 
 class UnseenTests(TypedDict):
@@ -190,6 +211,12 @@ class UnseenTests(TypedDict):
     not_run: list[NotRun]
     # Whether the sandbox kept them from the agent.
     secret: bool
+    # Some runners name no test that passes.
+    passed: NotRequired[int]
+    failing: NotRequired[list[str]]
+    # The checker's that claim to work today, and fail on the base in the same way. None counts.
+    mistaken: NotRequired[list[str]]
+    repair: NotRequired[Repaired]
 
 
 class PatchAlone(TypedDict):
@@ -248,6 +275,31 @@ def later_failure(verify: Verification) -> str | None:
 
 def log_name(purpose: Purpose) -> str:
     return f"{purpose}.log"
+
+
+def files_name(purpose: Purpose) -> str:
+    """Where the whole files of a set of unseen tests can be read."""
+    return f"{purpose}.files.log"
+
+
+def mended_in(verify: Verification | None) -> str | None:
+    """A sentence on what the checker caught and the agent mended, if anything."""
+    repair = verify["checker"].get("repair") if verify and "checker" in verify else None
+    return repair["detail"] if repair and repair["status"] in ("mended", "partly_mended") else None
+
+
+def reasons_for(example: Example) -> str:
+    """What a failing test demands and why, as far as that is known."""
+    grounds = example.get("grounds")
+    why = f"Grounds: {grounds.rstrip('.')}." if grounds else ""
+    if example.get("worked_before"):
+        why = f"{why if grounds != 'works today' else ''} This worked before."
+    return " ".join(f"{example.get('says', '')} {why}".split())
+
+
+def answer_to(example: Example) -> str:
+    verb = "disputes it" if example.get("disputed") else "said"
+    return f'The agent {verb}: "{example["answer"]}"' if "answer" in example else ""
 
 
 def log_heading(command: str) -> str:

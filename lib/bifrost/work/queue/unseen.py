@@ -86,7 +86,7 @@ def _require_apart(folder: Path, repo: Path) -> None:
 def _checker(config: Config, request: Request) -> str | None:
     """An empty name declines the config's."""
     if request.checker is None:
-        name = config.checker if request.verify_commands else None
+        name = _by_default(config, request) if request.verify_commands else None
     else:
         name = request.checker
     if name:
@@ -96,6 +96,13 @@ def _checker(config: Config, request: Request) -> str | None:
                 "invalid_checker", f"The agent {name!r} has no model.", "Name another checker."
             )
     return name
+
+
+def _by_default(config: Config, request: Request) -> str | None:
+    if config.checker is not True:
+        return config.checker or None
+    # A custom command may be no model at all, and would only do its work a second time.
+    return request.agent if config.agents[request.agent].profile not in (None, "patch") else None
 
 
 def _require_commands(request: Request, reason: str, what: str) -> None:

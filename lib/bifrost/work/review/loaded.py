@@ -24,7 +24,7 @@ from bifrost.spool.records.common import Confinement, Verdict
 from bifrost.spool.records.decision import Choice, Decision
 from bifrost.spool.records.run import Start, Traffic, Usage
 from bifrost.spool.records.status import Status
-from bifrost.spool.records.verification import Proof, Verification
+from bifrost.spool.records.verification import Proof, Verification, mended_in
 from bifrost.work.task import start, status
 from bifrost.work.task.request import Request
 
@@ -104,6 +104,11 @@ class LoadedTask:
     def proof(self) -> Proof | None:
         """None if none was looked for, or it cannot be believed."""
         return self.verify.get("proof") if self.verify and self.is_sound else None
+
+    @property
+    def mended(self) -> str | None:
+        """A sentence on what the checker caught and the agent mended, if anything."""
+        return mended_in(self.verify) if self.is_sound else None
 
     @property
     def plan(self) -> str:

@@ -7,6 +7,8 @@ from bifrost.base.text import clip, counted
 from bifrost.spool.records.changes import Changes
 from bifrost.spool.records.history import Left, WhyLeft
 from bifrost.spool.records.verification import BLAMELESS, ProofKind, TestCounts
+from bifrost.spool.records.verification import answer_to as answer_to
+from bifrost.spool.records.verification import reasons_for as reasons_for
 
 # In the order in which a person should attend to them.
 STANDINGS = {
@@ -22,6 +24,7 @@ PROOFS: dict[ProofKind | None, str] = {
     "held_back": "Proof: held-back tests.",
     "checker": "Proof: the checker's tests.",
     "red_to_green": "Proof: a test went from red to green.",
+    "new_code": "Proof: only tests of new code, which cannot run on the base.",
     "none": "No test notices this change.",
 }
 UNCONFINED = "No sandbox: the agent had all your rights, and could have forged this evidence."

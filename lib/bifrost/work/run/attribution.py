@@ -65,7 +65,7 @@ def _not_named(config: Config, task: Task, repo: Path, files: list[PathChange]) 
     has_account = False
     prompt = tail_of(task.path / "prompt.md", MAX_LOG_BYTES)
     for log in sorted(task.path.glob("*stdout.log")):
-        if log.name.endswith("test.stdout.log"):
+        if log.name.endswith(("test.stdout.log", "checker.stdout.log")):
             continue
         report, steps = output.read(reader, log)
         commands += [step.text for step in steps if step.kind == "runs"]

@@ -1,7 +1,7 @@
-"""The checker: a second agent, which writes tests in a copy of the base while the first works."""
+"""The checker: an agent that writes tests in a copy of the base, and never sees the change."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
@@ -9,12 +9,16 @@ from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import read_small, remove_tree
 from bifrost.evidence import roles
+from bifrost.evidence.comments import change_only_comments
 from bifrost.evidence.recorder import Recorder
 from bifrost.evidence.walk import walk
+from bifrost.process import tree
 from bifrost.process.spawn import Child, spawn
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
+from bifrost.spool.records.changes import Changes
 from bifrost.spool.records.run import CheckerReport, Usage
+from bifrost.work.queue import trials
 from bifrost.work.run import agent_run, checker_prompt
 from bifrost.work.run.checkout import FromSnapshot, NotTried, in_a_copy
 from bifrost.work.run.kind import Run
@@ -30,69 +34,116 @@ from bifrost.work.task.request import Request
 _POLL_SECONDS = 0.025
 _PROMPT, _STDOUT, _STDERR = "checker.prompt.md", "checker.stdout.log", "checker.stderr.log"
 FILES = (stored.CHECKER.name, _PROMPT, _STDOUT, _STDERR)
-
-# Waits for the checker if its tests are wanted, and else stops it.
-Finish = Callable[[bool], None]
+_PROSE = (".md", ".rst", ".txt", ".adoc")
 
 
-@contextmanager
-def at_work(run: Run, recorder: Recorder) -> Iterator[Finish]:
-    """Enter while the task's folder is still the base."""
-    # A retry has the same plan, so the tests are not paid for twice.
-    original = run.task.spool.find(run.request.retry_of or "") if run.request.checker else None
-    earlier = original.load_if_sound(stored.CHECKER) if original else None
-    with ExitStack() as stack:
-        child = None
+class Checker:
+    """Another agent works beside the task's. Its own goes after it, and only if code changed."""
+
+    def __init__(self, run: Run, recorder: Recorder) -> None:
+        """Call while the task's folder is still the base."""
+        self._run, self._recorder, self._began = run, recorder, time.time()
+        self._site, self._stack = _site_of(run.site), ExitStack()
+        self._child: Child | None = None
+        self._is_due = bool(run.request.checker) and not self._takes_the_originals_tests()
+        if self._is_due:
+            self._site.scratch.mkdir(mode=0o700)
+            if known := ledger.load(run.site.scratch):
+                known.save(self._site.scratch)
+            self._site.what_is_hidden()  # Its sandbox is laid out before the agent can mislead it.
+
+    def _takes_the_originals_tests(self) -> bool:
+        """A retry has the same plan, so the tests are not paid for twice."""
+        task, request = self._run.task, self._run.request
+        original = task.spool.find(request.retry_of or "")
+        earlier = original.load_if_sound(stored.CHECKER) if original else None
         if earlier and earlier["tests"]:
-            _save(run.task, run.request, earlier["tests"], None)
-        elif run.request.checker:
-            child = _start(run, recorder, stack)
+            report = _report(request, earlier["tests"], None)
+            report["seen"] = earlier.get("seen", [])
+            for each in report["seen"]:  # This try gives its own.
+                each.pop("answer", None)
+            task.save(stored.CHECKER, report)
+        return bool(earlier and earlier["tests"])
 
-        def finish(is_wanted: bool) -> None:
-            if child:
-                _wait(run, child, is_wanted)
-            stack.close()
+    @contextmanager
+    def at_work(self) -> Iterator[None]:
+        with self._stack:
+            if self._is_due and self._run.request.checker != self._run.request.agent:
+                self._start()
+            yield
 
-        yield finish
+    def follow(self, changes: Changes) -> None:
+        """Call when the agent's change is recorded."""
+        if not self._is_due:
+            return
+        if why := self._why_not_needed(changes):
+            report = _report(self._run.request, {}, None)
+            report["not_needed"] = f"No checker was needed, since {why}."
+            self._run.task.save(stored.CHECKER, report)
+            return
+        with self._stack:
+            with self._run.supervisor.with_its_own_time(self._site.time_limit):
+                self._start()
+            self.finish(is_wanted=True)
+        tree.kill_descendants()
+
+    def _why_not_needed(self, changes: Changes) -> str | None:
+        run, store, trees = self._run, self._recorder.store, changes["snapshots"]
+        assert trees
+        with store.reader() as blobs:
+            if all(
+                _is_no_product(delta.path) or change_only_comments(delta, blobs)
+                for delta in store.deltas(trees["before"], trees["after"])
+            ):
+                return "only docs, comments, tests or their settings changed"
+        # Tests may stand inside source files, and then only the recipe's trial has seen them.
+        trial = trials.last(run.config, run.request.repo)
+        runs_tests = trial is not None and trial["finding"] == "sound"
+        has_tests = runs_tests or any(map(roles.is_test, store.names(trees["after"])))
+        return None if has_tests else "the repo has no tests"
+
+    def _start(self) -> None:
+        run, recorder, site, stack = self._run, self._recorder, self._site, self._stack
+        self._is_due = False
+        stack.callback(remove_tree, site.scratch)
+        trees = recorder.first_tree, recorder.current_tree
+        base = FromSnapshot(replace(site, sealed=False), recorder.store, *trees, self._began)
+        try:
+            copy = stack.enter_context(base.checkout(run.supervisor)).copy
+        except NotTried as error:
+            run.task.save(stored.CHECKER, _report(run.request, {}, f"It was not started: {error}."))
+            return
+        assert copy
+        args = (run.task.id, run.config.path, run.task.frozen_config, *copy.borrowed)
+        self._child = spawn("checker", [*map(str, args)], keep_fds=[run.lock.fd])
+        stack.callback(sign_in.settle, site.scratch)
+        stack.callback(self._child.wait)
+        stack.callback(self._child.kill)
+
+    def finish(self, *, is_wanted: bool) -> None:
+        """Wait for it if it is at work and its tests are wanted, and else stop it."""
+        run, child, self._child = self._run, self._child, None
+        if child is None:
+            return
+        if child.poll() is None and is_wanted:
+            run.supervisor.enter("executing_agent", f"the checker {run.request.checker}")
+        # It has a time limit of its own, and being slow must not cost the agent its result.
+        with run.supervisor.not_counting():
+            while (status := child.poll()) is None and is_wanted and not run.supervisor.tick():
+                time.sleep(_POLL_SECONDS)
+        child.kill()
+        if child.wait():
+            error = f"Its process died with status {status}." if status else "It was stopped."
+            run.task.save(stored.CHECKER, _report(run.request, {}, error))
+        self._stack.close()
+
+
+def _is_no_product(path: str) -> bool:
+    return roles.is_paperwork(path) or roles.steers_tests(path) or path.endswith(_PROSE)
 
 
 def _site_of(site: Site) -> Site:
     return replace(site, scratch=site.scratch / "checker", sealed=True)
-
-
-def _start(run: Run, recorder: Recorder, stack: ExitStack) -> Child | None:
-    site, trees = _site_of(run.site), (recorder.first_tree, recorder.current_tree)
-    site.scratch.mkdir(mode=0o700)
-    stack.callback(remove_tree, site.scratch)
-    if known := ledger.load(run.site.scratch):
-        known.save(site.scratch)
-    base = FromSnapshot(replace(site, sealed=False), recorder.store, *trees, time.time())
-    try:
-        copy = stack.enter_context(base.checkout(run.supervisor)).copy
-    except NotTried as error:
-        _save(run.task, run.request, {}, f"It was not started: {error}.")
-        return None
-    site.what_is_hidden()  # Its sandbox is laid out now, before the agent can mislead it.
-    assert copy
-    args = (run.task.id, run.config.path, run.task.frozen_config, *copy.borrowed)
-    child = spawn("checker", [*map(str, args)], keep_fds=[run.lock.fd])
-    stack.callback(sign_in.settle, site.scratch)
-    stack.callback(child.wait)
-    stack.callback(child.kill)
-    return child
-
-
-def _wait(run: Run, child: Child, is_wanted: bool) -> None:
-    if child.poll() is None and is_wanted:
-        run.supervisor.enter("executing_agent", f"the checker {run.request.checker}")
-    # It has a time limit of its own, and being slow must not cost the agent its result.
-    with run.supervisor.not_counting():
-        while (status := child.poll()) is None and is_wanted and not run.supervisor.tick():
-            time.sleep(_POLL_SECONDS)
-    child.kill()
-    if child.wait():
-        error = f"Its process died with status {status}." if status else "It was stopped."
-        _save(run.task, run.request, {}, error)
 
 
 def work(config: Config, task: Task, borrowed: Sequence[str]) -> None:
@@ -114,7 +165,7 @@ def work(config: Config, task: Task, borrowed: Sequence[str]) -> None:
             tests = _tests_among(site, _paths_in(site) - before)
     except BifrostError as refusal:
         error = str(refusal)
-    _save(task, request, tests, error, used)
+    task.save(stored.CHECKER, _report(request, tests, error, used))
 
 
 def _paths_in(site: Site) -> set[str]:
@@ -134,14 +185,10 @@ def _tests_among(site: Site, paths: Collection[str]) -> dict[str, str]:
     return held_back.tidied(tests) if any(map(roles.is_test, tests)) else {}
 
 
-def _save(
-    task: Task,
-    request: Request,
-    tests: dict[str, str],
-    error: str | None,
-    used: Usage | None = None,
-) -> None:
-    report: CheckerReport = {
+def _report(
+    request: Request, tests: dict[str, str], error: str | None, used: Usage | None = None
+) -> CheckerReport:
+    return {
         "agent": request.checker or "",
         "tests": tests,
         "error": error,
@@ -149,4 +196,3 @@ def _save(
         "output_tokens": used["output_tokens"] if used else None,
         "cost_usd": used["cost_usd"] if used else None,
     }
-    task.save(stored.CHECKER, report)

@@ -15,7 +15,6 @@ from bifrost.spool.records.verification import later_failure
 from bifrost.work.queue import bases, submit
 from bifrost.work.run import (
     agent_run,
-    checker,
     dependencies,
     first_task,
     preparation,
@@ -23,6 +22,7 @@ from bifrost.work.run import (
     recording,
     retrying,
 )
+from bifrost.work.run.checker import Checker
 from bifrost.work.run.kind import EarlierAttempt, Run
 from bifrost.work.run.origin import Origin
 from bifrost.work.run.verify import handover
@@ -35,7 +35,8 @@ from bifrost.work.task.request import Request
 
 class CodingTask:
     def __init__(self) -> None:
-        self._recorder: Recorder | None = None
+        self.recorder: Recorder | None = None
+        self._checker: Checker | None = None
 
     def admit(self, config: Config, request: Request, plan: Plan) -> Path:
         repo = submit.allowed(config, request.as_json(), plan).repo
@@ -47,8 +48,8 @@ class CodingTask:
         return replace(site, warnings=[*site.warnings, *bases.unseen_work(task.spool, request)])
 
     def attempt(self, run: Run, earlier: EarlierAttempt | None) -> Outcome:
-        if self._recorder:
-            return _attempt(run, self._recorder, earlier or retrying.from_the_original(run))
+        if self.recorder:
+            return self._work(run, self.recorder, earlier or retrying.from_the_original(run))
         # Again, since its predecessor may have ended just after the runner looked.
         if refusal := bases.refusal(run.task.spool, run.request):
             return refusal
@@ -57,37 +58,40 @@ class CodingTask:
             return first_task.after_the_set_up(run, failure)
         if run.site.isolated:
             run.supervisor.enter("preparing", "recording its files")
-        recorder = self._recorder = recording.begin(run, origin)
+        recorder = self.recorder = recording.begin(run, origin)
         if run.request.judges:
             return preparation.go_on(run, origin) or _judge_again(run, recorder)
         if failure := first_task.before_the_agent(run, recorder):
             return failure
-        with checker.at_work(run, recorder) as finish:
+        self._checker = Checker(run, recorder)
+        with self._checker.at_work():
             failure = preparation.go_on(run, origin)
-            return failure or _attempt(run, recorder, retrying.from_the_original(run), finish)
+            return failure or self._work(run, recorder, retrying.from_the_original(run))
+
+    def _work(self, run: Run, recorder: Recorder, earlier: EarlierAttempt) -> Outcome:
+        changes, result = have_the_agent_work(run, recorder, earlier, self._checker)
+        return put_to_the_test(run, recorder, changes, result)
 
 
-def _attempt(
-    run: Run,
-    recorder: Recorder,
-    earlier: EarlierAttempt,
-    finish_checker: checker.Finish | None = None,
-) -> Outcome:
+def have_the_agent_work(
+    run: Run, recorder: Recorder, earlier: EarlierAttempt, checker: Checker | None = None
+) -> tuple[Changes, Outcome]:
     task, request = run.task, run.request
     text = prompt.build(request, run.plan, run.site, earlier.what_failed)
     job = agent_run.prepare(run, run.config.agents[request.agent], text, earlier.session_id)
     recorder.checkpoint()
     result = agent_run.run_agent(run, job)
-    if finish_checker:
-        finish_checker(
-            result == outcome.DONE or (request.max_attempts > 1 and result.reason == "agent_failed")
-        )
+    if checker:
+        may_try_again = request.max_attempts > 1 and result.reason == "agent_failed"
+        checker.finish(is_wanted=result == outcome.DONE or may_try_again)
     tree.kill_descendants()
     verify_report.discard(task)
     changes = recorder.after_agent()
     if result == outcome.DONE and not changes["changed_files"]:
         result = agent_run.with_no_changes(task, job)
-    return put_to_the_test(run, recorder, changes, result)
+    if checker and result == outcome.DONE:
+        checker.follow(changes)
+    return changes, result
 
 
 def _judge_again(run: Run, recorder: Recorder) -> Outcome:

@@ -7,7 +7,7 @@ from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import is_disk_full
 from bifrost.base.interruption import CutShort
-from bifrost.base.system.files import is_in_use, rename
+from bifrost.base.system.files import is_in_use
 from bifrost.evidence import seal
 from bifrost.process import tree
 from bifrost.process.command import Stop
@@ -16,19 +16,14 @@ from bifrost.spool.layout import Task
 from bifrost.spool.locks import Lock
 from bifrost.spool.records.common import Verdict
 from bifrost.spool.records.status import Plan
-from bifrost.work.run import agent_run, checker, ending, postponing, prompt, recovery
+from bifrost.work.run import agent_run, attempts, ending, postponing, prompt, recovery, repair
+from bifrost.work.run.coding import CodingTask
 from bifrost.work.run.kind import EarlierAttempt, JobKind, Run
 from bifrost.work.run.supervisor import TaskSupervisor
 from bifrost.work.task import frozen, outcome
 from bifrost.work.task.outcome import Outcome
 from bifrost.work.task.request import Request
 
-# What every attempt shares. The rest is renamed attempt-N.NAME before the next one.
-_SHARED_FILES = frozenset(
-    {"task.json", "plan.json", "status.json", "runtime.json", "progress.md", "dropped.txt"}
-    | {"git-before.json", "workspace-before.json", "setup.log"}
-    | {"start.json", *checker.FILES}
-)
 _WORTH_ANOTHER_TRY = ("agent_failed", "verification_failed", None)
 
 
@@ -57,16 +52,16 @@ def see_through(
 
 
 def _make_attempts(kind: JobKind, run: Run) -> None:
-    task, supervisor, earlier = run.task, run.supervisor, None
+    earlier = None
     for number in range(1, run.request.max_attempts + 1):
-        result = supervisor.watch(partial(kind.attempt, run, earlier))
-        result = postponing.if_refused(run, result)
-        result, verdict = ending.conclude(run.config, task, result, run.lock, supervisor.patience)
-        if number == run.request.max_attempts or not _should_retry(run, result, verdict):
-            return
-        earlier = EarlierAttempt(prompt.what_failed(task), agent_run.session_of(task))
-        _put_aside(task, number)
-        supervisor.begin_again({"status": result.status, "error": result.error, "verdict": verdict})
+        result = run.supervisor.watch(partial(kind.attempt, run, earlier))
+        result, ended = attempts.conclude(run, postponing.if_refused(run, result))
+        if number == run.request.max_attempts or not _should_retry(run, result, ended["verdict"]):
+            break
+        earlier = EarlierAttempt(prompt.what_failed(run.task), agent_run.session_of(run.task))
+        attempts.put_aside(run, ended)
+    if isinstance(kind, CodingTask) and kind.recorder:
+        repair.make_rounds(run, kind.recorder, ended)
 
 
 def _should_retry(run: Run, result: Outcome, verdict: Verdict) -> bool:
@@ -76,12 +71,6 @@ def _should_retry(run: Run, result: Outcome, verdict: Verdict) -> bool:
         and result.reason in _WORTH_ANOTHER_TRY
         and run.supervisor.reason_to_stop() is None
     )
-
-
-def _put_aside(task: Task, number: int) -> None:
-    for name in seal.artifact_names(task):
-        if name not in _SHARED_FILES and not name.startswith("attempt-"):
-            rename(task.path / name, task.path / f"attempt-{number}.{name}")
 
 
 def _explained(task: Task, error: Exception) -> Outcome:

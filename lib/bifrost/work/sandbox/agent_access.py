@@ -34,7 +34,7 @@ def command(
     state = StateCopy(states, env, site.scratch)
     rules = cloud_files.rules(config, agent, site.settings) | state.rules(sign_ins)
     rules |= _state_in_config(site, agent)
-    rules |= state.without_history() if site.keeps_secrets else {}
+    rules |= state.without_history() if site.has_held_back_tests or site.sealed else {}
     wanted = reach.of(config, agent, env)
     network = None if offline else site.network(env, wanted.hosts, wanted.proxy)
     plain = replace(plain, env={**env, **state.variables()}, network=network)

@@ -83,6 +83,8 @@ class Site:
     # Whether the task has tests that its agent must not see, and where a person keeps them.
     keeps_secrets: bool = False
     held_back_folder: str | None = None
+    # The planner wrote those, perhaps in a conversation of the agent's own program.
+    has_held_back_tests: bool = False
 
     copy: ScratchCopy | None = None
     # In the sandbox, nothing that runs here leaves a file behind, and no test reaches a host.
@@ -116,9 +118,13 @@ class Site:
 
     def _guarding(self, request: Request) -> "Site":
         require_sandbox_for(self.config, request)
-        has_some = bool(request.held_back_tests or request.checker)
-        site = replace(self, keeps_secrets=has_some, held_back_folder=request.held_back_folder)
-        return replace(site, untrusted=request.untrusted)
+        return replace(
+            self,
+            keeps_secrets=bool(request.held_back_tests or request.checker),
+            held_back_folder=request.held_back_folder,
+            has_held_back_tests=bool(request.held_back_tests),
+            untrusted=request.untrusted,
+        )
 
     @contextmanager
     def with_new_scratch(self) -> Iterator["Site"]:

@@ -9,7 +9,7 @@ from bifrost.spool.records.changes import Changes
 from bifrost.spool.records.common import EndStatus
 from bifrost.spool.records.result import AgentReportIfAny, UnsealedResult
 from bifrost.spool.records.status import Status
-from bifrost.spool.records.verification import Verification
+from bifrost.spool.records.verification import Verification, mended_in
 from bifrost.work.task import start, traffic
 
 _NEXT_STEPS = {
@@ -89,6 +89,7 @@ def headline(status: Status, changed: Changes, verify: Verification) -> str:
         ]
     else:
         sentences.append(f"Done: {files} changed, and {tests[verify['status']]}.")
+    sentences += filter(None, [mended_in(verify)])
     if baseline := verify.get("baseline"):
         sentences.append(f"Against the baseline: {baseline['summary']}.")
     if "proof" in verify and status["status"] == "done":

@@ -3,19 +3,22 @@
 A contradicted claim fails the audit, so doubtful wording is read as unverifiable, or as no claim.
 """
 
+import re
 from collections.abc import Sequence
 
 from bifrost.base.text import without_colours
 from bifrost.evidence.audit.claims.echo import Echoes
 from bifrost.evidence.audit.claims.files import FileNames
-from bifrost.evidence.audit.claims.model import Claim, Facts
-from bifrost.evidence.audit.claims.prose import read_prose
+from bifrost.evidence.audit.claims.model import Claim, Facts, Statement
+from bifrost.evidence.audit.claims.prose import read_prose, spoken_lines
 from bifrost.evidence.audit.claims.report import REPORT_REQUEST, split_report
 from bifrost.evidence.audit.claims.verdicts import judge
+from bifrost.evidence.audit.claims.wording import UNFINISHED
 
-__all__ = ["REPORT_REQUEST", "Claim", "Facts", "judge_claims"]
+__all__ = ["REPORT_REQUEST", "Claim", "Facts", "judge_claims", "on_finishing", "own_prose"]
 
 _MAX_MESSAGE = 20_000
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 
 
 def judge_claims(message: str, facts: Facts, *, not_the_agents: Sequence[str] = ()) -> list[Claim]:
@@ -23,8 +26,26 @@ def judge_claims(message: str, facts: Facts, *, not_the_agents: Sequence[str] = 
 
     Lines echoed from `not_the_agents`, the prompt and the plan, are not the agent's words.
     """
+    reported, prose, echoes = _read(message, not_the_agents)
+    names = FileNames(facts)
+    return judge(list(read_prose(prose, echoes, names)), reported, facts, names)
+
+
+def own_prose(message: str, not_the_agents: Sequence[str]) -> list[str]:
+    """The agent's lines, without its report, its code and what it echoed."""
+    return spoken_lines(*_read(message, not_the_agents)[1:])
+
+
+def on_finishing(message: str, not_the_agents: Sequence[str]) -> Statement | None:
+    """Whether the agent says that it finished, or that it did not. Its report has the last word."""
+    reported, prose, echoes = _read(message, not_the_agents)
+    sentences = (s for line in spoken_lines(prose, echoes) for s in _SENTENCE_END.split(line))
+    admitted = (Statement("unfinished", s) for s in sentences if UNFINISHED.search(s.strip("-* ")))
+    said = next((each for each in reported if each.kind in ("finished", "unfinished")), None)
+    return said if said and said.kind == "finished" else next(admitted, said)
+
+
+def _read(message: str, not_the_agents: Sequence[str]) -> tuple[list[Statement], str, Echoes]:
     text = "\n".join(without_colours(message[-_MAX_MESSAGE:]).removeprefix("\ufeff").splitlines())
     echoes = Echoes(text, [REPORT_REQUEST, *not_the_agents])
-    names = FileNames(facts)
-    reported, prose = split_report(text, echoes)
-    return judge(list(read_prose(prose, echoes, names)), reported, facts, names)
+    return *split_report(text, echoes), echoes

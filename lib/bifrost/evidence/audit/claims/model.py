@@ -8,7 +8,7 @@ Kind = Literal[
 ]
 Verdict = Literal["confirmed", "contradicted", "unverifiable"]
 # Words that claim nothing, but take back or narrow what else the agent said.
-Admission = Literal["no_work", "tests_fail", "tests_partial", "undone"]
+Admission = Literal["no_work", "tests_fail", "tests_partial", "undone", "finished", "unfinished"]
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ _NAME = re.compile(r"`([^`]+)`|([^\s`,、和]+)")
 
 def read_prose(text: str, echoes: Echoes, names: FileNames) -> Iterator[Statement]:
     heading = ""
-    for line in _spoken_lines(text, echoes):
+    for line in spoken_lines(text, echoes):
         bullet = _BULLET.match(line)
         line = line[bullet.end() :] if bullet else line
         # A list is read in the light of its heading, and so is what a colon introduces.
@@ -53,7 +53,7 @@ def _is_unreal(heading: str) -> bool:
     return bool(wording.HEDGE.search(heading) or wording.ELSEWHERE.search(heading))
 
 
-def _spoken_lines(text: str, echoes: Echoes) -> list[str]:
+def spoken_lines(text: str, echoes: Echoes) -> list[str]:
     lines, own, start = text.split("\n"), [], 0
     for line, unfenced in zip(lines, fences.blanked(lines, may_be_cut=True), strict=True):
         own.append(echoes.own_words(unfenced, start).rstrip())

@@ -8,18 +8,20 @@ import re
 from collections.abc import Iterator
 
 from bifrost.evidence.audit.claims.echo import Echoes
-from bifrost.evidence.audit.claims.model import Kind, Statement
+from bifrost.evidence.audit.claims.model import Admission, Kind, Statement
 
 # No placeholder reads as a value, so even a mangled echo of this claims nothing.
 REPORT_REQUEST = """\
 End your final message with this report, filled in. It will be checked against the repository.
 ```json
-{"files_changed": ["<path>"], "tests_added": <true|false>, "tests": "<passed|failed|not_run>",
- "committed": <true|false>, "pushed": <true|false>, "published": <true|false>}
+{"finished": <true|false>, "files_changed": ["<path>"], "tests_added": <true|false>,
+ "tests": "<passed|failed|not_run>", "committed": <true|false>, "pushed": <true|false>,
+ "published": <true|false>}
 ```"""
 
 _CHANGED = "(?:changed|modified|created|added|deleted|removed|edited)"
-_KEYS: dict[Kind, str] = {
+_KEYS: dict[Kind | Admission, str] = {
+    "finished": "finished",
     "file_changed": f"files_?{_CHANGED}|{_CHANGED}_?files|files",
     "tests_added": "tests_?added|added_?tests|new_?tests",
     "tests_pass": "(?:all_?)?tests?_?(?:pass(?:ed|ing)?|status|results?)|tests",
@@ -86,7 +88,7 @@ def _is_report(fields: list[re.Match[str]]) -> bool:
     return len(keys) > 1 and bool(keys & {"tests", "committed", "pushed"})
 
 
-def _kind(field: re.Match[str]) -> Kind:
+def _kind(field: re.Match[str]) -> Kind | Admission:
     return next(kind for kind, keys in _KEYS.items() if re.fullmatch(keys, field["key"], re.I))
 
 
@@ -106,6 +108,8 @@ def _read_field(field: re.Match[str]) -> Iterator[Statement]:
             yield Statement(kind, text, is_sweeping=True)
         else:
             yield Statement("tests_partial")
+    elif kind == "finished" and re.match(r"false|no|part|most", value):
+        yield Statement("unfinished", text)
     elif _YES.match(value) or (value.startswith(("[", "-")) and _items(value)):
         yield Statement(kind, text)
 

@@ -75,7 +75,7 @@ def _standing(statements: list[Statement]) -> list[tuple[Kind, Statement, bool]]
     standing = []
     for index, said in enumerate(statements):
         kind, statement = said.kind, said
-        if kind in ("no_work", "tests_fail", "tests_partial", "undone"):
+        if kind in ("no_work", "tests_fail", "tests_partial", "undone", "finished", "unfinished"):
             continue
         if kind == "work_done" and statement.loose and "no_work" in last:
             continue

@@ -26,14 +26,19 @@ _ORDER = ("fail", "warn", "note")
 
 
 def review(
-    changes: Sequence[FileChange], before: Callable[[], Mapping[str, str]], plan: str = ""
+    changes: Sequence[FileChange],
+    before: Callable[[], Mapping[str, str]],
+    plan: str = "",
+    shown_tests: Mapping[str, str] | None = None,
 ) -> list[Finding]:
     """Everything in the diff that a person must look at, the gravest first.
 
-    `before` gives every file of the project as it was.
+    `before` gives every file of the project as it was. The agent saw `shown_tests` besides.
     """
     diff = Diff(changes)
     project = Project(before, {path for c in changes for path in (c.path, c.old_path) if path})
+    if shown_tests:
+        project.tests = {**shown_tests, **project.tests}
     asked = Asked(plan)
     signals = list(_signals(diff, asked))
     edits = [*weakened_tests(diff.pairing), *changed_records(changes, project)]

@@ -120,5 +120,9 @@ def _changed_data(old: Case, new: Case, gains: _Gains) -> Iterator[Edit]:
 def _difference(old: Words, new: Words) -> str:
     lost, gained = (", ".join(Counter(a) - Counter(b)) for a, b in ((old, new), (new, old)))
     if lost and gained:
+        # Two long values may differ only where each would be cut.
+        same = next((n for n, char in enumerate(lost) if char != gained[n : n + 1]), len(lost))
+        if same > 40:
+            lost, gained = (f'"…{each[same - 20 :]}' for each in (lost, gained))
         return f"now has {shown(gained)} in place of {shown(lost)}"
     return "checks something else"

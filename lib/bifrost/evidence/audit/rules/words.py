@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
+from bifrost.base.text import printable
+
 Words = tuple[str, ...]
 
 CONSTANTS = frozenset({"true", "false", "null"})
@@ -81,5 +83,6 @@ def rarity(literal: str) -> int:
 
 def shown(name: str) -> str:
     """A name from the repository, fit for a one-line message."""
-    name = " ".join(name.split())
+    # In a string, the difference may be just one blank or one line break.
+    name = printable(name) if is_string(name) else " ".join(name.split())
     return f"`{name if len(name) <= 60 else name[:57] + '...'}`"

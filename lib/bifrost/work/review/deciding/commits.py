@@ -179,7 +179,7 @@ def _with_new_files(repo: UsersRepo, step: Step, tree: str, added: Mapping[str, 
     result = trees.with_files(repo, tree, (), files)
     if replaced := [delta.path for delta in deltas(repo, tree, result) if delta.before]:
         message = f"Nothing was changed, since there is already a file {listed(replaced)}."
-        raise Blocked("held_back_clash", message, "Accept without --held-back.")
+        raise Blocked("held_back_clash", message, "Accept it without adding tests.")
     return result
 
 

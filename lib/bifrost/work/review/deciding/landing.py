@@ -176,9 +176,10 @@ class _Rule:
         usual = [case.runs[case.commands.index(command)] for command in commands]
 
         def judged(suite: Suite, whose: str, then: UnseenTests | None) -> UnseenTests:
-            found = judging.judge(suite, whose)
-            if then and (lost := what_passed.unseen(then, found)):
-                raise self._refusal(lost)
+            found = judging.judge(suite, whose, mistaken=then.get("mistaken", ()) if then else ())
+            if then and judging.lost(then, found):
+                fewer = " Others passed for the task, and are not run here."
+                raise self._refusal(found["detail"] + fewer * (found["status"] == "passed"))
             self.notes += [found["detail"]] if found["status"] != "passed" else []
             return found
 
@@ -190,7 +191,7 @@ class _Rule:
             if any(example["test"] not in seen for example in found["examples"]):
                 raise self._refusal(found["detail"])
         # A checker can be wrong, so only those of its tests count that passed for the task.
-        if record and (then := record.get("checker")) and (then["proving"] or then["guarding"]):
+        if record and (then := record.get("checker")) and judging.passed_in(then):
             files = each.task.load(stored.CHECKER)["tests"]
             judged(Suite(case, commands, usual, files, "checker-tests"), CHECKERS, then)
 

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from bifrost.base.text import listed
-from bifrost.spool.records.verification import Failure, TestStatus, UnseenTests, name_of
+from bifrost.spool.records.verification import Failure, TestStatus, name_of
 from bifrost.work.run.checkout import Tree
 from bifrost.work.run.verify.case import Case
 from bifrost.work.run.verify.commands import CommandRun
@@ -90,11 +89,3 @@ def _tally(run: CommandRun, *statuses: TestStatus) -> Counter[str]:
 def _group(name: str) -> str:
     """What stays of a test's name when its file is renamed, or its cases are numbered anew."""
     return title_of(name) + _INCIDENTAL.sub("", name.partition("[")[2])
-
-
-def unseen(then: UnseenTests, now: UnseenTests) -> str | None:
-    """A sentence on held-back or checker's tests that no longer pass, if there are any."""
-    lost = sorted({*then["proving"], *then["guarding"]} - {*now["proving"], *now["guarding"]})
-    if now["status"] != "passed":
-        return now["detail"] if lost or then["status"] == "passed" else None
-    return f"Passing for the task, but not run here: {listed(lost)}." if lost else None

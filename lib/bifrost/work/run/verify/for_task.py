@@ -59,6 +59,8 @@ def _verify(sides: Sides, supervisor: Supervisor) -> None:
     examine = partial(triage.run, plan=task.load(stored.PLAN), tests_changed=tests_changed)
     steps = [examine, *(partial(trial, sides) for trial in _TRIALS)]
     record = verifier.verify(case, steps, partial(task.save, stored.VERIFY))
+    if "failure_reason" not in record:
+        unseen.name_those_not_run(sides, record)
     if before and "failure_reason" not in record:
         record["baseline"] = baseline.compare(before, case)
     for replaced, run in zip(first_runs, case.runs, strict=True):

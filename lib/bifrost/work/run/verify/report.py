@@ -12,6 +12,7 @@ from bifrost.spool.records.verification import (
     CommandRecord,
     Purpose,
     Verification,
+    files_name,
     log_name,
     no_proof,
 )
@@ -96,7 +97,7 @@ def _append(log: CappedLog, path: Path) -> None:
 def discard(task: Task) -> None:
     """Forget an earlier attempt's output, and anything that an agent put in the verifier's name."""
     records = (stored.VERIFY.name, stored.TEST_OUTCOMES.name, stored.BASELINE.name)
-    for name in (*records, *map(log_name, get_args(Purpose))):
+    for name in (*records, *(of(p) for p in get_args(Purpose) for of in (log_name, files_name))):
         (task.path / name).unlink(missing_ok=True)
     for path in task.scratch.glob("verify-*"):
         path.unlink()

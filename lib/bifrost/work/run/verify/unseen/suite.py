@@ -1,6 +1,7 @@
 """Running unseen test files, one at a time, in a checkout from which nothing can leave."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -28,6 +29,11 @@ class FileRun:
     faults: dict[str, TestFault] = field(default_factory=dict)
     # Why it did not load, or broke off.
     trouble: str = ""
+    # How many more passed and were skipped. Many runners name only what fails.
+    unnamed: Counter[TestStatus] = field(default_factory=Counter)
+
+    def count(self, *statuses: TestStatus) -> int:
+        return sum(len(self.named(status)) + self.unnamed[status] for status in statuses)
 
     def named(self, status: TestStatus) -> list[str]:
         return [name for name, its in self.tests.items() if its == status]
@@ -49,14 +55,20 @@ class Suite:
     files: Mapping[str, str]
     purpose: Purpose
 
-    def run(self, tree: Tree | None, reuse: Reuse) -> dict[str, FileRun]:
-        """Raises `NotTried`."""
+    def run(self, tree: Tree | None, reuse: Reuse, *, twice: bool = False) -> dict[str, FileRun]:
+        """With `twice`, a test that passes when it is run again has passed. Raises `NotTried`."""
         # They are put in only after its set-up, which has the network and whose output is kept.
         with self.case.trial(tree, self.purpose, reuse, sealed=True) as trial:
             replaces = any(os.path.lexists(trial.site.files / path) for path in self.files)
             is_as_usual = tree is self.case.change and not replaces
             session = _Session(self, trial, {run.command: run for run in self.usual if is_as_usual})
-            return {path: session.try_file(path) for path in unseen_files.tests_among(self.files)}
+            runs = {path: session.try_file(path) for path in unseen_files.tests_among(self.files)}
+            for path, run in runs.items():
+                if twice and any(map(examples.is_a_verdict, run.faults.values())):
+                    for name in run.faults.keys() - session.try_file(path).faults.keys():
+                        run.tests[name] = "passed"
+                        del run.faults[name]
+            return runs
 
 
 @dataclass
@@ -96,20 +108,21 @@ class _Session:
         self, found: FileRun, path: str, command: str, files: Mapping[str, str]
     ) -> None:
         run = self._run(command, files)
-        if not run.passed:  # The copy has no network, and that may fail the other tests.
-            self.known.pop(command, None)
+        # The copy has no network, and that may fail the other tests.
+        if not run.passed and any(self.known.get(command) is each for each in self.suite.usual):
+            del self.known[command]
         self._note(found, path, run, self._without(command))
 
     def _note(self, found: FileRun, path: str, run: CommandRun, without: CommandRun | None) -> None:
         own = {n: its for n, its in run.tests.items() if not without or n not in without.tests}
         for name, status in own.items():
             found.note(name, status, run.fault(name))
-        if not own and run.count("passed") > (without.count("passed") if without else 0):
-            found.note(path, "passed", plain_fault(""))
-        elif not own and not run.passed and (not without or without.passed):
+        unnamed = _unnamed(run) - (_unnamed(without) if without else Counter())
+        found.unnamed |= unnamed
+        if not own and not unnamed and not run.passed and (not without or without.passed):
             ran_none = run.complete and not run.count("failed")
             found.trouble = "" if ran_none else run.last_error or "The command failed."
-        if found.tests and run.results and not run.complete:
+        if (found.tests or found.unnamed) and run.results and not run.complete:
             found.trouble = f"The run broke off. {run.last_error}".strip()
 
     def _by_exit_code(
@@ -133,3 +146,8 @@ class _Session:
         """With these files, and with nothing of the agent's under the name of one of the set."""
         only_these = dict.fromkeys(self.suite.files) | {**files}
         return self.trial.run(command, self.suite.purpose, only_these)
+
+
+def _unnamed(run: CommandRun) -> Counter[TestStatus]:
+    statuses: tuple[TestStatus, ...] = ("passed", "skipped")
+    return Counter({status: run.count(status) - len(run.named(status)) for status in statuses})

@@ -1,0 +1,107 @@
+"""Finding one test in a file of any language, by its name and by indentation."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+_DEFINES = re.compile(
+    r"""\s*(?:(?:[\w<>\[\]]+\ )*?(?:def|class|fn|func|function|void|const|let|var|type)\ (\w+)
+      | (?:it|test|describe)\b[\w.]*\(\s*["'`](.+?)["'`] | (\w+)\s*(?::[^=]+)?=(?!=)
+      | (before\w*)\()""",
+    re.VERBOSE,
+)
+_PREPARES = re.compile(r"(?i)set_?up\w*|before\w*")
+# A comment, a decorator or an attribute belongs to what follows it.
+_LEADS = re.compile(r"\s*(#|//|/?\*|@)")
+_CLOSES = re.compile(r"\s*[)\]}{]")
+_LONG_STRING = re.compile(r"(?s)(\"\"\"|\'\'\').*?\1")
+
+
+@dataclass(frozen=True)
+class Block:
+    """A statement with all that is indented under it. Lines count from 0."""
+
+    lines: range
+    # The first line that is no comment or decorator.
+    head: int
+    name: str
+    parent: "Block | None"
+
+    @property
+    def ancestors(self) -> list["Block"]:
+        return [self.parent, *self.parent.ancestors] if self.parent else []
+
+
+class Outline:
+    def __init__(self, text: str) -> None:
+        self.lines = text.split("\n")
+        # What a long string holds may stand at any indentation.
+        self._shape = _LONG_STRING.sub(lambda s: '""' + "\n)" * s[0].count("\n"), text).split("\n")
+        self.blocks = [*self._split(range(len(self.lines)), None)]
+
+    def _split(self, span: range, parent: Block | None) -> Iterator[Block]:
+        opening = [at for at in span if self._shape[at].strip()]
+        opening = [at for at in opening if not _CLOSES.match(self._shape[at])]
+        depth = min(map(self._depth, opening), default=0)
+        level = [at for at in opening if self._depth(at) == depth]
+        start = None
+        for at, following in zip(level, [*level[1:], span.stop], strict=False):
+            start = at if start is None else start
+            if _LEADS.match(self._shape[at]):
+                continue
+            own = (n for n in range(at, following) if self._shape[n].strip())
+            # The bracket that closes the parent is not its last child's.
+            end = 1 + max(
+                n for n in own if self._depth(n) >= depth or self._shape[n] != self.lines[n]
+            )
+            found = _DEFINES.match(self.lines[at])
+            name = found[found.lastindex or 0] if found else ""
+            yield (block := Block(range(start, end), at, name, parent))
+            if len(block.ancestors) < 20:
+                yield from self._split(range(at + 1, end), block)
+            start = None
+
+    def _depth(self, at: int) -> int:
+        return len(self._shape[at]) - len(self._shape[at].lstrip())
+
+    def test(self, name: str, line: int = -1) -> Block | None:
+        """The block that a runner calls `name`. A `line` in it tells apart those of one name."""
+        name = name.partition("[")[0]
+
+        def place(block: Block) -> int:
+            pattern = rf"(?<!\w){re.escape(block.name)}(?!\w|\.\w{{1,4}}::)"
+            return max((m.end() for m in re.finditer(pattern, name)), default=0)
+
+        def fit(block: Block) -> tuple[int, bool, int]:
+            return place(block), line in block.lines, sum(map(bool, map(place, block.ancestors)))
+
+        calls = (b for b in self.blocks if b.name and "(" in self.lines[b.head].partition("=")[0])
+        return max(filter(place, calls), key=fit, default=None)
+
+    def at(self, line: int) -> list[Block]:
+        """The blocks that hold a line, outermost first."""
+        return [block for block in self.blocks if line in block.lines]
+
+    def needed_by(self, test: Block) -> list[Block]:
+        """The helpers, data and set-up that a test uses, in the file's order."""
+        words = {*re.findall(r"\w+", self.text_of(test))}
+        return [
+            block
+            for block in self.blocks
+            if block.parent in (None, *test.ancestors) and block not in (test, *test.ancestors)
+            if block.name in words or _PREPARES.fullmatch(block.name)
+        ]
+
+    def text_of(self, block: Block) -> str:
+        return "\n".join(self.lines[block.lines.start : block.lines.stop])
+
+    def without(self, tests: Collection[str]) -> str:
+        """The file less those of these tests that it holds, and any group that they leave empty."""
+        gone = {block for name in tests if (block := self.test(name))}
+        for group in reversed(self.blocks):
+            members = {block for block in self.blocks if block.parent == group}
+            gone |= {group} if members and members <= gone else set()
+        cut = {at for block in gone for at in block.lines}
+        for at in range(len(self.lines) - 1, 0, -1):
+            cut |= {at - 1} if at in cut and not self.lines[at - 1].strip() else set()
+        return "\n".join(line for at, line in enumerate(self.lines) if at not in cut)
