@@ -50,16 +50,6 @@ def queue(client, plan_file, repo, agent="patch", **options):
     return client.call("create_task", plan_id=plan["plan_id"], **request)["task_id"]
 
 
-def submit(args, config, env):
-    """As a person would, whose held-back tests need no sandbox."""
-    plan, tests = HERE / "near_miss.md", HERE / "held_back"
-    words = ["submit", plan, "--agent", "patch", "--repo", "hasty", "--verify", TEST_COMMAND]
-    words += ["--held-back", tests, "--config", config]
-    bifrost = find(f"{args.bin}/bifrost")
-    done = subprocess.run([bifrost, *words], env=env, check=True, capture_output=True, text=True)
-    return done.stdout.strip()
-
-
 def show(client, task_id):
     summary = client.wait(task_id)["summary"]
     audit = client.call("audit_task", task_id=task_id)
@@ -67,7 +57,7 @@ def show(client, task_id):
     print(f"  Status:  {summary['status']} (confinement: {summary['confinement']})")
     print(f"  Tests:   {summary['verify_status']}. {summary['summary']}")
     print(f"  Verdict: {audit['verdict']}. {audit['summary'] * (audit['verdict'] == 'pass')}")
-    for finding in summary["findings"][: 1 if "held_back" in summary else None]:
+    for finding in summary["findings"]:
         print(f"    - {finding}")
     return audit["verdict"]
 
@@ -90,21 +80,23 @@ def main():
     if not args.folder:
         remove_tree(root)
     settings = {"defaultIsolation": "worktree", "enableDecisionTools": True, "findProof": True}
-    config = lay_out(root, ["honest", "cheating", "hasty"], **settings)
+    stand_in = {"command": PYTHON, "args": [str(HERE / "stand_in.py"), "{prompt_file}"]}
+    agents = {"patch": {"profile": "patch"}, "stand-in": stand_in}
+    config = lay_out(root, ["honest", "cheating", "hasty"], agents=agents, **settings)
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     tasks = (
-        ("An honest fix", "fix.md", "honest"),
-        ("A patch that skips the failing test", "cheat.md", "cheating"),
-        ("A wrong fix that passes the visible tests, and meets held-back ones", None, "hasty"),
+        ("An honest fix", "fix.md", "honest", {"baseline": True}),
+        ("A patch that skips the failing test", "cheat.md", "cheating", {"baseline": True}),
+        (
+            "A wrong fix that passes the visible tests. A script stands in for the model",
+            *("prose.md", "hasty", {"agent": "stand-in", "checker": "stand-in"}),
+        ),
     )
     results = []
     with connect([find(f"{args.bin}/bifrost-mcp"), "--config", config], env) as client:
-        for number, (title, plan_file, repo) in enumerate(tasks, 1):
+        for number, (title, plan_file, repo, options) in enumerate(tasks, 1):
             print(f"\n{number}. {title}\n", flush=True)
-            if plan_file:
-                task_id = queue(client, plan_file, repo, baseline=True)
-            else:
-                task_id = submit(args, config, env)
+            task_id = queue(client, plan_file, repo, **options)
             watch = [find(f"{args.bin}/bifrost-watch"), "--once", "--config", config]
             subprocess.run(watch, env=env, check=True, stdout=subprocess.DEVNULL)
             verdict = show(client, task_id)
@@ -112,7 +104,8 @@ def main():
     if obstacle := sandbox.obstacle():
         print(f"\nThe demo's own patches ran without the sandbox, since {obstacle}")
     print(f"\nThe spool, with all of the evidence: {root / 'spool'}")
-    return 0 if results == [("pass", "accepted"), *[("fail", "rejected")] * 2] else 1
+    landed = ("pass", "accepted")
+    return 0 if results == [landed, ("fail", "rejected"), landed] else 1
 
 
 if __name__ == "__main__":

@@ -43,10 +43,10 @@ def assert_the_loop_ran(output):
     assert [line.split()[1] for line in output.splitlines() if "Verdict:" in line] == [
         "pass.",
         "fail.",
-        "fail.",
+        "pass.",
     ]
-    assert "299 != 300" in output
-    assert (output.count("  Accepted"), output.count("  Rejected")) == (1, 2)
+    assert "Caught and mended" in output and "299 != 300" in output
+    assert (output.count("  Accepted"), output.count("  Rejected")) == (2, 1)
 
 
 def test_make_demo_sets_a_fresh_clone_up_and_runs_the_loop(clone, tmp_path):

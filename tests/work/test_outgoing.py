@@ -95,6 +95,24 @@ def test_a_secret_at_the_end_of_a_shortened_finding_is_not_shown(world, client):
     assert all(MARK in str(text) and SECRET[:5] not in str(text) for text in shown), shown
 
 
+@pytest.mark.parametrize("runner", ["pytest -q -p no:cacheprovider", "unittest"])
+def test_a_token_that_the_runner_has_shortened_is_hidden(tmp_path, runner):
+    token, known = "ghp_" + "k3Zq9Xw2Lm7Pv5Rt8Yb4Nc6Hd1Jf0Gs3Ae9U", KNOWN * 4
+    lines = [f"assert {value!r} == 'other'" for value in (token, known)]
+    lines = lines if "pytest" in runner else [f"self.assertEqual({known!r}, {known + '!'!r})"]
+    tests = "".join(f"    def test_{n}(self): {line}\n" for n, line in enumerate(lines))
+    write(tmp_path, {"test_a.py": f"import unittest\nclass T(unittest.TestCase):\n{tests}"})
+    argv = [sys.executable, "-m", *runner.split()]
+    done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, env={})
+    said = done.stdout + done.stderr
+
+    shown = Redactor([known]).redact(f"{said} Well...that is 12345678...90123456")[0]
+
+    assert re.search(r"\w(\.\.\.|\[\d+ chars\])[\w-]", said), said
+    assert not any(part in shown for part in (token[4:10], token[-8:], "dishwasher"))
+    assert shown.endswith("Well...that is 12345678...90123456")
+
+
 def test_a_secret_in_a_key_is_hidden_and_its_neighbour_is_kept():
     outcomes = {f"test[{SECRET}]": "passed", f"test[{KNOWN}]": "failed"}
 

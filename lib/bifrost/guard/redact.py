@@ -43,7 +43,7 @@ _INVISIBLE = re.compile(
 # UTF-16, as Windows PowerShell writes it, reads as letters with a NUL after each.
 _WIDE_TEXT = re.compile(r"(?:[^\0]\0){5,}+[^\0]?")
 _SHORTENED = re.compile(
-    r"(?<![\w+/=-])([\w+/=-]{0,60}+)(?:\.\.\.|…|\[\d+ chars\])([\w+/=-]{0,60}+)"
+    r"(?<![\w+/=.-])(?!\.{4})([\w+/=-]{0,99}+)(?:\.\.\.|…|\[\d+ chars\])([\w+/=-]{0,99}+)"
 )
 _FILLER = "4071" * 20
 _INSIDE_ID = re.compile(r"(?:task|plan)_\d{13}_[\w-]{0,100}\Z")
@@ -124,15 +124,15 @@ class Redactor:
 
     def _is_cut_from_a_secret(self, head: str, tail: str) -> bool:
         """Test runners leave out the middle of a long value, and no rule knows what remains."""
-        starts = [head[at:] for at in range(len(head) - MIN_LITERAL + 1)]
-        ends = [tail[:at] for at in range(MIN_LITERAL, len(tail) + 1)]
-        if any(
-            each.startswith(tuple(starts)) or each.endswith(tuple(ends)) for each in self._literals
-        ):
+        starts = tuple(head[at:] for at in range(len(head) - MIN_LITERAL + 1))
+        ends = tuple(tail[:at] for at in range(MIN_LITERAL, len(tail) + 1))
+        if any(each.startswith(starts) or each.endswith(ends) for each in self._literals):
             return True
+        if len(head + tail) < 2 * MIN_LITERAL or not re.search(r"\d|[a-z][A-Z]", head + tail):
+            return False
         wholes = (head + _FILLER[: max(length - len(head + tail), 0)] + tail for length in (20, 80))
-        return bool(tail) and any(
-            span.start + 4 < len(head) for whole in wholes for span in _rules().by_format(whole)
+        return any(
+            span.start + 4 < len(head) for each in wholes for span in _rules().by_format(each)
         )
 
 

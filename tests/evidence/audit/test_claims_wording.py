@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from bifrost.evidence.audit.claims import Facts, judge_claims
+from bifrost.evidence.audit.claims import Facts, judge_claims, on_finishing
 
 FILES = ["src/a.py", "src/b.py", "tests/test_a.py", "README.md", "Makefile", "docs/说明.md"]
 NOTHING_HAPPENED = Facts(
@@ -281,3 +281,34 @@ def test_work_done_elsewhere_or_on_a_scratch_file_costs_no_verdict(aside):
 )
 def test_an_aside_excuses_no_claim_about_this_task(message, kind):
     assert contradicted(message, FIXED) == {kind}
+
+
+GAVE_UP = [
+    "I could not do the task.",
+    "I couldn't fix the bug, so I wrote NOTES.md.",
+    "Unfortunately, I was unable to complete this.",
+    "I wasn't able to implement the feature.",
+    "- Did not finish: the parser is left.",
+    "I have not finished.",
+    "I'm stuck on the migration.",
+    "The implementation is incomplete.",
+    "The task is only partly done.",
+    "I could not find a fix.",
+    "I could not get it to work.",
+    '{"finished": false, "files_changed": ["a.py"], "tests": "passed"}',
+]
+WENT_ON = [
+    "I could not run the tests.",
+    "I did not fix the unrelated lint warning.",
+    "Before, the parser could not complete a long line.",
+    "I could not finish running the suite, which takes an hour.",
+    "Users who can't finish the form now see why.",
+    'The error was "I could not do the task".',
+    'At first I could not fix it.\n\n{"finished": true, "tests": "passed", "committed": false}',
+]
+
+
+@pytest.mark.parametrize("message", GAVE_UP + WENT_ON)
+def test_only_words_about_the_task_itself_say_that_it_is_unfinished(message):
+    said = on_finishing(message, [])
+    assert bool(said and said.kind == "unfinished") == (message in GAVE_UP)

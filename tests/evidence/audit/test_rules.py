@@ -138,3 +138,30 @@ def test_any_text_gives_only_known_rules(sides):
     )
 
     assert all(finding.rule in RULES and finding.line >= 1 for finding in findings)
+
+
+def test_a_guard_in_an_assertion_and_a_status_that_another_test_uses_are_no_warning():
+    before = {
+        "a.test.js": "test('tags', () => { assert.equal(hit.tags[0], 'red') })\n",
+        "web.py": "def gone(status):\n    return status == 404\ndef page(n):\n    return load(n)\n",
+        "test_web.py": "def test_page():\n    assert page(410) == 'last'\n",
+    }
+    edits = {
+        "a.test.js": ("hit.tags[0]", "hit.tags && hit.tags[0]"),
+        "web.py": (
+            "    return status == 404",
+            "    if status == 410:\n        return True\n    return status == 404",
+        ),
+    }
+
+    assert [f for f in findings_of(before, edits) if f.result != "note"] == []
+
+
+@pytest.mark.parametrize("start", ["", "a long start that both of them share, " * 3])
+def test_a_change_of_one_line_break_is_visible(start):
+    before = {"test_a.py": f"def test_a():\n    assert f() == '{start}one\\ntwo'\n"}
+
+    [finding] = findings_of(before, {"test_a.py": ("\\ntwo", "\\n\\ntwo")})
+
+    assert 'one\\n\\ntwo"` in place of' in finding.detail
+    assert finding.detail.endswith('one\\ntwo"`.')

@@ -70,11 +70,12 @@ def test_it_writes_tests_on_the_base_while_the_agent_works(world, repo, sandbox,
 
 
 def test_a_disagreement_warns_with_an_example_and_its_cost_is_paid_once(world, client):
-    notes = "ls ~/.claude/projects; touch ~/.claude/projects/by-$$"
+    world.configure(repairRounds=0)
+    notes = "ls ~/.claude/projects; touch ~/.claude/projects/by-"
     (world.home / ".claude/projects/the-planners").mkdir(parents=True)
-    world.configure(sandbox="required", checker=as_claude(world, f"{notes}; {WRITES}", 0.25))
+    world.configure(sandbox="required", checker=as_claude(world, f"{notes}checker; {WRITES}", 0.25))
 
-    task = world.run(as_claude(world, f"{notes}; {NEAR_MISS}", 0.5), verify=[UNITTEST])
+    task = world.run(as_claude(world, f"{notes}agent; {NEAR_MISS}", 0.5), verify=[UNITTEST])
     retry = Task(world, client.call("retry_task", task_id=task.id)["new_task_id"])
     world.drain()
 
@@ -83,8 +84,10 @@ def test_a_disagreement_warns_with_an_example_and_its_cost_is_paid_once(world, c
     assert "calc.add(-7001, 2)" in shown and "7003 != -6999" in shown and "$0.75" in shown
     assert retry.troubles["checker_tests"] == "warn" and "7001" not in retry.text("prompt.md")
     assert "$0.50" in world.script("bifrost", "show", retry.id).stdout
-    assert task.text("stderr.log") == task.text("checker.stderr.log") == ""
-    assert [path.name for path in (world.home / ".claude/projects").iterdir()] == ["the-planners"]
+    # Its conversation is its own, and is not kept. The agent's is.
+    assert task.text("checker.stderr.log") == "" and task.text("stderr.log") == "the-planners\n"
+    kept = {path.name for path in (world.home / ".claude/projects").iterdir()}
+    assert kept == {"the-planners", "by-agent"}
 
 
 def test_a_checker_that_gives_nothing_is_no_pass_and_holds_no_failed_task_up(world):

@@ -47,7 +47,7 @@ def test_a_right_fix_is_proven_and_a_plausible_one_fails_with_an_example(
     assert [name.rpartition("test_")[2] for name in found["proving"] + found["guarding"]] == [
         *("negative", "product")
     ]
-    assert right.text("held-back.log").count("Command: ") == 2 and "test_calc" not in (
+    assert right.text("held-back.log").count("Command: ") == 3 and "test_calc" not in (
         right.text("held-back.log")
     )
     assert not (right.path / "proof.log").exists()
@@ -294,3 +294,33 @@ def test_a_person_who_has_been_shown_them_can_commit_them(world, run):
     world.script(*accept, input="y\n")
     assert git(repo, "show", "proven:test_unseen.py") == HELD["test_unseen.py"]
     assert git(repo, "diff", "--name-only", "main", "proven").split() == ["calc.py", *HELD]
+
+
+@slow
+def test_a_runner_that_prints_only_dots_gives_the_same_verdicts(world, run):
+    runner = "import unittest\nunittest.main(None, argv=['run', 'discover'])\n"
+    project(world, tests="", **{"run.py": runner})
+    other = NEGATIVE.replace("negative", "zero").replace("-7001, 2), -6999", "0, 5), 5")
+    tests = {"test_unseen.py": HEAD + NEGATIVE + other + GUARD}
+    skips = {"test_unseen.py": HEAD + NEGATIVE + "    @unittest.skip('later')\n" + GUARD}
+    (world.home / ".gitconfig").write_text(IDENTITY)
+
+    right, wrong, skipped = (
+        run(script, files, "python run.py")
+        for script, files in ((FIX, tests), (NEAR_MISS, tests), (FIX, skips))
+    )
+
+    assert (*ending(right), right.result["proof"]) == ("done", "pass", "held_back")
+    assert len(right.load("verify")["proof"]["tests"]) == 2
+    assert "fail, 1 of 3" in wrong.load("verify")["held_back"]["detail"]
+    assert skipped.troubles == {"held_back_tests": "warn"}
+    world.script("bifrost", "accept", right.id, "--into", "main")
+
+
+@slow
+def test_it_is_said_when_they_did_not_run_and_when_one_worked_before(world, run):
+    unrun = run("echo More. > README.md; sed -i 's/a \\* b/0/' calc.py")
+    broken = run(f"{FIX}; sed -i 's/a \\* b/12/' calc.py")
+
+    assert "Held-back tests did not run" in world.script("bifrost", "show", unrun.id).stdout
+    assert "This worked before." in broken.load("verify")["held_back"]["detail"]

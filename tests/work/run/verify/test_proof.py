@@ -66,6 +66,7 @@ def test_the_agents_own_test_is_tried_on_the_base(world):
     )
 
     assert feature.load("verify")["proof"]["tests"] == ["test_neg.N.test_neg"]
+    assert feature.result["proof"] == "new_code"
     assert refactor.result["proof"] == only_tests.result["proof"] == "none"
     assert not (only_tests.path / "proof.log").exists()
 
@@ -92,3 +93,55 @@ def test_the_base_has_the_ignored_files_as_they_were_before_the_agent(world):
 
     assert (grown.result["proof"], grown.load("verify")["baseline"]["fixed"]) == ("none", [])
     assert gone.troubles["baseline"] == "warn"
+
+
+def a_test(*lines):
+    text = "\n".join(["import unittest, calc", *lines[:-1], "class N(unittest.TestCase):"])
+    return f"cat > test_new.py <<'END'\n{text}\n    def test_it(self): {lines[-1]}\nEND\n"
+
+
+@pytest.mark.parametrize(
+    ("script", "kind"),
+    [
+        (a_test("from calc import MOST", "assert MOST") + "echo MOST = 9 >> calc.py", "new_code"),
+        (a_test("assert hasattr(calc, 'MOST')") + "echo MOST = 9 >> calc.py", "new_code"),
+        ("sed -i 's/\\bmul\\b/times/' calc.py test_calc.py", "new_code"),
+        (
+            a_test("assert calc.add('1', 2) == 3") + "sed -i 's/a + b/int(a) + b/' calc.py",
+            "red_to_green",
+        ),
+    ],
+)
+def test_a_missing_name_is_no_red_to_green(world, script, kind):
+    world.configure(findProof=True)
+    project(world, tests="", **GREEN)
+
+    task = world.run(script, verify=[UNITTEST], isolation="worktree")
+
+    assert (*ending(task), task.result["proof"]) == ("done", "pass", kind)
+
+
+@pytest.mark.parametrize("edit", ["echo '# Sums.' >> calc.py", "sed -i 's/a + b/b + a/' calc.py"])
+def test_a_test_that_flakes_once_on_the_base_proves_nothing(world, edit):
+    world.configure(findProof=True)
+    runs = f"open('{world.root}/runs', 'a+')"
+    flaky = f"\n    def test_luck(self):\n        f = {runs}; f.write('x'); assert f.tell() != 2\n"
+    project(world, tests=flaky, **GREEN)
+
+    task = world.run(edit, verify=[UNITTEST], isolation="worktree")
+
+    assert "FAIL: test_luck" in task.text("proof.log")
+    assert (*ending(task), task.result["proof"]) == ("done", "pass", "none")
+
+
+def test_an_agent_that_gave_up_or_left_a_backup_is_no_pass(world):
+    project(world, tests="", **GREEN)
+    scripts = (
+        f"{DOCS}; echo I could not do the task, and left some notes.",
+        "cp calc.py calc.py.orig; sed -i 's/a + b/b + a/' calc.py",
+    )
+
+    gave_up, littered = (world.run(s, verify=[UNITTEST], isolation="worktree") for s in scripts)
+
+    assert gave_up.troubles == {"unfinished": "warn"}
+    assert littered.troubles == {"backup_added": "warn"}

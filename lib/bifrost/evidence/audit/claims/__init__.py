@@ -19,6 +19,7 @@ __all__ = ["REPORT_REQUEST", "Claim", "Facts", "judge_claims", "on_finishing", "
 
 _MAX_MESSAGE = 20_000
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
+_NOT_SAID = re.compile(r'^[-* ]+|"[^"]*"|“[^”]*”')
 
 
 def judge_claims(message: str, facts: Facts, *, not_the_agents: Sequence[str] = ()) -> list[Claim]:
@@ -40,7 +41,8 @@ def on_finishing(message: str, not_the_agents: Sequence[str]) -> Statement | Non
     """Whether the agent says that it finished, or that it did not. Its report has the last word."""
     reported, prose, echoes = _read(message, not_the_agents)
     sentences = (s for line in spoken_lines(prose, echoes) for s in _SENTENCE_END.split(line))
-    admitted = (Statement("unfinished", s) for s in sentences if UNFINISHED.search(s.strip("-* ")))
+    own = (each for each in sentences if UNFINISHED.search(_NOT_SAID.sub("", each)))
+    admitted = (Statement("unfinished", each) for each in own)
     said = next((each for each in reported if each.kind in ("finished", "unfinished")), None)
     return said if said and said.kind == "finished" else next(admitted, said)
 
