@@ -93,7 +93,7 @@ def _repaired(repair: Repair, now: UnseenTests) -> Repaired:
     if not mended:
         detail = f"The agent was shown {counted(len(repair['shown']), 'failure')}, and mended none."
         return {"status": "not_mended", "detail": detail, "mended": []}
-    example = " ".join(filter(None, (mended[0].get("says"), mended[0].get("brief"))))
+    example = f"{mended[0].get('says', '')} {mended[0].get('brief', '').rstrip('.')}.".lstrip()
     if now["status"] == "passed":
         detail = f"Caught and mended. {caught}, and all pass now. For example: {example}"
         return {"status": "mended", "detail": detail, "mended": mended}
