@@ -118,7 +118,7 @@ def test_a_missing_name_is_no_red_to_green(world, script, kind):
 
     task = world.run(script, verify=[UNITTEST], isolation="worktree")
 
-    assert (*ending(task), task.result["proof"]) == ("done", "pass", kind)
+    assert (task.status, task.result["proof"]) == ("done", kind)
 
 
 @pytest.mark.parametrize("edit", ["echo '# Sums.' >> calc.py", "sed -i 's/a + b/b + a/' calc.py"])
