@@ -29,6 +29,7 @@ MAX_CONFIG_BYTES = 1_000_000
 MIN_REPLY_BYTES = 2_000
 DEFAULT_HTTP_PORT = 7331
 TOKEN_VARIABLE = "SAFE_BIFROST_OWNER_TOKEN"
+_OUR_SECRETS = (TOKEN_VARIABLE, "CONTROL_PLANE_API_KEY", "OPENAI_ADMIN_KEY")
 
 DEFAULT_AGENTS = {
     "codex": {"command": "codex", "args": ["exec", "--cd", "{repo}", "{prompt}"]},
@@ -193,6 +194,12 @@ class Config:
 
     def variable(self, name: str) -> str | None:
         return os.environ.get(name, self.variables.get(name))
+
+
+def inherited(config: Config | None) -> dict[str, str]:
+    """Our environment, for a program that we start: without Bifrost's own tokens."""
+    withheld = (*_OUR_SECRETS, config and config.owner_token_variable)
+    return {name: value for name, value in os.environ.items() if name not in withheld}
 
 
 def variables_beside(config_path: Path) -> dict[str, str]:

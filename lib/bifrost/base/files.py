@@ -6,7 +6,7 @@ import os
 import secrets
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
@@ -88,6 +88,12 @@ def sha256_of(path: Path) -> str | None:
 def name_for(path: Path | str) -> str:
     """A short file name that stands for a path. Stored files are found by it."""
     return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+
+
+def moved(path: Path, moves: Sequence[tuple[Path, Path]]) -> Path:
+    """Where a path lies after the first of these moves of a folder that concerns it."""
+    inside = ((old, new) for old, new in moves if path.is_relative_to(old))
+    return next((new / path.relative_to(old) for old, new in inside), path)
 
 
 def remove_tree(folder: Path) -> None:

@@ -76,9 +76,14 @@ def tracked_though_ignored(folder: Path) -> set[str]:
     return set(tracked(folder, "-c", "-i", "--exclude-standard"))
 
 
+def ignored_in(folder: Path) -> list[str]:
+    """A folder that is ignored whole stands for its files, and ends in a slash."""
+    return tracked(folder, "--others", "--ignored", "--exclude-standard", "--directory")
+
+
 def tracked(folder: Path, *options: str) -> list[str]:
     with suppress(GitError):
-        return Git(folder).fields("ls-files", "-z", *options)
+        return Git(folder).fields("--literal-pathspecs", "ls-files", "-z", *options)
     return []
 
 

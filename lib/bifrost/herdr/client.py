@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from bifrost.base.config import Config, load_config
+from bifrost.base.config import Config, inherited, load_config
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip, listed
@@ -17,7 +17,6 @@ from bifrost.herdr.records import AgentState, Pane, PaneStatus, PaneText, Setup
 from bifrost.herdr.settings import PREFIX
 from bifrost.process.command import Exit, Stop, capture
 from bifrost.work.outgoing import redacted, redactor_for
-from bifrost.work.sandbox.site import BRIDGE_SECRETS
 
 SOURCES = ("visible", "recent", "recent-unwrapped", "detection")
 DEFAULT_RECENT_LINES = 80
@@ -131,7 +130,7 @@ class Herdr:
 
     def _run(self, *arguments: str) -> str:
         log.debug("herdr %s", " ".join(arguments))
-        argv, env = self._argv(arguments), self._environment()
+        argv, env = self._argv(arguments), inherited(self._config) | self.settings.server_choice
         seconds = self.settings.timeout_seconds
         ended, stdout, stderr = capture(argv, env, seconds, cwd=Path.cwd(), check=self._cancelled)
         if ended.code == 0:
@@ -145,11 +144,6 @@ class Herdr:
         if remote := self.settings.remote:
             return ssh.command_line(self.settings, remote, arguments)
         return [os.path.expanduser(self.settings.herdr_bin), *arguments]
-
-    def _environment(self) -> dict[str, str]:
-        withheld = {*BRIDGE_SECRETS, self._config and self._config.owner_token_variable}
-        kept = {name: value for name, value in os.environ.items() if name not in withheld}
-        return {**kept, **self.settings.server_choice}
 
     def _explained(self, ended: Exit, printed: str) -> BifrostError:
         remote = self.settings.remote

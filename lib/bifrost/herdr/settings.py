@@ -38,7 +38,7 @@ class Settings:
     max_lines: int
     max_output_chars: int
     log_level: str
-    server_choice: Mapping[str, str]
+    server_choice: dict[str, str]
 
     @property
     def mode(self) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import secrets
 import stat
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -15,10 +14,8 @@ from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import name_for, read_small, replacing
 from bifrost.base.text import fenced
-from bifrost.process import sandbox
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool
-from bifrost.spool.records.common import Confinement
 from bifrost.spool.records.recipe import Finding
 from bifrost.work.run import agent_run, recipe_trial
 from bifrost.work.run.checkout import FromOrigin, NotTried
@@ -27,7 +24,7 @@ from bifrost.work.run.registries import Trust
 from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.sandbox import recipe
 from bifrost.work.sandbox.recipe import Recipe
-from bifrost.work.sandbox.site import Site, is_sandboxed
+from bifrost.work.sandbox.site import Site
 from bifrost.work.sandbox.worktree import creation
 
 _ANSWER = "bifrost-recipe.json"
@@ -112,10 +109,7 @@ class Bench:
 
     def _tree(self, config: Config, *, is_the_owners: bool) -> FromOrigin:
         name, repo = f"try-{name_for(self.repo)}", self.repo
-        confinement: Confinement = sandbox.NAME if is_sandboxed(config) else "none"
-        site = Site(
-            config, name, repo, repo, repo, confinement, secrets.token_hex(16), config.max_timeout
-        )
+        site = Site.in_place(config, name, repo, repo, config.max_timeout)
         found = creation.repository_of(config, repo)
         commit = found and found.git.commit_named("HEAD")
         origin = Origin.at(commit, None) if commit else Origin()

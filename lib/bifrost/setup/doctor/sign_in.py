@@ -2,20 +2,17 @@
 
 import os
 import re
-import secrets
-import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from bifrost.base.config import Agent, Config
 from bifrost.base.text import clip
-from bifrost.process import command, sandbox
+from bifrost.process import command
 from bifrost.process.command import Exit
+from bifrost.setup.doctor import trials
 from bifrost.setup.doctor.check import Check, ok, warn
-from bifrost.spool.records.common import Confinement
 from bifrost.work.agents import registry
-from bifrost.work.sandbox.site import Site, is_sandboxed
 
 _PATIENCE_SECONDS = 30
 
@@ -63,8 +60,8 @@ def check(config: Config, agent: Agent, program: str, name: str) -> Check:
     if question is None:
         return ok(name, f"{program} (its sign-in is not checked)")
     # Not in a repo, which could configure the agent.
-    with tempfile.TemporaryDirectory(prefix="bifrost-doctor-") as scratch:
-        env = _as_in_a_task(config, agent, Path(scratch))
+    with trials.site(config) as site:
+        env = site.environment(agent)
         ended, *streams = command.capture([program, *question.arguments], env, _PATIENCE_SECONDS)
     printed = "\n".join(streams)
     signed_out = re.search(question.signed_out, printed, re.S)
@@ -78,12 +75,6 @@ def check(config: Config, agent: Agent, program: str, name: str) -> Check:
     unused = [key for key in question.keys if key in config.variables or key in os.environ]
     fix = f"Add {unused[0]} to agents.{agent.name}.passEnv, or run" if unused else "Run"
     return warn(name, f"{program} is not signed in.", f"{fix} {question.how_to_sign_in}.")
-
-
-def _as_in_a_task(config: Config, agent: Agent, folder: Path) -> dict[str, str]:
-    confinement: Confinement = sandbox.NAME if is_sandboxed(config) else "none"
-    site = Site(config, "doctor", folder, folder, folder, confinement, secrets.token_hex(16), 0)
-    return site.environment(agent)
 
 
 def _failure(ended: Exit, printed: str) -> str:

@@ -1,6 +1,5 @@
 """Starting each agent in the real sandbox, with no network, and telling each repo's last trial."""
 
-import secrets
 import shlex
 import tempfile
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from bifrost.base.config import Agent, Config
 from bifrost.base.text import clip, tail_of
-from bifrost.process import command, sandbox
+from bifrost.process import command
 from bifrost.process.command import Command
 from bifrost.setup.doctor.check import Check, ok, warn
 from bifrost.work.agents import registry
@@ -65,9 +64,7 @@ def site(config: Config) -> Iterator[Site]:
     with tempfile.TemporaryDirectory(prefix="bifrost-doctor-") as temporary:
         scratch = Path(temporary).resolve()
         (folder := scratch / "empty-folder").mkdir()
-        yield Site(
-            config, "doctor", folder, folder, scratch, sandbox.NAME, secrets.token_hex(16), 0
-        )
+        yield Site.in_place(config, "doctor", folder, scratch, _PATIENCE_SECONDS)
 
 
 def logs(site: Site) -> tuple[Path, Path]:

@@ -5,7 +5,6 @@ test's name and outcome leave it, as lines of a file that the next call takes aw
 """
 
 import json
-import secrets
 import tempfile
 import time
 from collections.abc import Iterator
@@ -107,7 +106,7 @@ def carry_out(config: Config, request: Request) -> None:
 def _run(config: Config, request: Request) -> dict[str, FileRun]:
     repo, seconds = request.repo, request.timeout_seconds
     commands, supervisor = without_selection(config, request), Supervisor(seconds)
-    site = Site(config, _NAME, repo, repo, repo, sandbox.NAME, secrets.token_hex(16), seconds)
+    site = Site(config, _NAME, repo, repo, repo, sandbox.NAME, seconds)
     base = checkout.FromOrigin(site, Origin.named_by(Spool(config.spool_dir), request), commands)
     # The run without them tells which commands are tests, and which tests are new.
     with (

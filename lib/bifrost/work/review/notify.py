@@ -1,16 +1,14 @@
 """The config's notifyCommand, run in a process of its own once a task has been filed."""
 
 import json
-import os
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from bifrost.base.config import Config
+from bifrost.base.config import Config, inherited
 from bifrost.base.text import tail_of
 from bifrost.process.command import Command, Exit, Stop, run_within
 from bifrost.work.outgoing import redacted, redactor_for
-from bifrost.work.sandbox.site import BRIDGE_SECRETS
 
 LIMIT_SECONDS = 30
 
@@ -19,8 +17,7 @@ def deliver(
     config: Config, summary: Mapping[str, object], limit_seconds: float = LIMIT_SECONDS
 ) -> str | None:
     """Run the command with the task's summary as its input. Returns what went wrong, if any."""
-    withheld = {*BRIDGE_SECRETS, config.owner_token_variable}
-    env = {name: value for name, value in os.environ.items() if name not in withheld}
+    env = inherited(config)
     with tempfile.TemporaryDirectory(dir=config.spool_dir / "tmp") as folder:
         stdin, stdout, stderr = (Path(folder, name) for name in ("summary.json", "out", "err"))
         stdin.write_text(json.dumps(redacted(summary, redactor_for(config))) + "\n")

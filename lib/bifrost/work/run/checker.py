@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
-from bifrost.base.files import read_small, remove_tree
+from bifrost.base.files import moved, read_small, remove_tree
 from bifrost.evidence import roles
 from bifrost.evidence.comments import change_only_comments
 from bifrost.evidence.recorder import Recorder
@@ -25,8 +25,6 @@ from bifrost.work.run.kind import Run
 from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.run.verify.unseen.files import is_for_tests
 from bifrost.work.sandbox import sign_in
-from bifrost.work.sandbox.dependencies import ledger
-from bifrost.work.sandbox.dependencies.relocation import moved
 from bifrost.work.sandbox.site import Site
 from bifrost.work.task import held_back
 from bifrost.work.task.request import Request
@@ -48,9 +46,9 @@ class Checker:
         self._is_due = bool(run.request.checker) and not self._takes_the_originals_tests()
         if self._is_due:
             self._site.scratch.mkdir(mode=0o700)
-            if known := ledger.load(run.site.scratch):
-                known.save(self._site.scratch)
-            self._site.what_is_hidden()  # Its sandbox is laid out before the agent can mislead it.
+            run.site.ledger.save(self._site.scratch)
+            if self._site.sandboxed:
+                self._site.look_around()  # Now, before the agent can mislead it.
 
     def _takes_the_originals_tests(self) -> bool:
         """A retry has the same plan, so the tests are not paid for twice."""

@@ -20,7 +20,8 @@ from bifrost.work.run import dependencies
 from bifrost.work.run.origin import Origin
 from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.sandbox import copying
-from bifrost.work.sandbox.site import ScratchCopy, Site
+from bifrost.work.sandbox.places import ScratchCopy
+from bifrost.work.sandbox.site import Site
 from bifrost.work.sandbox.worktree import creation, objects
 from bifrost.work.task.outcome import Outcome
 
@@ -107,7 +108,7 @@ class FromSnapshot:
             yield site
         finally:
             remove_tree(site.files.parent)
-            remove_tree(site.view.own)
+            remove_tree(site.layered)
 
     def _fill(self, site: Site) -> Site:
         # In place, the dependencies are surveyed as the task left them. `ready` lays them.

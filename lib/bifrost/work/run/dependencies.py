@@ -20,11 +20,10 @@ from bifrost.work.run import registries, setting_up
 from bifrost.work.run.environments import Shelf
 from bifrost.work.run.setting_up import LOG, Manifests, Step, Watch
 from bifrost.work.run.supervisor import Supervisor
-from bifrost.work.sandbox import copying, digest
-from bifrost.work.sandbox.dependencies import layers, ledger, pins
-from bifrost.work.sandbox.dependencies.layers import Layer
-from bifrost.work.sandbox.dependencies.ledger import Ledger, Stage
+from bifrost.work.sandbox import copying, digest, ledger, pins
+from bifrost.work.sandbox.dependencies import layers
 from bifrost.work.sandbox.dependencies.survey import Survey
+from bifrost.work.sandbox.ledger import Layer, Stage
 from bifrost.work.sandbox.machine import Machine
 from bifrost.work.sandbox.site import Site
 from bifrost.work.task.outcome import Outcome
@@ -32,11 +31,7 @@ from bifrost.work.task.outcome import Outcome
 
 def survey(site: Site, verify_commands: Sequence[str] = ()) -> list[Path]:
     """Look at what the user has. Returns the task's dependency folders, which are not source."""
-    granted = [(site.repo / os.path.expanduser(n)).resolve() for n in site.settings.sandbox_write]
-    folders = (site.repo, site.users_top, site.config.spool_dir)
-    known = Survey(site.view, *folders, granted, verify_commands).take()
-    earlier = ledger.load(site.scratch)
-    known.registries = earlier.registries if earlier else []
+    known = Survey(site, verify_commands).take()
     if site.sandboxed:
         seed = Machine.of(site.config, site.repo, site.scratch, known.installed + known.caches).seed
         known.stages[0].layers.append(Layer(str(Path.home().resolve()), [str(seed)]))
@@ -46,9 +41,8 @@ def survey(site: Site, verify_commands: Sequence[str] = ()) -> list[Path]:
 
 def find_registries(site: Site, supervisor: Supervisor, trust: registries.Trust) -> None:
     if site.sandboxed:
-        known = _ledger(site)
-        known.registries = registries.find(site, supervisor, known.questions, trust)
-        known.save(site.scratch)
+        found = registries.find(site, supervisor, site.ledger.questions, trust)
+        ledger.update(site.scratch, registries=found)
 
 
 def start(
@@ -63,7 +57,7 @@ def start(
     `is_the_users` says whether the checkout holds nothing but a commit of the user's own. With
     `may_fail`, the task goes on even if the recipe's set-up fails.
     """
-    known = _ledger(site)
+    known = site.ledger
     # Only those whose folder is in the checkout.
     names = [name.rstrip("/") for name in known.companions if (site.top / name).parent.is_dir()]
     for name in (name for name in names if not is_link(site.users_top / name)):
@@ -71,12 +65,12 @@ def start(
             copying.copy(site.users_top, site.top, copying.with_contents(site.users_top, name))
     seed = known.stages[0]
     if not site.isolated:
-        site.view.lay(seed.layers)
+        layers.lay(site, seed.layers)
         return None
     pins.bring(site.config, site.users_top, site.top)
-    found, recipe = setting_up.manifests(site, known), setting_up.of_the_recipe(site)
+    found, recipe = setting_up.manifests(site), setting_up.of_the_recipe(site)
     wanted = _to_install(found, seed, recipe)
-    installs = [*setting_up.installing(site, known, wanted.values())]
+    installs = [*setting_up.installing(site, wanted.values())]
     declared = setting_up.declared(found)
     stage: Stage | Outcome = Stage(declared, seed.layers)
     if installs or recipe:
@@ -86,13 +80,14 @@ def start(
             stage = kept or _first_set_up(opened, supervisor, installs, shelf, may_fail)
     if isinstance(stage, Outcome):
         return stage
-    known = _ledger(site)
-    known.stages = [stage, replace(seed, is_set_up=False)]
-    known.is_seeded = wanted.keys() <= seed.declared.keys()
-    known.set_up_on = digest.of_files(site) if recipe and stage.read is None else ""
-    known.save(site.scratch)
+    ledger.update(
+        site.scratch,
+        stages=[stage, replace(seed, is_set_up=False)],
+        is_seeded=wanted.keys() <= seed.declared.keys(),
+        set_up_on=digest.of_files(site) if recipe and stage.read is None else "",
+    )
     setting_up.lay(site, stage, stage.layers)
-    return setting_up.run(site, supervisor, setting_up.settling(site, known, found))
+    return setting_up.run(site, supervisor, setting_up.settling(site, found))
 
 
 def _to_install(found: Manifests, seed: Stage, recipe: Sequence[Step]) -> Manifests:
@@ -103,8 +98,8 @@ def _to_install(found: Manifests, seed: Stage, recipe: Sequence[Step]) -> Manife
 def _first_set_up(
     site: Site, supervisor: Supervisor, installs: list[Step], shelf: Shelf | None, may_fail: bool
 ) -> Stage | Outcome:
-    seeds, troubles = _ledger(site).stages[0].layers, []
-    site.view.lay(seeds)
+    seeds, troubles = site.ledger.stages[0].layers, []
+    layers.lay(site, seeds)
     watch = Watch(site)
     # The task may be to mend an install, or may not need it.
     for steps, is_needed in ((installs, False), (setting_up.of_the_recipe(site), not may_fail)):
@@ -112,13 +107,11 @@ def _first_set_up(
             if is_needed or failure.reason != "setup_failed":
                 return failure
             troubles.append((steps is installs, failure.error or ""))
-            site.view.lay(seeds)
-    known = _ledger(site)
-    known.trouble = " ".join(error for _, error in troubles)
-    known.save(site.scratch)
+            layers.lay(site, seeds)
+    ledger.update(site.scratch, trouble=" ".join(error for _, error in troubles))
     shelf = shelf if watch.end() and site.is_open and not troubles else None
     place = shelf.new_place() if shelf else ledger.store_in(site.scratch) / "stage-0"
-    stage = watch.stage(seeds, place, setting_up.manifests(site, known))
+    stage = watch.stage(seeds, place, setting_up.manifests(site))
     if shelf and stage.read is not None:
         shelf.put(stage, place)
     return replace(stage, is_set_up=all(is_an_install for is_an_install, _ in troubles))
@@ -129,61 +122,56 @@ def ready(site: Site, supervisor: Supervisor, without: Collection[str] = ()) -> 
 
     A copy is laid `without` these files. Returns why no test should run there, if none should.
     """
-    known, copy = _ledger(site), site.copy
+    known, copy = site.ledger, site.copy
     if copy and not site.sandboxed:
         pins.bring(site.config, site.folder, copy.path)
-    found = setting_up.manifests(site, known) if site.isolated else {}
+    found = setting_up.manifests(site) if site.isolated else {}
     declared = setting_up.declared(found)
     suitable = (stage for stage in known.stages if stage.suits(declared, site.files))
-    stage = next(suitable, None) or _set_up_again(site, supervisor, known, found)
+    stage = next(suitable, None) or _set_up_again(site, supervisor, found)
     if isinstance(stage, Outcome):
         return stage
-    known.stages += [stage] * (stage not in known.stages)
+    stages = known.stages + [stage] * (stage not in known.stages)
     setting_up.lay(
         site, stage, [_copied_if_it_holds(x, site.folder, without) for x in stage.layers]
     )
     for path in without if copy else ():
         laying.remove(site.files, path)
-    known.laid = known.laid if copy else known.stages.index(stage)
-    known.save(site.scratch)
-    return setting_up.run(site, supervisor, setting_up.settling(site, known, found))
+    ledger.update(site.scratch, stages=stages, laid=known.laid if copy else stages.index(stage))
+    return setting_up.run(site, supervisor, setting_up.settling(site, found))
 
 
-def _set_up_again(
-    site: Site, supervisor: Supervisor, known: Ledger, found: Manifests
-) -> Stage | Outcome:
+def _set_up_again(site: Site, supervisor: Supervisor, found: Manifests) -> Stage | Outcome:
     """For this task alone, since its tree is not the user's."""
+    known = site.ledger
     first, seed = known.stages[:2]
     changed = [each for name, each in found.items() if each.digest != first.declared.get(name)]
     reads_as_before = first.is_set_up and first.reads_as(site.files)
     recipe = setting_up.of_the_recipe(site) if first.read is None or not reads_as_before else []
     again = [*_to_install(found, seed, recipe).values()]
-    installs = setting_up.installing(
-        site, known, [*changed, *again] if recipe else changed or again
-    )
+    installs = setting_up.installing(site, [*changed, *again] if recipe else changed or again)
     # An install that only read a changed file may have no need of it, and the network may be down.
     is_essential = bool(changed and not recipe)
     steps = [*(replace(s, essential=s.essential and is_essential) for s in installs), *recipe]
-    layers = first.layers
+    start = first.layers
     if recipe:
         # It starts anew, since it may take what it made before for done. The caches stay warm.
         caches = {os.path.realpath(each) for each in known.caches}
-        layers = [a if a.place in caches else b for a, b in zip(layers, seed.layers, strict=True)]
+        start = [a if a.place in caches else b for a, b in zip(start, seed.layers, strict=True)]
         for stage in known.stages:
             setting_up.take_out(site, stage)
-    site.view.lay(layers)
+    layers.lay(site, start)
     watch = Watch(site)
     if failure := setting_up.run(site, supervisor, steps):
         return failure
     watch.end()
-    stage = watch.stage(layers, ledger.store_in(site.scratch) / f"stage-{len(known.stages)}", found)
+    stage = watch.stage(start, ledger.store_in(site.scratch) / f"stage-{len(known.stages)}", found)
     names = {*(first.read or ()), *(stage.read or ())}
     return replace(stage, read={name: sha256_of(site.files / name) or "" for name in names})
 
 
 def read_by_the_set_up(site: Site) -> Collection[str]:
-    known = ledger.load(site.scratch)
-    return (known and known.stages[known.laid].read) or ()
+    return site.ledger.current.read or ()
 
 
 def _copied_if_it_holds(layer: Layer, folder: Path, files: Collection[str]) -> Layer:
@@ -201,29 +189,26 @@ def _holds(layer: Layer, folder: Path, files: Collection[str]) -> bool:
 
 def has_a_set_up(site: Site, files: Collection[str]) -> bool:
     """Whether a set-up could have made some of these files of the user's own folder."""
-    installed = (layer for layer in _ledger(site).stages[0].layers if layer.packages)
+    installed = (layer for layer in site.ledger.stages[0].layers if layer.packages)
     could = site.settings.setup_commands or any(_holds(i, site.folder, files) for i in installed)
     return not site.isolated and bool(could)
 
 
 def set_up_anew(site: Site, supervisor: Supervisor) -> Outcome | None:
-    known = _ledger(site)
-    installs = setting_up.installing(site, known, setting_up.manifests(site, known).values())
+    installs = setting_up.installing(site, setting_up.manifests(site).values())
     return setting_up.run(site, supervisor, [*installs, *setting_up.of_the_recipe(site)])
 
 
 def additions(site: Site) -> set[Path]:
     """The packages that have been put in the task's dependency folders since they were laid."""
-    known = _ledger(site)
-    return site.view.additions(known.stages[known.laid].layers)
+    return layers.additions(site, site.ledger.current.layers)
 
 
 def missing(site: Site, packages: set[Path]) -> list[str]:
     """Those of them that the dependency folders now laid do not have."""
-    known = _ledger(site)
     return sorted(
         package.relative_to(site.top).as_posix()
-        for layer in known.stages[known.laid].layers
+        for layer in site.ledger.current.layers
         for package in packages
         if layer.packages
         and package.is_relative_to(layer.place)
@@ -232,20 +217,18 @@ def missing(site: Site, packages: set[Path]) -> list[str]:
 
 
 def trouble(site: Site) -> str:
-    known = _ledger(site)
-    return "" if known.laid else known.trouble
+    return "" if site.ledger.laid else site.ledger.trouble
 
 
 def require_usable(site: Site) -> None:
-    if (why := trouble(site)) and not _ledger(site).is_seeded:
+    if (why := trouble(site)) and not site.ledger.is_seeded:
         raise BifrostError(why)
 
 
 def drop(worktree: Path, scratch: Path) -> None:
     """Move the dependency folders out of a worktree, to go when `scratch` does."""
     with suppress(OSError, ValueError, TypeError, KeyError):
-        known = ledger.load(scratch)
-        for number, place in enumerate(known.places if known else ()):
+        for number, place in enumerate(ledger.load(scratch).places):
             is_inside = place.is_relative_to(worktree) and place.parent.resolve() == place.parent
             if is_inside and os.path.lexists(place):
                 rename(place, ledger.store_in(scratch) / f"dropped-{number}")
@@ -273,9 +256,3 @@ def keep_log(task: Task) -> None:
     if (task.scratch / LOG).exists():
         with CappedLog(task.path / LOG) as log:
             log.write((task.scratch / LOG).read_bytes())
-
-
-def _ledger(site: Site) -> Ledger:
-    known = ledger.load(site.scratch)
-    assert known, "The site was not surveyed."
-    return known

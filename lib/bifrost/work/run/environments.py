@@ -19,8 +19,7 @@ from bifrost.spool.layout import Spool
 from bifrost.work.run.setting_up import Step, name_of
 from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.sandbox import digest
-from bifrost.work.sandbox.dependencies.layers import Layer
-from bifrost.work.sandbox.dependencies.ledger import Stage
+from bifrost.work.sandbox.ledger import Layer, Stage
 from bifrost.work.sandbox.site import Site
 
 # A package that no lock file pins has new releases.

@@ -8,7 +8,7 @@ from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 
 from bifrost.base.commands import folder_of, split_command
-from bifrost.base.files import sha256_of
+from bifrost.base.files import moved, sha256_of
 from bifrost.base.system import programs
 from bifrost.base.text import tail_of
 from bifrost.evidence import access_times, git_settings, laying
@@ -17,11 +17,10 @@ from bifrost.evidence.walk import Listing, differing, parents_of, walk, without_
 from bifrost.process.log import MAX_LOG_BYTES
 from bifrost.work.run import registries
 from bifrost.work.run.supervisor import Supervisor
-from bifrost.work.sandbox import copying, refusals
-from bifrost.work.sandbox.dependencies import ledger, projects, relocation
-from bifrost.work.sandbox.dependencies.layers import Layer
-from bifrost.work.sandbox.dependencies.ledger import Ledger, Stage
+from bifrost.work.sandbox import copying, ledger, refusals
+from bifrost.work.sandbox.dependencies import layers, projects
 from bifrost.work.sandbox.dependencies.projects import Manifest
+from bifrost.work.sandbox.ledger import Layer, Stage
 from bifrost.work.sandbox.site import Site
 from bifrost.work.sandbox.toolchains.needs import Needs, Project
 from bifrost.work.task import outcome
@@ -43,19 +42,18 @@ class Step:
 
 
 def name_of(site: Site, path: Path) -> str:
-    return relocation.moved(path, [(site.files, site.folder)]).relative_to(site.top).as_posix()
+    return moved(path, [(site.files, site.folder)]).relative_to(site.top).as_posix()
 
 
-def manifests(site: Site, known: Ledger) -> Manifests:
+def manifests(site: Site) -> Manifests:
     """Those of the projects that may be set up, by name."""
     files = site.files
     above = projects.upwards(site.folder, site.top)[1:]
     inside = projects.folders_in(files, site.config.spool_dir)
     found = [manifest for folder in inside for manifest in folder.manifests(files, above)]
     found += [each for path in above for each in projects.ListedFolder(path).manifests(site.top)]
-    return {
-        name_of(site, each.path): each for each in found if name_of(site, each.root) in known.roots
-    }
+    roots = site.ledger.roots
+    return {name_of(site, each.path): each for each in found if name_of(site, each.root) in roots}
 
 
 def declared(found: Manifests) -> dict[str, str]:
@@ -69,29 +67,24 @@ def of_the_recipe(site: Site) -> list[Step]:
     ]
 
 
-def installing(site: Site, known: Ledger, found: Iterable[Manifest]) -> Iterator[Step]:
-    for needs, project, root in _projects(site, known, found):
+def installing(site: Site, found: Iterable[Manifest]) -> Iterator[Step]:
+    for needs, project, root in _projects(site, found):
         yield from (Step(argv, root) for argv in needs.install(project))
         if site.sandboxed and (site.keeps_secrets or not site.config.verify_network):
             yield from (Step(argv, root, False) for argv in needs.fetch(project))
 
 
-def settling(site: Site, known: Ledger, found: Manifests) -> list[Step]:
-    each_one = _projects(site, known, found.values())
+def settling(site: Site, found: Manifests) -> list[Step]:
+    each_one = _projects(site, found.values())
     return [Step(argv, at, False) for needs, each, at in each_one for argv in needs.settle(each)]
 
 
-def _projects(
-    site: Site, known: Ledger, found: Iterable[Manifest]
-) -> Iterator[tuple[Needs, Project, str]]:
+def _projects(site: Site, found: Iterable[Manifest]) -> Iterator[tuple[Needs, Project, str]]:
     """Each once, with the name of its folder."""
+    commands = site.ledger.verify_commands
     for manifest in {(id(each.needs), each.root): each for each in found}.values():
         root = name_of(site, manifest.root)
-        yield (
-            manifest.needs,
-            Project(manifest.root, site.users_top / root, known.verify_commands),
-            root,
-        )
+        yield manifest.needs, Project(manifest.root, site.users_top / root, commands), root
 
 
 def run(site: Site, supervisor: Supervisor, steps: Sequence[Step]) -> Outcome | None:
@@ -108,9 +101,9 @@ def run(site: Site, supervisor: Supervisor, steps: Sequence[Step]) -> Outcome | 
         output = "".join(tail_of(path, MAX_LOG_BYTES) for path in logs)
         if reached := ended.hosts("reached"):
             output += f"[bifrost: it reached {', '.join(reached)}]\n"
-            if site.is_open and (known := ledger.load(site.scratch)):
-                known.registries += registries.learn(site, reached)
-                known.save(site.scratch)
+            if site.is_open:
+                learned = registries.learn(site, reached)
+                ledger.update(site.scratch, registries=site.ledger.registries + learned)
         with (site.scratch / LOG).open("a", encoding="utf-8", errors="backslashreplace") as file:
             file.write(f"$ {spelled}\n{output}")
         if ended.stop:
@@ -130,7 +123,8 @@ class Watch:
     """Make one just before a set-up."""
 
     def __init__(self, site: Site) -> None:
-        site.what_is_hidden()  # The sandbox looks through the checkout now, and not in its turn.
+        if site.sandboxed:
+            site.look_around()  # Now, or what it reads would count as read by the set-up.
         self._site = site
         self._before = self._listing()
         self._files = access_times.reset(site.files, filterfalse(_is_a_folder, self._before))
@@ -139,7 +133,7 @@ class Watch:
     def _listing(self) -> Listing:
         """By size and modification time, since setting an access time moves the ctime."""
         site = self._site
-        laid = [relocation.moved(p, [(site.folder, site.files)]) for p in site.dependency_folders]
+        laid = [moved(p, [(site.folder, site.files)]) for p in site.dependency_folders]
         listing = walk(site.files, [site.files / ".git", *laid])
         return {name: (*mark[:3], 0, mark[4]) for name, mark in listing.items()}
 
@@ -156,14 +150,14 @@ class Watch:
         self._made = [name for name in (*ignored, *filter(_is_a_folder, written)) if name in after]
         return len(ignored) == len(files)
 
-    def stage(self, layers: Sequence[Layer], store: Path, found: Manifests) -> Stage:
+    def stage(self, laid: Sequence[Layer], store: Path, found: Manifests) -> Stage:
         """After `end`, move what it made to where no run can write it."""
         site, has_a_recipe = self._site, bool(self._site.settings.setup_commands)
         # Of a manifest, a plain install goes only by what it declares.
         plain = {each.path for each in found.values() if not has_a_recipe}
         names = self._read.intersection(self._files).difference(self._made)
         read = {n: sha256_of(site.files / n) or "" for n in names if site.files / n not in plain}
-        kept = site.view.keep(layers, store)
+        kept = layers.keep(site, laid, store)
         copying.copy(site.files, store / "ignored", self._made, links=(site.files, site.files))
         stage = Stage(declared(found), kept, read if self._files else None, str(store / "ignored"))
         patterns = {*map(self._pattern, read)} - {*map(glob.escape, read)} if has_a_recipe else ()
@@ -188,8 +182,8 @@ def _made_by(stage: Stage) -> list[str]:
     return [name for name, _ in copying.entries(Path(stage.made))] if stage.made else []
 
 
-def lay(site: Site, stage: Stage, layers: Sequence[Layer]) -> None:
-    site.view.lay(layers)
+def lay(site: Site, stage: Stage, laid: Sequence[Layer]) -> None:
+    layers.lay(site, laid)
     if names := _made_by(stage):
         made = Path(stage.made or "")
         for name in filterfalse(_is_a_folder, names):

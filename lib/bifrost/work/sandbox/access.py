@@ -5,32 +5,24 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from bifrost.base.config import Config
 from bifrost.evidence import backup
 from bifrost.process.sandbox import policy
 from bifrost.process.sandbox.policy import HIDDEN, HIDDEN_FILE, Rule
-from bifrost.work.sandbox import cloud_files, git_access, home, programs, secrets
-from bifrost.work.sandbox.dependencies import pins
-from bifrost.work.sandbox.machine import Machine
+from bifrost.work.sandbox import cloud_files, git_access, home, pins, programs, secrets
+from bifrost.work.sandbox.places import Places
 
 TMP = Path("/tmp").resolve()
 
 
 class Access:
-    def __init__(
-        self, config: Config, repo: Path, folder: Path, top: Path, scratch: Path, *, alone: bool
-    ) -> None:
-        """`folder` is where the task works: its `repo`, or a place in the worktree `top`.
-
-        If `alone`, it sees no other repo.
-        """
-        self._config, self._settings, self._folder = config, config.for_repo(repo), folder
+    def __init__(self, at: Places, *, alone: bool) -> None:
+        """If `alone`, it sees no other repo."""
+        config, repo, folder, top, users_top = at.config, at.repo, at.folder, at.top, at.users_top
+        self._config, self._settings, self._folder = config, at.settings, folder
         self._wide = home.too_wide()
         home.refuse_whole(folder, "The task's folder")
-        machine = Machine.of(config, repo, scratch)
-        self.scratch = scratch / "sandbox"
+        machine, self.scratch = at.machine, at.scratch / "sandbox"
         (self.scratch / "tmp").mkdir(exist_ok=True)
-        users_top = (repo, *repo.parents)[len(folder.relative_to(top).parts)]
         is_the_users = (
             repo.is_relative_to(config.workspace) and config.spool_dir not in repo.parents
         )
@@ -55,7 +47,7 @@ class Access:
         git_access.add(self.rules, found, folder, self.scratch)
         allowed = self._allow(repo)
         self._hide([*cloud_files.to_hide(config, repo), *found.sensitive], allowed)
-        self._protect([folder / name for name in backup.too_large(scratch)], allowed)
+        self._protect([folder / name for name in backup.too_large(at.scratch)], allowed)
         self._hide(config.own_files)
         git_access.add_committed(self.rules, found, self.scratch)
 

@@ -8,13 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from bifrost import __version__
-from bifrost.base.files import sha256_of
+from bifrost.base.files import moved, sha256_of
 from bifrost.evidence import repository, unseen_code
 from bifrost.evidence.walk import walk
 from bifrost.process import tree
 from bifrost.work.agents.nesting import TASK_VARIABLE
-from bifrost.work.sandbox.dependencies import ledger
-from bifrost.work.sandbox.dependencies.relocation import moved
 from bifrost.work.sandbox.site import Site
 
 # They differ for each task or each shell.
@@ -33,12 +31,12 @@ def of_checkout(site: Site) -> str | None:
         found = repository.locate(site.repo)
         if site.copy is None or (found and found.top != site.repo):
             return None
-    known = ledger.load(site.scratch)
-    return of(of_files(site), known and known.set_up_on, of_surroundings(site))
+    return of(of_files(site), site.ledger.set_up_on, of_surroundings(site))
 
 
 def of_surroundings(site: Site) -> str:
-    return of(__version__, _packages(site), _variables(site), _policy(site))
+    packages = [_listing(Path(folder)) for folder in site.ledger.installed]
+    return of(__version__, packages, _variables(site), _policy(site))
 
 
 def of_files(site: Site) -> str:
@@ -67,11 +65,6 @@ def _contents(root: Path, skip: list[Path]) -> list[object]:
         for path, (mode, *_) in sorted(walk(root, [root / ".git", *skip]).items())
         if ".git" not in path.split("/")
     ]
-
-
-def _packages(site: Site) -> object:
-    known = ledger.load(site.scratch)
-    return known and [_listing(Path(folder)) for folder in known.installed]
 
 
 def _listing(path: Path) -> object:

@@ -15,8 +15,7 @@ from bifrost.base.commands import split_command
 from bifrost.base.config import Config
 from bifrost.process.sandbox import hosts, policy
 from bifrost.process.sandbox.policy import THROWAWAY, Rule, Rules
-from bifrost.work.sandbox import environment, home, programs, secrets
-from bifrost.work.sandbox.dependencies import pins
+from bifrost.work.sandbox import environment, home, pins, programs, secrets
 from bifrost.work.sandbox.package_settings import Settings
 from bifrost.work.sandbox.programs import Shown
 

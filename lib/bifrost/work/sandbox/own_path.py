@@ -4,10 +4,9 @@ import hashlib
 import os
 from pathlib import Path
 
-from bifrost.base.files import read_small
+from bifrost.base.files import moved, read_small
 from bifrost.process.sandbox import policy
 from bifrost.process.sandbox.policy import Rule, Rules
-from bifrost.work.sandbox.dependencies.relocation import moved
 
 
 def shown(rules: Rules, top: Path, users_top: Path, scratch: Path) -> Rules:

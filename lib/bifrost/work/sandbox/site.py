@@ -1,6 +1,5 @@
 """Where a task's programs run, for how long, and what they are given."""
 
-import hashlib
 import os
 import secrets
 import socket
@@ -10,9 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bifrost.base.config import Agent, Config, RepoSettings
+from bifrost.base.config import Agent, Config, inherited
 from bifrost.base.errors import Blocked
-from bifrost.base.files import remove_tree
+from bifrost.base.files import moved, remove_tree
 from bifrost.base.text import listed
 from bifrost.process import sandbox, tree
 from bifrost.process.command import Command
@@ -24,16 +23,13 @@ from bifrost.spool.records.common import Confinement
 from bifrost.spool.records.run import Runtime
 from bifrost.work.agents import registry
 from bifrost.work.agents.nesting import TASK_VARIABLE
-from bifrost.work.sandbox import environment, home, network, own_path, sealing, services
+from bifrost.work.sandbox import environment, network, own_path, sealing, services
 from bifrost.work.sandbox.access import TMP, Access
-from bifrost.work.sandbox.dependencies import ledger, variables
-from bifrost.work.sandbox.dependencies.layers import View
-from bifrost.work.sandbox.dependencies.relocation import moved
-from bifrost.work.sandbox.machine import Machine
+from bifrost.work.sandbox.dependencies import layers, variables
+from bifrost.work.sandbox.places import Places
 from bifrost.work.sandbox.worktree import creation, imports
 from bifrost.work.task.request import Request
 
-BRIDGE_SECRETS = ("SAFE_BIFROST_OWNER_TOKEN", "CONTROL_PLANE_API_KEY", "OPENAI_ADMIN_KEY")
 # Left by a git hook that started us, they would point the task's git at another repository.
 _GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 
@@ -59,34 +55,16 @@ def require_sandbox_for(config: Config, request: Request) -> None:
 
 
 @dataclass(frozen=True)
-class ScratchCopy:
-    """A scratch copy that stands in for the task's folder."""
-
-    path: Path
-    # The folders that were not copied, and are read from the original.
-    borrowed: tuple[Path, ...] = ()
-
-
-@dataclass(frozen=True)
-class Site:
-    config: Config
-    task_id: str
-    repo: Path
-    # Where the work is done: the repo, or its place in a worktree.
-    folder: Path
-    scratch: Path
-    confinement: Confinement
-    run_id: str
+class Site(Places):
     # In seconds, for all attempts together.
     time_limit: float
+    run_id: str = field(default_factory=lambda: secrets.token_hex(16))
     warnings: list[str] = field(default_factory=list)
     # Whether the task has tests that its agent must not see, and where a person keeps them.
     keeps_secrets: bool = False
     held_back_folder: str | None = None
     # The planner wrote those, perhaps in a conversation of the agent's own program.
     has_held_back_tests: bool = False
-
-    copy: ScratchCopy | None = None
     # In the sandbox, nothing that runs here leaves a file behind, and no test reaches a host.
     sealed: bool = False
     # A set-up of the user's own commit. It reaches any public host, and sees no other repo.
@@ -95,24 +73,21 @@ class Site:
     untrusted: bool = False
 
     @classmethod
+    def in_place(cls, config: Config, name: str, repo: Path, scratch: Path, limit: float) -> "Site":
+        confinement: Confinement = sandbox.NAME if is_sandboxed(config) else "none"
+        return cls(config, name, repo, repo, scratch, confinement, limit)
+
+    @classmethod
     def plan(cls, config: Config, task: Task, request: Request) -> "Site":
         repo, isolated = request.repo, request.isolation == "worktree"
-        return cls(
-            config,
-            task.id,
-            repo,
-            folder=creation.folder_for(config, task.id, repo) if isolated else repo,
-            scratch=task.scratch,
-            confinement=sandbox.NAME if is_sandboxed(config) else "none",
-            run_id=secrets.token_hex(16),
-            time_limit=request.timeout_seconds,
-            warnings=_warnings(config, repo),
-        )._guarding(request)
+        site = cls.in_place(config, task.id, repo, task.scratch, request.timeout_seconds)
+        folder = creation.folder_for(config, task.id, repo) if isolated else repo
+        return replace(site, folder=folder, warnings=_warnings(config, repo))._guarding(request)
 
     @classmethod
     def of(cls, config: Config, task: Task, request: Request) -> "Site":
         saved = task.load(stored.RUNTIME)
-        facts = saved["confinement"], saved["run_id"], request.timeout_seconds
+        facts = saved["confinement"], request.timeout_seconds, saved["run_id"]
         site = cls(config, task.id, request.repo, Path(saved["folder"]), task.scratch, *facts)
         return site._guarding(request)
 
@@ -148,93 +123,15 @@ class Site:
             "warnings": self.warnings,
         }
 
-    @property
-    def settings(self) -> RepoSettings:
-        return self.config.for_repo(self.repo)
-
-    @property
-    def sandboxed(self) -> bool:
-        return self.confinement != "none"
-
-    @property
-    def isolated(self) -> bool:
-        return self.folder != self.repo
-
-    @property
-    def top(self) -> Path:
-        """The whole worktree, of which the task may have been given only one folder."""
-        worktrees = self.config.spool_dir / "worktrees"
-        if not self.isolated:
-            return self.folder
-        return worktrees.joinpath(*self.folder.relative_to(worktrees).parts[:2])
-
-    @property
-    def set_aside(self) -> Path:
-        """Where a worktree's ignored files go before it is tested."""
-        return self.top.with_name(f"{self.top.name}.ignored")
-
-    @property
-    def users_top(self) -> Path:
-        """The user's folder of which `top` is a checkout."""
-        return (self.repo, *self.repo.parents)[len(self.folder.relative_to(self.top).parts)]
-
-    @property
-    def files(self) -> Path:
-        """Where the folder's files really lie."""
-        return self.copy.path if self.copy else self.folder
-
-    @property
-    def seen_top(self) -> Path:
-        """Where its programs find `top`. The sandbox shows a worktree at the repo's own path."""
-        theirs = self.users_top
-        can = self.sandboxed and theirs not in (*self.config.spool_dir.parents, *home.too_wide())
-        return theirs if can else self.top
-
-    @property
-    def cwd(self) -> Path:
-        """The folder that a program thinks it is in. The sandbox shows a copy in its place."""
-        return moved(self.folder, [(self.top, self.seen_top)]) if self.sandboxed else self.files
-
-    @property
-    def view(self) -> View:
-        name = hashlib.sha256(os.fsencode(self.files)).hexdigest()[:12]
-        return View(
-            self.folder,
-            self.top,
-            self.files,
-            seen=self.cwd,
-            seen_top=self.seen_top,
-            sandboxed=self.sandboxed,
-            is_the_users=self.files == self.repo,
-            own=ledger.store_in(self.scratch) / f"view-{name}",
-        )
-
-    @property
-    def dependency_folders(self) -> list[Path]:
-        """Those inside the checkout, as its programs name them. They are not source."""
-        known = ledger.load(self.scratch)
-        return [place for place in known.places if place.is_relative_to(self.top)] if known else []
-
-    @property
-    def services_data(self) -> Path:
-        """Without the sandbox, whose /tmp holds it. Remove it to give the next run fresh ones."""
-        return self.view.own.with_suffix(".services")
-
-    @property
-    def inbox(self) -> Path:
-        """What Bifrost gives the task's programs to read."""
-        return self.scratch / "inbox"
-
     def environment(self, agent: Agent | None = None) -> dict[str, str]:
-        withheld = {*BRIDGE_SECRETS, *_GIT_PLACES, self.config.owner_token_variable}
-        env = {name: value for name, value in os.environ.items() if name not in withheld}
+        env = {k: v for k, v in inherited(self.config).items() if k not in _GIT_PLACES}
         if self.sandboxed:
             wanted = registry.variables_of(self.config, agent) if agent else ()
             env = environment.allowed(
                 env, (*wanted, *self.settings.sandbox_env), bool(self.settings.services)
             )
         if self.sandboxed or self.isolated:
-            env = variables.for_checkout(env, self.scratch, self.users_top, self.seen_top)
+            env = variables.for_checkout(env, self)
         env |= environment.of_the_recipe(self.settings.env, env, self.cwd)
         if agent:
             env |= registry.given_to(self.config, agent)
@@ -246,17 +143,13 @@ class Site:
                 env["UV_NO_SYNC"] = "1"  # Or `uv run` would install the copy in that environment.
         if self.copy and not self.sandboxed:
             env |= imports.redirect(env, self.inbox, self.folder, self.cwd)
-            env = variables.for_copy(env, self.scratch, self.folder, self.cwd)
+            env = variables.for_copy(env, self)
         return env | {tree.MARKER: self.run_id, TASK_VARIABLE: self.task_id}
-
-    @property
-    def machine(self) -> Machine:
-        return Machine.of(self.config, self.repo, self.scratch)
 
     def network(self, env: Mapping[str, str], more: Iterable[str] = (), proxy: str = "") -> Network:
         """The project's registries, what the owner named, and `more`."""
-        known, mine, settings = ledger.load(self.scratch), self.machine, self.settings
-        hosts = [*(known.registries if known else ()), *mine.registries, *settings.sandbox_hosts]
+        mine, settings = self.machine, self.settings
+        hosts = [*self.ledger.registries, *mine.registries, *settings.sandbox_hosts]
         hosts += [*more, *["*"] * self.is_open]
         return network.of(hosts, settings.sandbox_ports, env, proxy or mine.proxy)
 
@@ -298,15 +191,17 @@ class Site:
     def rules(self, extra: Rules) -> Rules:
         self.inbox.mkdir(exist_ok=True)
         given = [rule.source for rule in extra.values() if rule.source]
-        access, view = self._access, self.view
+        access = self.look_around()
         rules: Rules = {**access.rules, self.inbox: Rule(self.inbox), **extra}
         if self.copy:
             rules = {**rules, **access.with_copy(self.copy.path, self.copy.borrowed)}
-        rules = self.machine.with_settings(view.over(rules))
+        rules = self.machine.with_settings(layers.over(self, rules))
         if self.held_back_folder:
             rules = sealing.hiding(rules, Path(self.held_back_folder))
         if self.sealed:
-            rules = sealing.sealed(rules, [self.files, view.own, *given], view.own / "sealed")
+            rules = sealing.sealed(
+                rules, [self.files, self.layered, *given], self.layered / "sealed"
+            )
         if self.seen_top != self.top:
             rules = own_path.shown(rules, self.top, self.seen_top, access.scratch)
         return rules
@@ -333,7 +228,7 @@ class Site:
             ports = self.settings.sandbox_ports
             reach = Network(None, ports) if ports else None
         if self.sandboxed and (reach is None or self.sealed):
-            env = {**env, **variables.offline(self.scratch)}
+            env = {**env, **self.ledger.offline}
         command = Command(argv, self.folder / inside, env, *logs, network=reach)
         return self._in_the_project(command, {reports: Rule(reports, writable=True)}, True)
 
@@ -345,15 +240,13 @@ class Site:
 
     def what_is_hidden(self) -> str:
         """A sentence for a task that failed, since a hidden file may be the cause."""
-        if not self.sandboxed or not (names := self._access.hidden_in_the_folder):
+        if not self.sandboxed or not (names := self.look_around().hidden_in_the_folder):
             return ""
         return f" The sandbox hides {listed(names)}; sandboxAllow.read lets a file through."
 
-    @property
-    def _access(self) -> Access:
-        # Made afresh, since a file to hide may have gone since the last program ran.
-        places = self.repo, self.folder, self.top, self.scratch
-        return Access(self.config, *places, alone=self.is_open or self.untrusted)
+    def look_around(self) -> Access:
+        """The first look fixes what is hidden. Each later one sees if any of that has gone."""
+        return Access(self, alone=self.is_open or self.untrusted)
 
 
 def _retargeted(argv: Sequence[str], old: Path, new: Path) -> list[str]:

@@ -1,19 +1,17 @@
 """Questions to the grok program that reach no model."""
 
-import os
 import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bifrost.base.config import Config
+from bifrost.base.config import Config, inherited
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip
 from bifrost.process.command import capture
 from bifrost.work.agents import registry
 from bifrost.work.consult.grok import settings
-from bifrost.work.sandbox.site import BRIDGE_SECRETS
 
 _SECONDS = 15
 _CACHE_SECONDS = 60
@@ -50,8 +48,7 @@ def program(config: Config) -> str | None:
 
 def ask(config: Config, *words: str, cwd: Path | None = None) -> tuple[bool, str]:
     """Whether grok succeeded, and what it printed."""
-    agent, withheld = settings.agent(config), {*BRIDGE_SECRETS, config.owner_token_variable}
-    env = {name: value for name, value in os.environ.items() if name not in withheld}
+    agent, env = settings.agent(config), inherited(config)
     env |= {name: value for name in agent.pass_env if (value := config.variable(name))}
     argv = [program(config) or settings.AGENT, *words]
     ended, *printed = capture(argv, {**env, **agent.env}, _SECONDS, cwd=cwd)

@@ -43,7 +43,6 @@ def plan_site(usual: Site, agent: Agent, folder: Path, *, keeps_conversation: bo
         folder=folder,
         scratch=usual.scratch,
         confinement="none" if obstacle else sandbox.NAME,
-        run_id=usual.run_id,
         time_limit=usual.time_limit,
         warnings=[unconfined(obstacle)] if obstacle else [],
         originals=(found.top, found.git_dir, found.common_dir) if found else (),

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from bifrost.base.files import open_regular
+from bifrost.base.files import moved, open_regular
 from bifrost.base.system.files import is_link, link, read_link
 
 # Where something was and where it is, the most particular first. The first is the folder itself.
@@ -47,11 +47,6 @@ def vacated(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     return path
-
-
-def moved(path: Path, moves: Moves) -> Path:
-    inside = ((old, new) for old, new in moves if path.is_relative_to(old))
-    return next((new / path.relative_to(old) for old, new in inside), path)
 
 
 def _moved_link(name: Path, text: str, moves: Moves) -> Path | None:

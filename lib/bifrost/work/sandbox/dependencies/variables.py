@@ -4,35 +4,26 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from bifrost.work.sandbox.dependencies import ledger, pins
-from bifrost.work.sandbox.dependencies.ledger import Ledger
+from bifrost.work.sandbox import pins
+from bifrost.work.sandbox.ledger import Ledger
+from bifrost.work.sandbox.places import Places
 
 # An activated environment, or direnv, leaves the user's folder in these.
 _SEARCH_PATHS = ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH")
 
 
-def for_checkout(env: Mapping[str, str], scratch: Path, old: Path, new: Path) -> dict[str, str]:
-    known = ledger.load(scratch)
-    ours = known.variables if known else {}
-    env = env if old == new else pins.trusting(env, new)
-    return _retargeted({**env, **ours}, known, old, new)
+def for_checkout(env: Mapping[str, str], at: Places) -> dict[str, str]:
+    env = env if at.users_top == at.seen_top else pins.trusting(env, at.seen_top)
+    return _retargeted({**env, **at.ledger.variables}, at.ledger, at.users_top, at.seen_top)
 
 
-def for_copy(env: Mapping[str, str], scratch: Path, old: Path, new: Path) -> dict[str, str]:
-    known = ledger.load(scratch)
-    ours = known.variables if known else {}
-    return _retargeted({**ours, **pins.trusting(env, new)}, known, old, new)
+def for_copy(env: Mapping[str, str], at: Places) -> dict[str, str]:
+    env = at.ledger.variables | pins.trusting(env, at.cwd)
+    return _retargeted(env, at.ledger, at.folder, at.cwd)
 
 
-def offline(scratch: Path) -> dict[str, str]:
-    known = ledger.load(scratch)
-    return known.offline if known else {}
-
-
-def _retargeted(
-    env: Mapping[str, str], known: Ledger | None, old: Path, new: Path
-) -> dict[str, str]:
-    ours, laid = (known.variables, known.places) if known else ({}, [])
+def _retargeted(env: Mapping[str, str], known: Ledger, old: Path, new: Path) -> dict[str, str]:
+    ours, laid = known.variables, known.places
 
     def is_there(path: Path) -> bool:
         # What lies under an overlay can be seen only from inside the sandbox.

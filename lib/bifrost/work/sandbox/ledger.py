@@ -3,12 +3,31 @@
 import glob
 import json
 import os
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from bifrost.base.files import sha256_of, write_text
-from bifrost.work.sandbox.dependencies.layers import Layer
+
+
+@dataclass(frozen=True)
+class Layer:
+    # Where the task's programs find it.
+    place: str
+    # What it starts from, the lowest first. With none, it is not there or is empty.
+    sources: Sequence[str] = ()
+    # Whether the sources are read where they lie, under an overlay, and not copied.
+    shared: bool = False
+    # Where it, the task's folder and the checkout lay when it was filled.
+    origin: Sequence[str] = ()
+    # Patterns, as in a toolchain's Folder.
+    placed: Sequence[str] = ()
+    packages: Sequence[str] = ()
+    stamps: Sequence[str] = ()
+    # For a cache that is too large to copy, where no overlay can be made.
+    read_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,7 +57,7 @@ class Stage:
         return [n for n in found if not (self.made and os.path.lexists(Path(self.made, n)))]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Ledger:
     # The first is what the task started with.
     stages: list[Stage]
@@ -67,6 +86,10 @@ class Ledger:
     is_seeded: bool = False
 
     @property
+    def current(self) -> Stage:
+        return self.stages[self.laid]
+
+    @property
     def places(self) -> list[Path]:
         return [Path(layer.place) for layer in self.stages[0].layers]
 
@@ -79,11 +102,21 @@ def store_in(scratch: Path) -> Path:
     return scratch / "dependencies"
 
 
-def load(scratch: Path) -> Ledger | None:
+def load(scratch: Path) -> Ledger:
+    """It is empty until the task's dependencies have been surveyed."""
     try:
-        saved = json.loads((store_in(scratch) / "ledger").read_bytes())
+        return _parsed((store_in(scratch) / "ledger").read_bytes())
     except FileNotFoundError:
-        return None
+        return Ledger([Stage({}, [])])
+
+
+def update(scratch: Path, **changes: Any) -> None:
+    replace(load(scratch), **changes).save(scratch)
+
+
+@lru_cache(4)
+def _parsed(content: bytes) -> Ledger:
+    saved = json.loads(content)
     stages = [
         Stage(**stage | {"layers": [Layer(**layer) for layer in stage["layers"]]})
         for stage in saved.pop("stages")
