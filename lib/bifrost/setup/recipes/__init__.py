@@ -15,7 +15,7 @@ from bifrost.setup.recipes import choice, python, services, workflows
 from bifrost.setup.recipes.choice import Part
 from bifrost.setup.recipes.shell import Step
 from bifrost.work.sandbox.recipe import Recipe, may_set
-from bifrost.work.sandbox.toolchains import usual
+from bifrost.work.sandbox.toolchains import npm
 
 # They suit only CI's machine or its log.
 _FOR_CI = re.compile(r".*COLOU?R.*|GITHUB_.*|RUNNER_.*|TOX.*|VIRTUAL_ENV|UV_.*PYTHON|POETRY_.*")
@@ -80,15 +80,15 @@ def _completed(repo: Path, part: Part) -> list[Step]:
     if any(step.family == "python" for step in part.steps):
         return python.completed(repo, part.folder, part.steps)
     if part.family == "node" and all(step.role != "setup" for step in part.steps):
-        is_locked = usual.manager(repo / part.folder) != "npm" or usual.manager(repo) == "npm"
+        is_locked = npm.manager(repo / part.folder) != "npm" or npm.manager(repo) == "npm"
         folder = part.folder if is_locked else "."
-        return [Step((usual.manager(repo / folder), "install"), folder, {}, "setup"), *part.steps]
+        return [Step((npm.manager(repo / folder), "install"), folder, {}, "setup"), *part.steps]
     return part.steps
 
 
 def _is_done_anyway(repo: Path, steps: list[Step]) -> bool:
     """With no set-up, Bifrost makes the plain install itself, starting from the user's."""
-    tool = "" if (repo / "bun.lockb").exists() else usual.manager(repo)
+    tool = npm.manager(repo)
     plain = rf"(uv sync|{tool}( install| ci| i)?)( --(frozen\S*|locked|immutable|inexact))*"
     return all(s.folder == "." and re.fullmatch(plain, s.line) for s in steps if s.role == "setup")
 

@@ -9,7 +9,7 @@ from bifrost.setup.recipes import python, runners, services
 from bifrost.setup.recipes.reading import text_in
 from bifrost.setup.recipes.shell import Step
 from bifrost.setup.recipes.workflows import Job
-from bifrost.work.sandbox.toolchains import usual
+from bifrost.work.sandbox.toolchains import npm, usual
 
 SOURCE = "its manifests"
 # A file, a pattern for its text, and the script. They serve where no toolchain names a command.
@@ -33,8 +33,8 @@ def jobs_in(repo: Path, folder: str, *, is_a_part: bool) -> Iterator[Job]:
     """The likeliest comes first."""
     place, containers = repo / folder, services.in_compose_file(repo)
     commands = [command for command in usual.verify_commands(place) if command != "make test"]
-    if "build" in usual.scripts(place) and (place / "turbo.json").exists():
-        commands.insert(0, f"{usual.manager(place)} run build")
+    if "build" in npm.scripts(place) and (place / "turbo.json").exists():
+        commands.insert(0, f"{npm.manager(place)} run build")
     steps = list(runners.steps(repo, "\n".join(commands), folder, {}))
     if python.needs_a_set_up(place):
         yield Job(SOURCE, "tox", list(runners.steps(repo, "tox -e py", folder, {})), {}, containers)
@@ -48,8 +48,8 @@ def jobs_in(repo: Path, folder: str, *, is_a_part: bool) -> Iterator[Job]:
         steps = list(runners.steps(repo, next(fitting, ""), folder, {}))
     yield Job(SOURCE, "usual", steps, {}, containers)
     # A front end often has no tests but those that need a browser.
-    checks = [name for name in ("typecheck", "build") if name in usual.scripts(place)]
+    checks = [name for name in ("typecheck", "build") if name in npm.scripts(place)]
     if checks and is_a_part:
-        tool = usual.manager(place if usual.manager(place) != "npm" else repo)
+        tool = npm.manager(place if npm.manager(place) != "npm" else repo)
         found = runners.steps(repo, f"{tool} run {checks[0]}", folder, {})
         yield Job(SOURCE, "check", [replace(step, role="test") for step in found if step.role])

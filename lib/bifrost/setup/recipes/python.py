@@ -9,8 +9,9 @@ from bifrost.base.system import programs
 from bifrost.setup.recipes import roles
 from bifrost.setup.recipes.reading import text_in
 from bifrost.setup.recipes.shell import Step
-from bifrost.work.sandbox.toolchains import usual, uv
+from bifrost.work.sandbox.toolchains import usual
 from bifrost.work.sandbox.toolchains.needs import entries, part, toml_in
+from bifrost.work.sandbox.toolchains.python import uses_uv
 
 ENVIRONMENT = ".venv"
 # The family of a test command that needs nothing from here.
@@ -25,7 +26,7 @@ _NOT_NEEDED = re.compile(r"tox(-.*)?|nox|pre-commit|poetry|uv|codecov|coveralls|
 
 
 def needs_a_set_up(folder: Path) -> bool:
-    is_ready = uv.is_used_in(folder) or usual.environment(folder)
+    is_ready = uses_uv(folder) or usual.environment(folder)
     is_wanted = not is_ready and bool(_manager(folder) or _is_package(folder))
     return is_wanted or _declares(folder, _COMPILED)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from bifrost.setup.recipes import roles, tox
 from bifrost.setup.recipes.reading import text_in
 from bifrost.setup.recipes.shell import Step, steps_in
-from bifrost.work.sandbox.toolchains import usual
+from bifrost.work.sandbox.toolchains import npm
 
 _TASK_FILES = {"make": ("GNUmakefile", "Makefile", "makefile"), "just": ("justfile", "Justfile")}
 _ONE_OFF = re.compile(r"(?:uvx|pipx run)(?: --with[ =]\S+)* (([a-z][\w-]*)\S*)(.*)")
@@ -78,6 +78,6 @@ def _package_scripts(step: Step, folder: Path) -> str:
     for _ in range(_DEEPEST if step.family == "node" else 0):
         members = re.findall(r"(?:--filter|--workspace|--prefix|--cwd|cd)[ =](\w[\w/-]*)", found)
         names = {at + name for name in re.findall(r"[\w:-]+", found) for at in ("", "pre", "post")}
-        known = (usual.scripts(folder / member) for member in (".", *members[:5]))
+        known = (npm.scripts(folder / member) for member in (".", *members[:5]))
         found = "\n".join([step.line, *(each[n] for each in known for n in names & each.keys())])
     return found.removeprefix(step.line)

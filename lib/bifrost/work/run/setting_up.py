@@ -22,7 +22,7 @@ from bifrost.work.sandbox.dependencies import layers, projects
 from bifrost.work.sandbox.dependencies.projects import Manifest
 from bifrost.work.sandbox.ledger import Layer, Stage
 from bifrost.work.sandbox.site import Site
-from bifrost.work.sandbox.toolchains.needs import Needs, Project
+from bifrost.work.sandbox.toolchains.needs import Project, Toolchain
 from bifrost.work.task import outcome
 from bifrost.work.task.outcome import Outcome
 
@@ -79,7 +79,7 @@ def settling(site: Site, found: Manifests) -> list[Step]:
     return [Step(argv, at, False) for needs, each, at in each_one for argv in needs.settle(each)]
 
 
-def _projects(site: Site, found: Iterable[Manifest]) -> Iterator[tuple[Needs, Project, str]]:
+def _projects(site: Site, found: Iterable[Manifest]) -> Iterator[tuple[Toolchain, Project, str]]:
     """Each once, with the name of its folder."""
     commands = site.ledger.verify_commands
     for manifest in {(id(each.needs), each.root): each for each in found}.values():

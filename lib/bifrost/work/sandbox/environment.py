@@ -31,7 +31,7 @@ _OTHERS = (
     *("GIT_CONFIG_NOSYSTEM", "GIT_AUTHOR_*", "GIT_COMMITTER_*"),
     *("ASDF_*_VERSION", "MISE_*_VERSION", "MISE_ENV", "MISE_TRUSTED_CONFIG_PATHS"),
 )
-_SOURCES = tuple(name for toolchain in toolchains.ALL for name in toolchain.NEEDS.sources)
+_SOURCES = tuple(name for toolchain in toolchains.ALL for name in toolchain.sources)
 
 
 def matching(env: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]:

@@ -12,10 +12,9 @@ from pathlib import Path
 
 from bifrost.base.files import leads_to_a_folder
 from bifrost.work.sandbox import toolchains
-from bifrost.work.sandbox.toolchains.needs import Needs
+from bifrost.work.sandbox.toolchains.needs import Toolchain
 
-NEEDS = tuple(toolchain.NEEDS for toolchain in toolchains.ALL)
-KINDS = tuple(dict.fromkeys(kind for needs in NEEDS for kind in needs.folders))
+KINDS = tuple(dict.fromkeys(kind for needs in toolchains.ALL for kind in needs.folders))
 _KIND_NAMES = frozenset(kind.name for kind in KINDS)
 _DEEPEST = 4
 
@@ -23,7 +22,7 @@ _DEEPEST = 4
 @dataclass(frozen=True)
 class Manifest:
     path: Path
-    needs: Needs
+    needs: Toolchain
     # The folder in which its project is set up.
     root: Path
 
@@ -60,7 +59,7 @@ class ListedFolder:
         """Their projects may begin in any folder up to `top`, or in those `beyond` it."""
         for path in (self.path / name for name in self._candidates):
             folders = [*upwards(self.path, top), *beyond]
-            for needs in NEEDS:
+            for needs in toolchains.ALL:
                 if any(map(path.match, needs.manifests)) and (root := needs.root(folders)):
                     yield Manifest(path, needs, root)
 
@@ -83,7 +82,7 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 @lru_cache
 def _name_test(folder_name: str) -> Callable[[str], object]:
     """Rules out most files of a folder at once, since Path.match takes longer than a whole walk."""
-    patterns = (pattern.rpartition("/") for needs in NEEDS for pattern in needs.manifests)
+    patterns = (pattern.rpartition("/") for needs in toolchains.ALL for pattern in needs.manifests)
     names = (name for parent, _, name in patterns if parent in ("", folder_name))
     return re.compile("|".join(map(translate, names)), re.IGNORECASE).match
 
@@ -92,5 +91,5 @@ def upwards(folder: Path, top: Path) -> list[Path]:
     return [path for path in (folder, *folder.parents) if path.is_relative_to(top)]
 
 
-def is_companion(name: str, used: Sequence[Needs]) -> bool:
+def is_companion(name: str, used: Sequence[Toolchain]) -> bool:
     return any(fnmatchcase(name, pattern) for needs in used for pattern in needs.companions)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bifrost.evidence.repository import ignored_in, tracked
-from bifrost.work.sandbox import copying, pins
+from bifrost.work.sandbox import copying, pins, toolchains
 from bifrost.work.sandbox.dependencies import layers, projects
 from bifrost.work.sandbox.dependencies.projects import ListedFolder, Manifest
 from bifrost.work.sandbox.ledger import Layer, Ledger, Stage
 from bifrost.work.sandbox.places import Places
-from bifrost.work.sandbox.toolchains.needs import Cache, Folder, Needs
+from bifrost.work.sandbox.toolchains.needs import Cache, Folder, Toolchain
 
 _TMP = Path("/tmp")
 # Of what only saves time, no more than this is copied.
@@ -30,7 +30,7 @@ class Survey:
         installed = [p for p, kind in places.items() if kind.role == "installed" and p.is_dir()]
         # A Python project may have an environment and no manifest.
         used = [(m.needs, m.root) for m in manifests]
-        used += [(n, p.parent) for p in installed for n in projects.NEEDS if places[p] in n.folders]
+        used += [(n, p.parent) for p in installed for n in toolchains.ALL if places[p] in n.folders]
         used = list({(id(needs), root): (needs, root) for needs, root in used}.values())
         roots = {self.at.repo, *(path.parent for path in installed)}
         served = [m for m in manifests if _is_served(m, installed, places)]
@@ -89,7 +89,7 @@ class Survey:
             and _fits(path, kind)
         }
 
-    def _companions(self, used: Sequence[Needs]) -> list[str]:
+    def _companions(self, used: Sequence[Toolchain]) -> list[str]:
         ignored = ignored_in(self.at.users_top)
         named = ((path, Path(path).name) for path in ignored)
         return [p for p, name in named if pins.is_pin(name) or projects.is_companion(name, used)]
@@ -113,7 +113,7 @@ class Survey:
         is_small = copying.is_within(source, _WORTH_COPYING_BYTES)
         return is_small or copying.can_clone(source, self.at.layered.parent)
 
-    def _caches(self, used: list[tuple[Needs, Path]], ledger: Ledger) -> Iterator[Layer]:
+    def _caches(self, used: list[tuple[Toolchain, Path]], ledger: Ledger) -> Iterator[Layer]:
         """Also sets the variables that lead the tools to them."""
         caches = {c.name: c for needs, at in reversed(used) for c in needs.caches(os.environ, at)}
         # What the owner lets the sandbox write needs no layer.

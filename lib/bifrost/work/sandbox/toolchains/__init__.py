@@ -4,12 +4,11 @@ from pathlib import Path
 
 from bifrost.base.commands import folder_of, joined, split_command
 from bifrost.evidence.outcomes.commands import working_folder
-from bifrost.work.sandbox.toolchains import cargo, go, make, maven, npm, uv, venv
-from bifrost.work.sandbox.toolchains.protocol import Toolchain
+from bifrost.work.sandbox.toolchains import cargo, go, maven, npm, python
 from bifrost.work.sandbox.toolchains.selection import Selection
 from bifrost.work.sandbox.toolchains.usual import verify_commands as verify_commands
 
-ALL: tuple[Toolchain, ...] = (npm, uv, venv, cargo, go, maven, make)
+ALL = (npm.TOOLCHAIN, python.UV, python.VENV, cargo.TOOLCHAIN, go.TOOLCHAIN, maven.TOOLCHAIN)
 
 
 def narrowed(command: str, repo: Path, selection: Selection) -> str | None:

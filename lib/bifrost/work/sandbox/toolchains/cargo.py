@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bifrost.evidence.outcomes.commands import runner_of
 from bifrost.work.sandbox.toolchains import needs
-from bifrost.work.sandbox.toolchains.needs import Cache, Folder, Needs, Variables, entries, part
+from bifrost.work.sandbox.toolchains.needs import Cache, Folder, Toolchain, Variables, entries, part
 from bifrost.work.sandbox.toolchains.selection import Selection, has_option, operands
 
 _VALUED = (
@@ -15,7 +15,7 @@ _VALUED = (
 )
 
 
-def narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] | None:
+def _narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] | None:
     own = only.in_language("rs")
     if runner_of(words) != "cargo" or not own:
         return None
@@ -58,8 +58,9 @@ def _apart(env: Variables, folder: Path) -> Variables:
     return {"CARGO_TARGET_DIR": str(folder / "target")} if is_shared else {}
 
 
-NEEDS = Needs(
+TOOLCHAIN = Toolchain(
     manifests=("Cargo.toml", "Cargo.lock"),
+    narrowed=_narrowed,
     root=_root,
     folders=(Folder("target", "built", stamps=_stamps),),
     companions=("Cargo.lock",),

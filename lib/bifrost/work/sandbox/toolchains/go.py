@@ -9,13 +9,13 @@ from pathlib import Path, PurePosixPath
 from bifrost.evidence.outcomes.commands import runner_of
 from bifrost.work.sandbox import home
 from bifrost.work.sandbox.toolchains import needs
-from bifrost.work.sandbox.toolchains.needs import Cache, Needs, Variables
+from bifrost.work.sandbox.toolchains.needs import Cache, Toolchain, Variables
 from bifrost.work.sandbox.toolchains.selection import Selection, has_option, operands
 
 _TEST = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
 
 
-def narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] | None:
+def _narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] | None:
     own = only.in_language("go")
     if runner_of(words) != "go" or "-args" in words or not own or not own.names_are_words:
         return None
@@ -58,8 +58,9 @@ def _caches(given: Variables, folder: Path) -> list[Cache]:
     ]
 
 
-NEEDS = Needs(
+TOOLCHAIN = Toolchain(
     manifests=("go.mod", "go.sum"),
+    narrowed=_narrowed,
     companions=("go.work", "go.work.sum"),
     fetch=lambda _: [["go", "mod", "download"]],
     caches=_caches,

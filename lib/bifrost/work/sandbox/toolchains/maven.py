@@ -8,7 +8,7 @@ from pathlib import Path
 from bifrost.base.files import read_small
 from bifrost.base.system.account import home_on_record
 from bifrost.evidence.outcomes.commands import program
-from bifrost.work.sandbox.toolchains.needs import Cache, Folder, Needs, Variables
+from bifrost.work.sandbox.toolchains.needs import Cache, Folder, Toolchain, Variables
 from bifrost.work.sandbox.toolchains.selection import Selection, has_option
 
 
@@ -16,7 +16,7 @@ def is_used_in(folder: Path) -> bool:
     return (folder / "pom.xml").is_file()
 
 
-def narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] | None:
+def _narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] | None:
     own = only.in_language("java|kt")
     if program(words[0]) not in ("mvn", "mvnw") or not own or has_option(words, "(-D ?)?test="):
         return None
@@ -45,8 +45,9 @@ def _caches(env: Variables, folder: Path) -> list[Cache]:
     return [Cache("maven", path, option, serves_read_only=True)]
 
 
-NEEDS = Needs(
+TOOLCHAIN = Toolchain(
     manifests=("pom.xml",),
+    narrowed=_narrowed,
     root=lambda folders: [folder for folder in folders if is_used_in(folder)][-1],
     # Maven keeps classes whose source is gone, and `mvn clean` could not remove a mount.
     folders=(Folder("target", "output"),),

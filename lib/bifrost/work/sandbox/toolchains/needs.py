@@ -10,6 +10,7 @@ from typing import Literal
 
 from bifrost.base.files import open_regular, read_small, sha256_of
 from bifrost.work.sandbox import home
+from bifrost.work.sandbox.toolchains.selection import Selection
 
 _LARGEST_LOCK_FILE = 16 << 20
 
@@ -62,9 +63,11 @@ class Project:
 
 
 @dataclass(frozen=True)
-class Needs:
+class Toolchain:
     # Patterns for the names of the files that declare dependencies.
-    manifests: tuple[str, ...] = ()
+    manifests: tuple[str, ...]
+    # One of its commands, made to run only some tests in a folder. None for any other command.
+    narrowed: Callable[[Sequence[str], Path, Selection], list[str] | None]
     # The part of a manifest that an install depends on.
     declared: Callable[[Path], object] = sha256_of
     # Given a manifest's folder and all those above it, the one to set up. None if not its project.

@@ -10,10 +10,10 @@ from bifrost.base.files import read_small, sha256_of
 from bifrost.evidence.outcomes.commands import package_script, plain_call, program, runner_of
 from bifrost.work.sandbox import home
 from bifrost.work.sandbox.toolchains import needs
-from bifrost.work.sandbox.toolchains.needs import Cache, Folder, Needs, Project, Variables, part
+from bifrost.work.sandbox.toolchains.needs import Cache, Folder, Project, Toolchain, Variables, part
 from bifrost.work.sandbox.toolchains.selection import Selection, has_option, operands
 
-_LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun"}
+_LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 _ROOT_FILES = (*_LOCK_FILES, "package-lock.json", "npm-shrinkwrap.json", "pnpm-workspace.yaml")
 _LISTS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 _DECLARING = (*_LISTS, "name", "bin", "workspaces", "overrides", "resolutions", "pnpm")
@@ -29,11 +29,11 @@ _VALUED = (
 )
 
 
-def _tool(folder: Path) -> str:
+def manager(folder: Path) -> str:
     return next((tool for name, tool in _LOCK_FILES.items() if (folder / name).exists()), "npm")
 
 
-def narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] | None:
+def _narrowed(words: Sequence[str], folder: Path, only: Selection) -> list[str] | None:
     script = package_script(words, folder)
     call = plain_call(script) if script else words
     runner, own = runner_of(call), only.in_language("[cm]?[jt]sx?")
@@ -64,6 +64,11 @@ def _manifest(folder: Path) -> object:
         return None
 
 
+def scripts(folder: Path) -> dict[str, str]:
+    found = part(_manifest(folder), "scripts")
+    return {name: str(text) for name, text in found.items()} if isinstance(found, dict) else {}
+
+
 def _declared(path: Path) -> object:
     if path.name != "package.json":
         return sha256_of(path)
@@ -77,7 +82,7 @@ def _is_root(folder: Path) -> bool:
 
 
 def _install(project: Project) -> list[list[str]]:
-    folder, tool = project.folder, _tool(project.folder)
+    folder, tool = project.folder, manager(project.folder)
     manifest = _manifest(folder)
     is_workspace = part(manifest, "workspaces") or (folder / "pnpm-workspace.yaml").exists()
     has_any = is_workspace or any(part(manifest, key) for key in _LISTS)
@@ -100,11 +105,11 @@ def _caches(env: Variables, folder: Path) -> list[Cache]:
         needs.named_by("npm_config_cache", {**env, **settings}, "{home}/.npm"),
         needs.named_by("COREPACK_HOME", env, "{cache}/node/corepack"),
     ]
-    if _tool(folder) == "yarn":
+    if manager(folder) == "yarn":
         caches += [needs.named_by("YARN_CACHE_FOLDER", env, "{cache}/yarn")]
-    if _tool(folder) == "bun":
+    if manager(folder) == "bun":
         caches += [needs.named_by("BUN_INSTALL_CACHE_DIR", env, "{home}/.bun/install/cache")]
-    if _tool(folder) == "pnpm":
+    if manager(folder) == "pnpm":
         metadata = home.place("{cache}/pnpm", env=env)
         caches += [
             Cache("pnpm-store", _store(env, folder), lambda at: _for_pnpm("store_dir", at)),
@@ -125,11 +130,12 @@ def _store(env: Variables, folder: Path) -> Path:
 
 def _apart(env: Variables, folder: Path) -> Variables:
     # By default pnpm installs hard links, through which an edit would reach its store.
-    return _for_pnpm("package_import_method", "clone-or-copy") if _tool(folder) == "pnpm" else {}
+    return _for_pnpm("package_import_method", "clone-or-copy") if manager(folder) == "pnpm" else {}
 
 
-NEEDS = Needs(
+TOOLCHAIN = Toolchain(
     manifests=("package.json", *_ROOT_FILES),
+    narrowed=_narrowed,
     declared=_declared,
     root=lambda folders: next(filter(_is_root, folders), folders[0]),
     folders=(
@@ -145,5 +151,5 @@ NEEDS = Needs(
     caches=_caches,
     apart=_apart,
     sources=("npm_config_registry", "NPM_CONFIG_REGISTRY", "COREPACK_NPM_REGISTRY"),
-    ask=lambda folder: f"echo {{}} > package.json; {_tool(folder)} add ms --ignore-scripts",
+    ask=lambda folder: f"echo {{}} > package.json; {manager(folder)} add ms --ignore-scripts",
 )

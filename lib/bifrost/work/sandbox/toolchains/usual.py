@@ -1,16 +1,15 @@
 """The plain test commands that a folder's manifests suggest."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bifrost.base.files import read_small
 from bifrost.base.system import programs
-from bifrost.work.sandbox.toolchains import uv
+from bifrost.work.sandbox.toolchains import npm
 from bifrost.work.sandbox.toolchains.needs import entries, part, toml_in
+from bifrost.work.sandbox.toolchains.python import uses_uv
 
-LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 # For each toolchain: a file, a pattern for its text, and the command. The first that fits is used.
 _BY_FILE = (
     # At the top of a workspace that is a package too, cargo would test that package alone.
@@ -45,8 +44,10 @@ def likely_commands(folder: Path) -> Iterator[str]:
     """All that its developers may run to check a change."""
     for command in filter(None, [*verify_commands(folder), _first(folder, _MAKE)]):
         yield from (command, _ALSO.get(command, command))
-    yield from (f"{manager(folder)} run {name}" for name in _CHECKS if name in scripts(folder))
-    if _python_tests(folder) and uv.is_used_in(folder):
+    yield from (
+        f"{npm.manager(folder)} run {name}" for name in _CHECKS if name in npm.scripts(folder)
+    )
+    if _python_tests(folder) and uses_uv(folder):
         yield "uv run pytest"
     elif _python_tests(folder):
         yield from [] if environment(folder) else ["pytest", f"{programs.PYTHON} -m pytest"]
@@ -61,21 +62,9 @@ def _first(folder: Path, rows: Sequence[tuple[str, str, str]]) -> str | None:
     return None
 
 
-def manager(folder: Path) -> str:
-    return next((tool for name, tool in LOCK_FILES.items() if (folder / name).exists()), "npm")
-
-
-def scripts(folder: Path) -> dict[str, str]:
-    try:
-        found = part(json.loads(read_small(folder / "package.json")), "scripts")
-    except (ValueError, RecursionError):
-        return {}
-    return {name: str(text) for name, text in found.items()} if isinstance(found, dict) else {}
-
-
 def _for_node(folder: Path) -> str | None:
-    tool = manager(folder)
-    if _NO_TEST not in scripts(folder).get("test", _NO_TEST):
+    tool = npm.manager(folder)
+    if _NO_TEST not in npm.scripts(folder).get("test", _NO_TEST):
         return "bun run test" if tool == "bun" else f"{tool} test"
     if tool == "pnpm" and (folder / "pnpm-workspace.yaml").is_file():
         return "pnpm -r test"
@@ -93,7 +82,7 @@ def environment(folder: Path) -> str | None:
 def _for_python(folder: Path) -> str | None:
     if not _python_tests(folder):
         return None
-    if uv.is_used_in(folder):
+    if uses_uv(folder):
         has_pytest = b'name = "pytest"' in read_small(folder / "uv.lock")
         other = not has_pytest and _by_unittest(folder)
         return f"uv run python {other}" if other else f"uv run {_option_for_pytest(folder)}pytest"
