@@ -1,11 +1,10 @@
 """The one way to run a program that is not ours: under a keeper, with no shell."""
 
-import json
 import secrets
 import tempfile
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from multiprocessing.connection import Pipe
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 from bifrost.base.clock import Countdown
 from bifrost.base.system.processes import Line
 from bifrost.base.text import tail_of
-from bifrost.process import keeper, tree
+from bifrost.process import tree
 from bifrost.process.log import MAX_LOG_BYTES
 from bifrost.process.sandbox.policy import Network
 from bifrost.process.spawn import spawn
@@ -73,18 +72,13 @@ def run(
         child = spawn("keeper", [str(theirs.fileno())], keep_fds=[theirs.fileno(), *hold_fds])
     try:
         with ours:
-            network = command.network and asdict(command.network)
-            order = {**vars(command), "env": env, "network": network}
-            ours.send_bytes(json.dumps(order, default=str).encode())
-            report, stop = _attend(ours, should_stop)
+            ours.send(replace(command, env=env))
+            return _attend(ours, should_stop)
     except (EOFError, ConnectionError):
         tree.kill_marked(env[tree.MARKER])
         return Exit(stop=Stop.INTERRUPTED)
     finally:
         child.wait()
-    if "log_error" in report:
-        raise OSError(*report["log_error"], str(command.stdout))
-    return Exit(report.get("exit_code"), stop, report.get("start_error"), report.get("traffic", {}))
 
 
 def run_within(command: Command, seconds: float, check: Callable[[], None] = lambda: None) -> Exit:
@@ -113,14 +107,15 @@ def capture(
         return ended, tail_of(out, MAX_LOG_BYTES), tail_of(err, MAX_LOG_BYTES)
 
 
-def _attend(
-    line: Line, should_stop: Callable[[], Stop | None]
-) -> tuple[keeper.Report, Stop | None]:
+def _attend(line: Line, should_stop: Callable[[], Stop | None]) -> Exit:
     stop = None
     while not line.poll(_POLL_SECONDS):
         wanted = should_stop()
         if wanted and (stop is None or (stop, wanted) == (Stop.CANCEL, Stop.KILL)):
             stop = wanted
             with suppress(ConnectionError):  # It may have just finished.
-                line.send_bytes(keeper.TERMINATE if stop is Stop.CANCEL else keeper.KILL)
-    return json.loads(line.recv_bytes()), stop
+                line.send(stop)
+    report: Exit | OSError = line.recv()
+    if isinstance(report, OSError):  # A log could not be written.
+        raise report
+    return replace(report, stop=stop)
