@@ -1,6 +1,5 @@
 """The config file: where it is found, and what it means."""
 
-import hashlib
 import io
 import json
 import os
@@ -21,6 +20,7 @@ from bifrost.base import documents
 from bifrost.base.commands import folder_of, split_command, tidied
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError, InvalidFile
+from bifrost.base.files import name_for
 
 T = TypeVar("T")
 FILE_NAMES = ("bifrost.config.json", "safe-bifrost.config.json", ".safe-bifrost.json")
@@ -397,7 +397,7 @@ def _place(base: Path, given: str | Path) -> Path:
 
 def default_spool(workspace: Path) -> Path:
     label = re.sub(r"[^\w-]", "_", workspace.name)[:40]
-    digest = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:10]
+    digest = name_for(workspace)[:10]
     return platformdirs.user_state_path("bifrost", appauthor=False) / f"{label}-{digest}"
 
 

@@ -52,6 +52,11 @@ def nul_joined(paths: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{path}\0" for path in paths))
 
 
+def quoted(text: str) -> str:
+    """As git reads a path in a stream or a variable, and a value in its settings."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
 def supported_version() -> str:
     """What `git --version` prints. Refuses a git that is too old."""
     version = Git(Path(Path(__file__).anchor)).run("--version").decode(errors="replace").strip()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bifrost.evidence.git import Git, GitError
+from bifrost.evidence.git import Git, GitError, quoted
 
 # How git finds the user's settings.
 VARIABLES = (
@@ -16,6 +16,7 @@ VARIABLES = (
 
 @dataclass(frozen=True)
 class Setting:
+    scope: str
     file: Path
     key: str
     value: str
@@ -25,18 +26,26 @@ def of(top: Path) -> list[Setting]:
     """In git's order, in which the last value of a key wins. Listing them runs nothing."""
     words = []
     with suppress(GitError):
-        words = as_user(top).fields("config", "--list", "--show-origin", "-z")
+        words = as_user(top).fields("config", "--list", "--show-scope", "--show-origin", "-z")
     found = []
-    for origin, entry in zip(words[::2], words[1::2], strict=True):
+    for scope, origin, entry in zip(words[::3], words[1::3], words[2::3], strict=True):
         key, has_value, value = entry.partition("\n")
         if origin.startswith("file:"):
             file = top / origin.removeprefix("file:")
-            found.append(Setting(file, key, value if has_value else "true"))
+            found.append(Setting(scope, file, key, value if has_value else "true"))
     return found
 
 
 def last(settings: list[Setting], key: str) -> str | None:
     return next((setting.value for setting in reversed(settings) if setting.key == key), None)
+
+
+def spelled(key: str, value: str) -> str:
+    """As it stands in a file of settings."""
+    section, _, rest = key.partition(".")
+    subsection, dot, name = rest.rpartition(".")
+    header = f"{section} {quoted(subsection)}" if dot else section
+    return f"[{header}]\n\t{name} = {quoted(value)}\n"
 
 
 def as_user(folder: Path) -> Git:

@@ -4,9 +4,7 @@ Each is history/ID/NUMBER.KIND.json, written once. Its HMAC covers the task's id
 name, so it cannot be moved to another task or another place in the order.
 """
 
-import hashlib
 import hmac
-import json
 import os
 from collections.abc import Iterator, Mapping
 from typing import TypeVar, cast
@@ -86,5 +84,4 @@ def _checked(task: Task, name: str, *, keyed: bool) -> Entry:
 
 def _signature(task: Task, name: str, entry: Mapping[str, object], at: str) -> str:
     body = {key: value for key, value in entry.items() if key not in ("seal", "format")}
-    message = json.dumps([task.id, name, at, body], sort_keys=True).encode()
-    return hmac.new(seal.key_path(task.spool).read_bytes(), message, hashlib.sha256).hexdigest()
+    return seal.signature([task.id, name, at, body], seal.key_path(task.spool))

@@ -84,5 +84,4 @@ def freeze(
 
 
 def _rule_file(folder: Path) -> bytes:
-    path = folder / ".gitignore"
-    return b"" if path.is_symlink() else read_small(path)  # As git does.
+    return read_small(folder / ".gitignore", follow_links=False)  # As git does.

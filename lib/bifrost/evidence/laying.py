@@ -48,6 +48,14 @@ def remove(folder: Path, path: str) -> None:
         (folder / parent).rmdir()
 
 
+def remove_empty(folder: Path, inner: Iterable[str]) -> None:
+    """Delete those of these folders, whose names end in a slash, that hold nothing else."""
+    for name in sorted(inner, reverse=True):
+        if not obstacle_above(folder, f"{name}."):
+            with suppress(OSError):
+                (folder / name).rmdir()
+
+
 def _clear(target: Path) -> None:
     remove_tree(target)
     target.unlink(missing_ok=True)

@@ -51,9 +51,8 @@ class Repository:
 
     @classmethod
     def from_record(cls, saved: GitFolders) -> "Repository":
-        folders = map(Path, (saved["top"], saved["git_dir"], saved["common_dir"]))
-        top, git_dir, common_dir = folders
-        return cls(top, git_dir, common_dir, saved["object_format"])
+        folders = Path(saved["top"]), Path(saved["git_dir"]), Path(saved["common_dir"])
+        return cls(*folders, saved["object_format"])
 
 
 def locate(folder: Path) -> Repository | None:

@@ -16,7 +16,7 @@ from typing import IO
 
 from bifrost.base.files import name_for, remove_tree
 from bifrost.base.system.files import rename
-from bifrost.evidence.git import Git, GitError, finish
+from bifrost.evidence.git import Git, GitError, finish, quoted
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.changes import Change
@@ -193,17 +193,12 @@ def _import_stream(
     if base:
         yield f'M 040000 {base} ""\n'.encode()
     for path in removed:
-        yield b"D %s\n" % _quoted(path)
+        yield os.fsencode(f"D {quoted(path)}\n")
     for path, mode, content in files:
-        yield b"M %s inline %s\ndata %d\n" % (mode.encode(), _quoted(path), len(content))
+        yield os.fsencode(f"M {mode} inline {quoted(path)}\ndata {len(content)}\n")
         yield content
         yield b"\n"
     yield b'\nls :1 ""\ndone\n'
-
-
-def _quoted(path: str) -> bytes:
-    escaped = path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
-    return os.fsencode(f'"{escaped}"')
 
 
 def read_deltas(words: list[str]) -> list[Delta]:

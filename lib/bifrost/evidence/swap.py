@@ -15,6 +15,7 @@ from bifrost.base.files import remove_tree
 from bifrost.base.system import placing
 from bifrost.base.system.files import is_link, link, rename, set_permissions
 from bifrost.evidence.folder import Edit, Folder
+from bifrost.evidence.laying import remove_empty
 from bifrost.evidence.store import EXECUTABLE, SYMLINK
 from bifrost.evidence.walk import parents_of
 from bifrost.spool.records.history import Left
@@ -129,7 +130,8 @@ class Swap:
                 edit = self._edits[int(name.removeprefix("ours-"))]
                 if self._folder.at(f"{self._staging}/{name}") != edit.new:
                     self._rescue(f"{self._staging}/{name}", edit.path)
-        self._remove_emptied_folders()
+        above = {parent for edit in self._edits if not edit.new for parent in parents_of(edit.path)}
+        remove_empty(self._folder.root, above)
         remove_tree(staging)
 
     def _settle(self, number: int, edit: Edit, *, unfinished: bool) -> None:
@@ -155,13 +157,6 @@ class Swap:
         name = f"{path.rpartition('/')[2][-50:]}.saved-{mark}"
         rename(Path(self._folder.place(staged)), self._folder.root / name)
         self.rescued.append(name)
-
-    def _remove_emptied_folders(self) -> None:
-        above = {parent for edit in self._edits if not edit.new for parent in parents_of(edit.path)}
-        for parent in sorted(above, reverse=True):
-            if not self._folder.obstacle_above(parent):
-                with suppress(OSError):
-                    os.rmdir(self._folder.place(parent))
 
 
 def _create_program(name: str, flags: int) -> int:

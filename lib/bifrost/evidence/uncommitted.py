@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bifrost.evidence import as_committed, git_settings
-from bifrost.evidence.git import Git, GitError
+from bifrost.evidence.git import Git, GitError, quoted
 from bifrost.evidence.repository import Repository, locate
 from bifrost.evidence.snapshot import Snapshot
 from bifrost.evidence.store import Blob, BlobReader, Delta, Store
@@ -47,8 +47,8 @@ def nested_origins(folder: Path, places: Iterable[str]) -> Origins:
 
 def borrowing(origins: Origins) -> dict[str, str]:
     """Lets our store read the repositories' objects, without git reading those repositories."""
-    quoted = (path.replace("\\", "\\\\").replace('"', '\\"') for _, path in origins.values())
-    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(f'"{path}"' for path in quoted)}
+    folders = (quoted(path) for _, path in origins.values())
+    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(folders)}
 
 
 class Work(NamedTuple):

@@ -1,6 +1,5 @@
 """The watcher as a scheduler must start it: by absolute paths, with nothing of the user's shell."""
 
-import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 from bifrost.base.commands import split_command
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
-from bifrost.base.files import read_small
+from bifrost.base.files import name_for, read_small
 from bifrost.base.system.programs import find
 from bifrost.process import sandbox
 from bifrost.process.spawn import installed_command
@@ -35,9 +34,8 @@ class ScheduledWatcher:
         needed = _folders([*map(os.path.dirname, programs), *os.defpath.split(os.pathsep)])
         folders = _folders([*os.get_exec_path(), *needed])
         label = re.sub(r"[^a-z0-9]+", "-", config.workspace.name.lower())[:30].strip("-")
-        digest = hashlib.sha256(os.fsencode(config.path)).hexdigest()[:6]
         job = cls(
-            name="-".join(filter(None, ["bifrost", label, digest])),
+            name="-".join(filter(None, ["bifrost", label, name_for(config.path)[:6]])),
             watcher=installed_command("watch"),
             options=["--config", str(config.path)],
             env={"PATH": os.pathsep.join(folders), **shell_variables.plain(config)},

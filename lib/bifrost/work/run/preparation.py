@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from bifrost.base.files import remove_tree
 from bifrost.base.system.files import rename
 from bifrost.base.text import listed
 from bifrost.evidence.generated import Generated
-from bifrost.evidence.laying import make_newest, obstacle_above
+from bifrost.evidence.laying import make_newest, obstacle_above, remove_empty
 from bifrost.evidence.recorder import Recorder
 from bifrost.evidence.walk import parents_of
 from bifrost.spool.records.changes import Changes
@@ -76,10 +75,7 @@ def _set_aside(site: Site, paths: Sequence[str]) -> list[str]:
         (aside / path).parent.mkdir(parents=True, exist_ok=True)
         rename(site.folder / path, aside / path)
         kept.append(path)
-    for folder in sorted({each for path in paths for each in parents_of(path)}, reverse=True):
-        if not obstacle_above(site.folder, f"{folder}."):
-            with suppress(OSError):  # Only those that are now empty.
-                (site.folder / folder).rmdir()
+    remove_empty(site.folder, {each for path in paths for each in parents_of(path)})
     return kept
 
 

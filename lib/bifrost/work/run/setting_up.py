@@ -194,12 +194,9 @@ def lay(site: Site, stage: Stage, laid: Sequence[Layer]) -> None:
 
 def take_out(site: Site, stage: Stage) -> None:
     """The files that its set-up left among the source."""
-    for name in reversed(_made_by(stage)):
-        if not _is_a_folder(name):
-            laying.remove(site.files, name)
-        elif not laying.obstacle_above(site.files, f"{name}."):
-            with suppress(OSError):
-                (site.files / name).rmdir()
+    for name in filterfalse(_is_a_folder, names := _made_by(stage)):
+        laying.remove(site.files, name)
+    laying.remove_empty(site.files, filter(_is_a_folder, names))
 
 
 def _mark(path: Path) -> object:

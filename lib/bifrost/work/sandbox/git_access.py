@@ -1,13 +1,12 @@
 """Git in the sandbox: it works as it does for the user, and nothing that steers it can change."""
 
-import hashlib
 import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
 from bifrost.base.config import Config
-from bifrost.base.files import read_small, write_text
+from bifrost.base.files import name_for, read_small, write_text
 from bifrost.evidence import git_settings, steering
 from bifrost.evidence.repository import locate
 from bifrost.guard.redact import Redactor
@@ -28,8 +27,8 @@ def survey(config: Config, root: Path, scratch: Path) -> Survey:
     found.sensitive, shown = committed.split(found.sensitive, tops, root, rules)
     for path, content in shown.items():
         # A copy, so that a secret which the user types there later stays out of sight.
-        _stand_in(path, scratch).write_bytes(content)
-        shutil.copystat(path, _stand_in(path, scratch))
+        (scratch / name_for(path)).write_bytes(content)
+        shutil.copystat(path, scratch / name_for(path))
     found.committed = list(shown)
     return found
 
@@ -87,12 +86,12 @@ def add_committed(rules: dict[Path, Rule], found: Survey, scratch: Path) -> None
     """Read-only, since no patch could carry a change to a sensitive file."""
     for path in found.committed:
         if path.is_file() and policy.is_shown(path, rules):
-            rules.setdefault(path, Rule(_stand_in(path, scratch)))
+            rules.setdefault(path, Rule(scratch / name_for(path)))
 
 
 def _private_lfs(store: Path, scratch: Path) -> dict[Path, Rule]:
     """Even for `git status`, LFS writes to its store. It gets one of links to the real files."""
-    private = _stand_in(store, scratch)
+    private = scratch / name_for(store)
     objects, real = store / "objects", private.with_suffix(".real")
     if not private.exists():
         private.mkdir()
@@ -104,15 +103,11 @@ def _private_lfs(store: Path, scratch: Path) -> dict[Path, Rule]:
     return {store: Rule(private, writable=True)} | lent
 
 
-def _stand_in(path: Path, scratch: Path) -> Path:
-    return scratch / hashlib.sha256(os.fsencode(path)).hexdigest()
-
-
 def _redacted(path: Path, scratch: Path) -> dict[Path, Rule]:
     """git needs its config, but not the token in a remote's URL."""
     text, found = Redactor().redact(os.fsdecode(read_small(path)))
     if not found or path.is_symlink():
         return {}
-    copy = _stand_in(path, scratch)
+    copy = scratch / name_for(path)
     write_text(copy, text)
     return {path: Rule(copy)}

@@ -1,10 +1,9 @@
 """Showing a worktree at its repo's own path, where installs, builds and conversations expect it."""
 
-import hashlib
 import os
 from pathlib import Path
 
-from bifrost.base.files import moved, read_small
+from bifrost.base.files import moved, name_for, read_small
 from bifrost.process.sandbox import policy
 from bifrost.process.sandbox.policy import Rule, Rules
 
@@ -17,7 +16,7 @@ def shown(rules: Rules, top: Path, users_top: Path, scratch: Path) -> Rules:
     for git in (path for path in rules if path.name == ".git" and top in path.parents):
         for lenders in (git / "objects/info/alternates", *git.glob("modules/**/info/alternates")):
             if lenders.resolve() == lenders and (text := read_small(lenders)):
-                copy = scratch / f"lenders-{hashlib.sha256(bytes(lenders)).hexdigest()}"
+                copy = scratch / f"lenders-{name_for(lenders)}"
                 copy.write_bytes(text.replace(bytes(users_top) + b"/", bytes(aside) + b"/"))
                 whole[lenders] = Rule(copy)
     moves = [(top, users_top), (users_top, aside)]

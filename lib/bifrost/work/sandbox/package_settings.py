@@ -9,14 +9,12 @@ import os
 import re
 import tomllib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
 
 from bifrost.base.files import read_small
 from bifrost.evidence import git_settings
-from bifrost.evidence.git import GitError
 from bifrost.work.sandbox import home
 
 # Their values are addresses, or paths that the tool then needs.
@@ -157,21 +155,15 @@ class Settings:
         return ElementTree.tostring(public(settings, "settings"), encoding="unicode")
 
     def _git(self, repo: Path) -> Iterator[str]:
-        words = []
-        with suppress(GitError, OSError):
-            words = git_settings.as_user(repo).fields("config", "--list", "--show-scope", "-z")
-        for scope, entry in zip(words[::2], words[1::2], strict=True):
-            key, has_value, value = entry.partition("\n")
+        settings = git_settings.of(repo) if repo.is_dir() else ()
+        for key, value in ((s.key, s.value) for s in settings if s.scope == "global"):
             is_a_place = _GIT_PLACES.fullmatch(key)
-            if scope == "global" and key == "http.proxy":
+            if key == "http.proxy":
                 self.proxy = value
-            elif scope == "global" and (is_a_place or _GIT.fullmatch(key)):
+            elif is_a_place or _GIT.fullmatch(key):
                 self.places += [os.path.expanduser(value)] if is_a_place else []
                 self.commands += [word.strip("\"'") for word in value.split()]
-                section, *middle, name = public_part(key).split(".")
-                section += f" {_quoted('.'.join(middle))}" if middle else ""
-                text = _quoted(public_part(value) if has_value else True)
-                yield f"[{section}]\n{name} = {text}\n"
+                yield git_settings.spelled(public_part(key), public_part(value))
 
 
 def _quoted(value: object) -> str:

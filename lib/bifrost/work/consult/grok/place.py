@@ -4,7 +4,6 @@ With no config of the user's, each checkout gets a small one that names it as th
 configures no agent, so nothing but a job can run under it.
 """
 
-import hashlib
 import json
 import os
 from contextlib import suppress
@@ -15,7 +14,7 @@ import platformdirs
 
 from bifrost.base.config import FILE_NAMES, Config, NoConfig, load_config
 from bifrost.base.errors import BifrostError, InvalidFile
-from bifrost.base.files import write_text
+from bifrost.base.files import name_for, write_text
 from bifrost.base.text import clip
 from bifrost.evidence.repository import Repository, locate
 from bifrost.guard.sensitive import SensitivePaths
@@ -64,8 +63,8 @@ def state_folder() -> Path:
 def _own_config(folder: Path, repository: Repository | None) -> Path:
     """Where in the state folder the config for a folder's jobs lies, when the user has none."""
     top = repository.top if repository else folder
-    group = _digest(repository.common_dir if repository else folder)
-    return Path(group, f"{slug(top.name)[:40]}-{_digest(top)}", FILE_NAMES[0])
+    group = name_for(repository.common_dir if repository else folder)[:10]
+    return Path(group, f"{slug(top.name)[:40]}-{name_for(top)[:10]}", FILE_NAMES[0])
 
 
 def config_of_jobs_here() -> Path | None:
@@ -77,10 +76,6 @@ def require_a_sandbox(config: Config) -> None:
     """With no config of the user's, Grok's own will do where Bifrost's is missing."""
     if not config.path.is_relative_to(state_folder()):
         require_sandbox(config)
-
-
-def _digest(path: Path) -> str:
-    return hashlib.sha256(os.fsencode(path)).hexdigest()[:10]
 
 
 def find(config_path: str | None, cwd: str | None) -> JobContext:

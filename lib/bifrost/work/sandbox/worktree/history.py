@@ -12,7 +12,7 @@ from bifrost.base.config import Config
 from bifrost.base.system.files import relative
 from bifrost.evidence import git_settings, repository, steering
 from bifrost.evidence.git import Git
-from bifrost.evidence.git_settings import Setting
+from bifrost.evidence.git_settings import Setting, spelled
 from bifrost.evidence.repository import Repository
 from bifrost.evidence.store import Store
 from bifrost.evidence.walk import walk
@@ -76,8 +76,8 @@ def _write_settings(found: Repository, settings: list[Setting], top: Path) -> No
     for key, values in _by_key(settings).items():
         if not key.startswith(_OF_THE_ORIGINAL) and values != inherited[key]:
             known = len(inherited[key]) if values[: len(inherited[key])] == inherited[key] else 0
-            lines += [_spelled(key, _anchored(key, value, found)) for value in values[known:]]
-    lines += [_spelled(key, value) for key, value in _FOR_COPIES]
+            lines += [spelled(key, _anchored(key, value, found)) for value in values[known:]]
+    lines += [spelled(key, value) for key, value in _FOR_COPIES]
     with (top / ".git" / "config").open("ab") as config:
         config.write(os.fsencode("".join(lines)))
 
@@ -93,16 +93,6 @@ def _anchored(key: str, value: str, found: Repository) -> str:
     """A path that leads out of the repository would lead nowhere from the worktree."""
     is_path = key.endswith(("url", "file", "hookspath")) and value.startswith("../")
     return os.path.normpath(found.top / value) if is_path else value
-
-
-def _spelled(key: str, value: str) -> str:
-    def quoted(text: str) -> str:
-        return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
-
-    section, _, rest = key.partition(".")
-    subsection, dot, name = rest.rpartition(".")
-    header = f"{section} {quoted(subsection)}" if dot else section
-    return f"[{header}]\n\t{name} = {quoted(value)}\n"
 
 
 def _write_refs(found: Repository, top: Path) -> None:
