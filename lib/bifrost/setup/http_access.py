@@ -1,6 +1,5 @@
 """The port and the token of the HTTP server. Neither needs a config."""
 
-import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from bifrost.base.config import (
 )
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip
+from bifrost.base.variables import Variables
 
 PORT_VARIABLE = "SAFE_BIFROST_HTTP_PORT"
 TOKEN_HEADER = "X-Safe-Bifrost-Token"
@@ -49,14 +49,14 @@ class Access:
         return cls(None, variables_beside(path))
 
     def port(self) -> int:
-        if given := self._variable(PORT_VARIABLE):
+        if given := Variables(self.variables).get(PORT_VARIABLE):
             return parse_port(given, PORT_VARIABLE)
         return self.config.http_port if self.config else DEFAULT_HTTP_PORT
 
     def token(self) -> Token:
         """The owner's own, or else one that is generated once and kept."""
         name = self.config.owner_token_variable if self.config else TOKEN_VARIABLE
-        if not (given := self._variable(name)):
+        if not (given := Variables(self.variables).get(name)):
             path = token_file.path_of(self.config)
             return Token(token_file.read_or_generate(path), f"the file {path}")
         if not re.fullmatch("[ -~]+", given):
@@ -65,9 +65,6 @@ class Access:
                 "Keep to printable ASCII, or unset it to have a token generated.",
             )
         return Token(given, f"the variable {name}")
-
-    def _variable(self, name: str) -> str:
-        return os.environ.get(name, "").strip() or self.variables.get(name, "").strip()
 
 
 def parse_port(text: str, source: str) -> int:

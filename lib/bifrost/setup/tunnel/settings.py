@@ -10,6 +10,7 @@ from dotenv import set_key
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.system.programs import find
+from bifrost.base.variables import Variables
 
 PROGRAM = "tunnel-client"
 PROGRAM_VARIABLE = "TUNNEL_CLIENT_EXE"
@@ -24,7 +25,7 @@ _PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY")
 
 
 def variable(config: Config, name: str) -> str | None:
-    return os.environ.get(name, "").strip() or config.variables.get(name, "").strip() or None
+    return Variables(config.variables).get(name)
 
 
 def find_program(config: Config) -> str | None:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from bifrost.base.config import Agent, Config
 from bifrost.base.errors import BifrostError
+from bifrost.base.variables import Variables
 from bifrost.work.queue import submit
 
 AGENT = "grok"
@@ -28,14 +29,6 @@ def is_on(config: Config, name: str) -> bool:
 
 def text(config: Config, name: str) -> str | None:
     return (config.variable(name) or "").strip() or None
-
-
-def number(config: Config, name: str, most: int) -> int | None:
-    if (value := text(config, name)) is None:
-        return None
-    if not (value.isascii() and value.isdigit() and len(value) < 10 and 1 <= int(value) <= most):
-        raise BifrostError(f"{name} must be a whole number from 1 to {most:,}.", "Correct it.")
-    return int(value)
 
 
 def require_write(config: Config, always_approve: bool = False) -> None:
@@ -65,7 +58,7 @@ def agent(config: Config) -> Agent:
 
 def tuning(config: Config) -> list[str]:
     effort = text(config, "GROK_BUILD_DEFAULT_EFFORT")
-    turns = number(config, "GROK_BUILD_DEFAULT_MAX_TURNS", 1_000_000)
+    turns = Variables(config.variables).whole("GROK_BUILD_DEFAULT_MAX_TURNS", 1_000_000)
     return [
         *(["--reasoning-effort", effort] if effort else []),
         *(["--max-turns", str(turns)] if turns else []),
@@ -103,7 +96,7 @@ def api(config: Config) -> Api:
             f"{_BASE_URL} names a host that is not xAI's, and {KEY} would be sent there.",
             f"If that is meant, set {_TRUST}=true.",
         )
-    timeout_ms = number(config, "GROK_BUILD_XAI_TIMEOUT_MS", 600_000) or 120_000
+    timeout_ms = Variables(config.variables).whole("GROK_BUILD_XAI_TIMEOUT_MS", 600_000) or 120_000
     return Api(f"{base.rstrip('/')}/responses", timeout_ms)
 
 
