@@ -35,22 +35,12 @@ _WRITE_ORDERS = (
 _STUDY = "Study this repository's architecture, and review it."
 
 
-def _admit(config: Config, request: Request) -> Path:
-    settings.tuning(config)
-    require_a_sandbox(config)
-    return checked_repo(config, request.repo_path)
-
-
 def _agent(config: Config, job: JobSettings) -> Agent:
     # As an argument, so that a conversation which is lost fails rather than starts anew.
     conversation = ("--resume" if job["resume"] else "--session-id", job["session_id"])
     args = (*conversation, "--no-subagents", "--disable-web-search", *settings.tuning(config))
     model = job["requested_model"] or job["configured_model"]
     return replace(settings.agent(config), model=model, args=args)
-
-
-def _site(config: Config, task: Task, request: Request) -> Site:
-    return replace(Site.plan(config, task, request), time_limit=request.job["timeout_ms"] / 1000)
 
 
 def _record(run: Run, result: Outcome, said: Answer) -> Outcome:
@@ -65,15 +55,25 @@ def _record(run: Run, result: Outcome, said: Answer) -> Outcome:
     return result
 
 
-class GrokReading:
+class _GrokKind:
     def admit(self, config: Config, request: Request, plan: Plan) -> Path:
-        return _admit(config, request)
+        if not request.read_only:
+            settings.require_write(config)
+        settings.tuning(config)
+        require_a_sandbox(config)
+        return checked_repo(config, request.repo_path)
 
+    def site(self, config: Config, task: Task, request: Request) -> Site:
+        seconds = request.job["timeout_ms"] / 1000
+        return replace(Site.plan(config, task, request), time_limit=seconds)
+
+
+class GrokReading(_GrokKind):
     def site(self, config: Config, task: Task, request: Request) -> Site:
         lasts = not _is_review(request)
         own = conversations.reading_folder(config, request.job["session_id"])
         folder = own if lasts else reading.usual_folder(task)
-        usual, agent = _site(config, task, request), _agent(config, request.job)
+        usual, agent = super().site(config, task, request), _agent(config, request.job)
         return reading.plan_site(usual, agent, folder, keeps_conversation=lasts)
 
     def attempt(self, run: Run, earlier: EarlierAttempt | None) -> Outcome:
@@ -147,14 +147,7 @@ def _ask_the_api(run: Run, disclosure: Disclosure) -> tuple[Outcome, str]:
     return outcome.DONE, tail_of(stdout, MAX_LOG_BYTES)
 
 
-class GrokWriting:
-    def admit(self, config: Config, request: Request, plan: Plan) -> Path:
-        settings.require_write(config)
-        return _admit(config, request)
-
-    def site(self, config: Config, task: Task, request: Request) -> Site:
-        return _site(config, task, request)
-
+class GrokWriting(_GrokKind):
     def attempt(self, run: Run, earlier: EarlierAttempt | None) -> Outcome:
         agent = _agent(run.config, run.request.job)
         args = (*agent.args, *permissions.for_writing(run.config, run.request.repo))

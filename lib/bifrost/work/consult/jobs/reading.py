@@ -1,7 +1,7 @@
 """A job's run that only reads: lay out a copy, ask the model, and confirm that nothing changed."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bifrost.base.config import Agent
@@ -10,19 +10,46 @@ from bifrost.evidence import changes, repository
 from bifrost.evidence.scope import Surroundings
 from bifrost.evidence.walk import settle
 from bifrost.process import sandbox, tree
+from bifrost.process.sandbox import policy
+from bifrost.process.sandbox.policy import HIDDEN, THROWAWAY, Rules
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.changes import Changes
 from bifrost.work.agents import registry
 from bifrost.work.consult.jobs import read_rules
 from bifrost.work.consult.jobs.disclosure import Disclosure
-from bifrost.work.consult.jobs.reading_site import ReadingSite
 from bifrost.work.run import agent_run
 from bifrost.work.run.kind import Run
 from bifrost.work.sandbox.site import Site, unconfined
 from bifrost.work.task.outcome import Outcome
 
 _EMPTY_GIT = ("objects", "refs")
+
+
+@dataclass(frozen=True)
+class ReadingSite(Site):
+    """Its `repo` and `folder` are the copy, and its sandbox shows no repo."""
+
+    # The user's repository and its git folders, which may lie among the system's.
+    originals: tuple[Path, ...] = ()
+    # Where the agent keeps conversations. It finds these folders empty, and they do not last.
+    forgotten: tuple[Path, ...] = ()
+
+    def rules(self, extra: Rules) -> Rules:
+        private = (self.config.workspace, *self.originals)
+        granted = super().rules({})
+        rules = {
+            # What sandboxAllow opens in a repo, or for writing, is meant for its tasks.
+            path: replace(rule, writable=False) if rule.source == path else rule
+            for path, rule in granted.items()
+            if not (rule.source == path and self._is_in(path, private))
+        }
+        rules |= {path: HIDDEN for path in private if policy.is_shown(path, rules)}
+        return {**rules, **extra, **dict.fromkeys(self.forgotten, THROWAWAY)}
+
+    def _is_in(self, path: Path, private: tuple[Path, ...]) -> bool:
+        is_ours = path in self.machine.rules or path.is_relative_to(self.config.spool_dir)
+        return not is_ours and any(map(path.is_relative_to, private))
 
 
 def usual_folder(task: Task) -> Path:
