@@ -7,6 +7,7 @@ import pytest
 
 from support.deciding import DROPS_SHOUT, LINES, UNITTEST, USES_SHOUT, edits
 from support.forge import GitHub, GitLab, Note
+from support.programs import require
 from support.world import Task, git, write
 
 slow = pytest.mark.slow
@@ -232,6 +233,12 @@ def test_a_task_in_place_is_pushed_but_runs_no_hook_unasked_and_cannot_steer_git
     owner.bifrost("accept", task, "--pr", "--yes")
     assert notes_on(forge) == ["one"]
 
+    owner.commit({"notes.txt": (owner.repo / "notes.txt").read_text()})
+    copied = owner.task("echo same > same.txt")
+    owner.commit({"same.txt": "same\n"})
+    owner.bifrost("accept", copied, "--into", "main")
+    assert "no commit of its own" in owner.bifrost("accept", copied, "--pr", status=1)
+
     steering = owner.task(f"{edits(9)}; git config core.sshCommand false", isolation="none")
     said = owner.bifrost("accept", steering, "--pr", "--force", "--yes", status=1)
     assert "The task changed .git/config" in said and len(forge.pulls) == 1
@@ -329,3 +336,19 @@ def test_no_held_back_test_is_described(owner, world):
     assert "Proof: 1 held-back test failed before it, and passed with it." in proven
     assert "Failure: The held-back tests did not all pass." in failed
     assert "sesame" not in (proven + failed).lower()
+
+
+@slow
+def test_an_alias_of_the_ssh_config_finds_the_host_and_no_tool_pushes(owner, world, client, forge):
+    # ssh does not look for its config under $HOME.
+    ssh = f'#!/bin/sh\nexec {require("ssh")} -F {world.home}/ssh.conf "$@"\n'
+    write(world.root, {"suite/ssh": ssh, "home/ssh.conf": f"Host work\nHostName {forge.host}\n"})
+    (world.root / "suite/ssh").chmod(0o755)
+    owner.git("config", "remote.origin.url", "work:shop/app")
+    owner.git("config", f"url.{forge.bare}.insteadOf", "work:shop/app")
+    world.configure(enableDecisionTools=True)
+    task = owner.task(edits(1), title="Mend")
+
+    assert "pr" in client.refusal("accept_task", task_id=task.id, pr=True)["error"]
+    assert forge.branches() == ["main"]
+    assert forge.url("pull", 101) in owner.bifrost("accept", task, "--pr")

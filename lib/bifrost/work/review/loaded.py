@@ -124,6 +124,12 @@ class LoadedTask:
         return report["message"] if (report := self.evidence(stored.AGENT)) else ""
 
     @property
+    def messages(self) -> list[str]:
+        """Those of each attempt, but for a repair that was undone."""
+        said = [report["message"] for report in self.folder.load_attempts(stored.AGENT)]
+        return said[: said.index(said[-1]) + 1] if said else []
+
+    @property
     def seconds(self) -> float | None:
         began, end = self.status.get("started_at"), self.status.get("finished_at")
         return clock.seconds_between(began, end if self.ended else None) if began else None

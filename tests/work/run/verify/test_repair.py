@@ -245,3 +245,14 @@ def test_no_round_is_made_when_it_is_off_and_a_cancel_ends_one(world, run):
 
     assert ending(unmended) == ("done", "warn") and unmended.result["attempts"] == 1
     assert task.wait().status == "canceled" and watcher.wait() == 0 and world.processes() == []
+
+
+@slow
+def test_a_pull_requests_description_says_what_was_mended(world, run):
+    (world.home / ".gitconfig").write_text(IDENTITY)
+    task = run(f"{NEAR_MISS}; echo It now adds.", f"{MEND}; echo Negatives too.")
+
+    text = world.script("bifrost", "accept", task.id, "--markdown").stdout
+
+    assert "It now adds.\n\nNegatives too." in text and text.count("Caught and mended") == 1
+    assert "added like any other" in text and "1 independently written test failed before" in text

@@ -68,7 +68,7 @@ def summary_and_evidence(config: Config, task_id: str) -> tuple[str, str]:
     """Both in Markdown. The summary says what was asked, and what each try did about it."""
 
     def public(text: str) -> str:
-        short = clip(_shortened(_without_paths(config, task_id, text)), _ROOM // (len(tries) + 1))
+        short = clip(_shortened(_without_paths(config, task_id, text)), _ROOM // len(texts))
         return markup.prose(short)
 
     task = (shown := _redacted(config, task_id)).task
@@ -76,7 +76,7 @@ def summary_and_evidence(config: Config, task_id: str) -> tuple[str, str]:
     while (name := tries[0].request.continues) and Tasks.of(config).find(name):
         tries.insert(0, _redacted(config, name).task)
     # The patch agent only says that it applied the plan.
-    reports = (each.message for each in tries if not _is_a_patcher(config, each.agent))
+    reports = (m for each in tries if not _is_a_patcher(config, each.agent) for m in each.messages)
     texts = ["" if task.issue else task.plan, *reports]
     said = dict.fromkeys(public(markup.without_reports(text)) for text in texts)
     summary = "\n\n".join(filter(None, [*said, *_closes(task)]))
@@ -96,11 +96,15 @@ def _evidence(shown: Details) -> Iterator[str]:
         yield f"Proof: {counted(len(proof['tests']), noun)} failed before it, and passed with it."
     elif proof:
         yield f"Proof: {proof['detail']}"
-    for check in [*task.reasons, *task.notes][:_MOST_FINDINGS]:
+    yield from filter(None, [task.mended])
+    findings = [each for each in (*task.reasons, *task.notes) if each["detail"] != task.mended]
+    for check in findings[:_MOST_FINDINGS]:
         grade = {"fail": "Failure", "warn": "Warning"}.get(check["result"], "Note")
         unseen = _UNSEEN.get(check["name"])
         detail = f"{unseen} did not all pass." if unseen else " ".join(check["detail"].split())
         yield f"{grade}: {clip(detail, 500)}"
+    if rest := findings[_MOST_FINDINGS:]:
+        yield f"And {counted(len(rest), 'more finding')}."
     yield from [words.UNCONFINED] * task.is_unconfined
 
 

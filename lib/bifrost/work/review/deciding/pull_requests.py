@@ -50,6 +50,9 @@ class Publishing:
         began, earlier = steps[0].began["branch"], latest(steps[0].recorded.task)
         self._repo, self._last = repo, steps[-1]
         self._own = {own: step for step in steps if (own := commits.commit_of(repo, step, tip))}
+        if self._last not in self._own.values():
+            message = "The task has no commit of its own, since your branch had its change already."
+            raise Blocked("nothing_to_push", message, "Push that branch yourself.")
         target, self._fork = remotes.of(repo.found.top, began)
         tips, default = target.branches()
         bases = (name for name in (earlier and earlier["base"], began, default) if name in tips)
