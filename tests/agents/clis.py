@@ -76,5 +76,25 @@ env_key = "XAI_API_KEY"
     return Setup(".grok/config.toml", settings, {"XAI_API_KEY": KEY})
 
 
-SETUPS = {setup.__name__: setup for setup in (codex, opencode, claude, gemini, grok)}
-NAMES = tuple(SETUPS)
+def copilot(url):
+    variables = {
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_MODEL": "scripted",
+        "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+        "COPILOT_PROVIDER_API_KEY": KEY,
+    }
+    return Setup(".copilot/settings.json", "{}", variables)
+
+
+def qwen(url):
+    settings = {
+        "security": {"auth": {"selectedType": "openai"}},
+        "privacy": {"usageStatisticsEnabled": False},
+    }
+    variables = {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": KEY, "OPENAI_MODEL": "scripted"}
+    return Setup(".qwen/settings.json", json.dumps(settings), variables)
+
+
+SETUPS = {setup.__name__: setup for setup in (codex, opencode, claude, gemini, grok, copilot, qwen)}
+# Those with a native profile.
+NAMES = ("codex", "opencode", "claude", "gemini", "grok")

@@ -22,7 +22,7 @@ def install():
     _require_node()
     if _INSTALLED.exists() and _INSTALLED.read_bytes() == _PINS.read_bytes():
         return
-    print(f"Installing the agent CLIs (1.5 GB) into {PREFIX}", flush=True)
+    print(f"Installing the agent CLIs (1.8 GB) into {PREFIX}", flush=True)
     PREFIX.mkdir(parents=True, exist_ok=True)
     shutil.copy(_PINS, PREFIX)
     quietly = ("--prefix", PREFIX, "--no-audit", "--no-fund", "--loglevel=error")

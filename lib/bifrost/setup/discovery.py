@@ -1,5 +1,6 @@
 """Finding the installed agents and a workspace's repos and test commands, for a first config."""
 
+import mmap
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -8,6 +9,7 @@ from typing import TypeVar
 
 from bifrost.base.documents import Json
 from bifrost.base.system import programs
+from bifrost.work.agents.acp.known import BY_PROGRAM
 from bifrost.work.agents.registry import PROFILES
 from bifrost.work.sandbox.toolchains import usual
 
@@ -19,7 +21,21 @@ _NOT_PROJECTS = ("node_modules", "vendor", "target", "venv", "build", "dist")
 def installed_agents() -> Json:
     found = {name: programs.find(p.program) for name, p in PROFILES.items() if name != "patch"}
     # By full path, because a desktop client or cron starts Bifrost with a short PATH.
-    return {name: {"profile": name, "command": path} for name, path in found.items() if path}
+    agents: Json = {name: {"profile": name, "command": at} for name, at in found.items() if at}
+    for program, known in BY_PROGRAM.items():
+        if known.name and (path := programs.find(program)) and not _holds(path, known.namesake):
+            agents[known.name] = {"profile": "acp", "command": path, "args": [*known.args]}
+    return agents
+
+
+def _holds(path: str, mark: bytes | None) -> bool:
+    with (
+        suppress(OSError, ValueError),
+        open(path, "rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        return mark is not None and content.find(mark) >= 0
+    return False
 
 
 def test_commands(workspace: Path) -> list[str]:

@@ -8,6 +8,8 @@ import psutil
 
 # Only a process of another user, or one stuck in the kernel, outlasts a kill.
 PATIENCE_SECONDS = 5
+# A process of this name is asked to end in place of its descendants, and passes that on.
+STOPS_ITS_OWN = "bifrost-acp"
 
 
 def kill_until_gone(survivors: Callable[[], list[psutil.Process] | None]) -> None:

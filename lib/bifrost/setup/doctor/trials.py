@@ -33,7 +33,7 @@ def agent(config: Config, agent: Agent, program: str) -> str | None:
         inside = agent_access.command(place, agent, plain, SignIns(place.scratch), offline=True)
         code, last_words = run(inside)
     # What --version means to a program with no profile is not known.
-    is_known = registry.needs_of(agent).reader is not None
+    is_known = agent.profile != "acp" and registry.needs_of(agent).reader is not None
     return last_words if code in _CANNOT_START or (code and is_known) else None
 
 

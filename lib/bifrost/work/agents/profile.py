@@ -85,6 +85,8 @@ class Report:
     refused_edit: str | None = None
     # The error is the agent's own account, and not only that its turn is unfinished.
     gave_cause: bool = False
+    # More figures that count from the start of the conversation, besides the reader's.
+    running_totals: tuple[str, ...] = ()
 
     def spend(self, sent: object, received: object, cost: object = None) -> None:
         """Add to the usage whichever of these are sound figures."""

@@ -8,7 +8,7 @@ from bifrost.base.config import Agent, Config
 from bifrost.base.errors import Blocked
 from bifrost.base.system import programs
 from bifrost.base.text import clip
-from bifrost.work.agents import claude, codex, custom, gemini, grok, opencode, patcher
+from bifrost.work.agents import acp, claude, codex, custom, gemini, grok, opencode, patcher
 from bifrost.work.agents.clouds import Cloud
 from bifrost.work.agents.profile import Profile
 
@@ -31,7 +31,14 @@ def configured(config: Config, name: str) -> Agent:
 
 
 def profile_of(agent: Agent) -> Profile:
+    if agent.profile == "acp":
+        return acp.profile_of(agent)
     return PROFILES[agent.profile] if agent.profile else custom.PROFILE
+
+
+def keeps_itself_read_only(agent: Agent) -> bool:
+    """Whether it has a command line for that. Only the sandbox can hold any other."""
+    return agent.profile not in (None, "acp", "patch")
 
 
 def needs_of(agent: Agent) -> Profile:

@@ -40,11 +40,11 @@ def job_for(site: Site, agent: Agent, prompt: str, plan: str, *, read_only: bool
     program = registry.find_program(site.config, agent)
     if program is None:
         raise registry.missing(site.config, agent)
-    if read_only and not site.sandboxed and registry.profile_of(agent).reader is None:
+    if read_only and not site.sandboxed and not registry.keeps_itself_read_only(agent):
         raise Blocked(
             "agent_cannot_be_read_only",
             f"Nothing would keep the agent {agent.name!r} from writing.",
-            f"Use an agent with a model's profile, or turn on sandbox in {site.config.path.name}.",
+            f"Use one of the five native profiles, or turn on sandbox in {site.config.path.name}.",
         )
     # Copies, so that the agent is never pointed at the folder that holds the evidence.
     inbox = site.inbox
@@ -189,7 +189,7 @@ def _earlier_totals(task: Task, request: Request) -> Totals:
 def _take_out_earlier_runs(report: Report, reader: Reader | None, earlier: Totals) -> Totals:
     """Make each figure count this run alone, and return the conversation's totals."""
     totals = dict(earlier)
-    for name in reader.running_totals if reader else ():
+    for name in (*reader.running_totals, *report.running_totals) if reader else ():
         if (figure := getattr(report, name)) is not None:
             totals[name] = figure
             if figure >= earlier.get(name, 0):

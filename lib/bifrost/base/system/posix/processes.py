@@ -13,7 +13,7 @@ from typing import IO, TypeAlias
 
 import psutil
 
-from bifrost.base.system.killing import kill_until_gone
+from bifrost.base.system.killing import STOPS_ITS_OWN, kill_until_gone
 from bifrost.base.system.wakeups import HANG_UP, STOP_SIGNALS, Alarm
 
 assert sys.platform != "win32"
@@ -144,7 +144,8 @@ class Family:
     def ask_to_end(self, spared_name: str) -> None:
         for process in _descendants():
             with suppress(psutil.Error):
-                if process.name() != spared_name:
+                is_told = any(parent.name() == STOPS_ITS_OWN for parent in process.parents())
+                if process.name() != spared_name and not is_told:
                     process.terminate()
 
     def kill(self) -> int:

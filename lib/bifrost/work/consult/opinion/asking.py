@@ -23,11 +23,11 @@ def reviewer(config: Config, name: str) -> Agent:
     agent = registry.configured(config, name)
     if agent.profile == "patch":
         raise BifrostError(f"The agent {name!r} has no model.", "Name another as the reviewer.")
-    if agent.profile is None and (obstacle := sandbox.obstacle()):
+    if not registry.keeps_itself_read_only(agent) and (obstacle := sandbox.obstacle()):
         raise Blocked(
             "agent_cannot_be_read_only",
             f"Only the sandbox could keep the agent {name!r} from writing, and {obstacle}",
-            "Mend that, or name a reviewer that has a profile.",
+            "Mend that, or name a reviewer that has a native profile.",
         )
     if registry.find_program(config, agent) is None:
         raise registry.missing(config, agent)

@@ -40,7 +40,7 @@ class Opinion:
 
 def _reviewer(config: Config, request: Request) -> Agent:
     agent = asking.reviewer(config, request.agent)
-    if agent.profile is None:
+    if not registry.keeps_itself_read_only(agent):
         return agent
     return replace(agent, args=registry.profile_of(agent).for_reading(agent.args))
 

@@ -1,0 +1,81 @@
+"""An ACP agent that does what the real ones in tests/agents cannot be made to: its argument."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+MODE = sys.argv[1]
+
+
+def send(**message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+
+def update(kind, **fields):
+    params = {"sessionId": "s1", "update": {"sessionUpdate": kind, **fields}}
+    send(method="session/update", params=params)
+
+
+def say(text):
+    for piece in (text[:9], text[9:]):
+        update("agent_message_chunk", content={"type": "text", "text": piece})
+
+
+def ask(method, **params):
+    send(id="q", method=method, params={"sessionId": "s1", **params})
+    return json.loads(sys.stdin.readline())
+
+
+def prompt(turns):
+    if MODE.startswith("-"):
+        return {"error": {"code": int(MODE), "message": "No."}}
+    if MODE == "crashes":
+        subprocess.Popen(["sleep", "600"])  # It keeps the pipe open.
+        sys.exit(7)
+    if MODE == "waits":
+        update("tool_call", toolCallId="w", title="Waiting", status="in_progress")
+        say(json.loads(sys.stdin.readline())["method"])
+        return {"result": {"stopReason": "cancelled"}}
+    if MODE == "refusal":
+        return {"result": {"stopReason": MODE}}
+    path = str(Path("by-the-client.txt").absolute())
+    answers = [
+        ask("fs/write_text_file", path=path, content="x"),
+        ask("fs/read_text_file", path=path),
+        ask("terminal/create", command="touch", args=[path]),
+    ]
+    kinds = ("allow_always", "reject_once", "allow_once")
+    options = [{"optionId": f"id-{kind}", "name": kind, "kind": kind} for kind in kinds]
+    call = {"toolCallId": "e", "kind": "edit", "title": "Edit", "locations": [{"path": "a.txt"}]}
+    chosen = ask("session/request_permission", toolCall=call, options=options)["result"]["outcome"]
+    if chosen["optionId"] == "id-allow_once":
+        Path(f"test_{turns}.py").write_text("def test_it():\n    pass\n")
+    spent = {"totalTokens": 11 * turns, "inputTokens": 10 * turns, "outputTokens": turns}
+    cost = {"amount": 0.25 * turns, "currency": "USD"}
+    update("usage_update", used=1, size=9, cost=cost, cumulativeUsage=spent)
+    say(" ".join([chosen["optionId"], *(str(answer["error"]["code"]) for answer in answers)]))
+    return {"result": {"stopReason": "end_turn"}}
+
+
+print("A banner, which is no JSON.", flush=True)
+turns = 1
+for request in map(json.loads, sys.stdin):
+    if "method" not in request:  # The client's complaint about the banner.
+        continue
+    reply = {"result": {}}
+    if request["method"] == "initialize":
+        offered = request["params"]["clientCapabilities"]
+        assert not offered.get("terminal") and not any(offered.get("fs", {}).values())
+        can = {"loadSession": MODE != "forgets"}
+        reply["result"] = {"protocolVersion": 1, "agentCapabilities": can}
+    elif request["method"] == "session/new":
+        reply["result"] = {"sessionId": "s1"}
+    elif request["method"] == "session/prompt":
+        reply = prompt(turns)
+    send(id=request["id"], **reply)
+    if request["method"] == "session/load":
+        turns = 2
+        time.sleep(0.05)
+        say("From the history.")
