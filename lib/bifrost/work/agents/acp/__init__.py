@@ -26,6 +26,7 @@ def launch(job: Job) -> Launch:
         "session_id": job.session_id,
         "model": None if option else model,
         "read_only": job.read_only,
+        "notices": usual.notices,
     }
     # -E, since the project's PYTHONPATH is meant for the agent's commands, and not for the client.
     client = [sys.executable, "-E", "-P", "-m", f"{__name__}.client"]

@@ -10,7 +10,7 @@ import signal
 import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, cast
 
 import acp
@@ -36,6 +36,8 @@ _QUIET_SECONDS = 0.5
 _READING = ("read", "search", "think")
 # In the words that diagnosis.py knows.
 _CODES = {-32000: "Authentication is required", -32003: "The quota is exceeded"}
+_REMINDERS = 3
+_REMINDER = "That was refused, since you may only read and search. Go on without it, and answer."
 _NOT_ACP = "It gave no answer. Check that its args make it speak ACP on standard input and output."
 
 
@@ -50,11 +52,15 @@ class Turn:
     session_id: str | None
     model: str | None
     read_only: bool
-    log: Transcript = field(default_factory=Transcript)
+    notices: str | None
     # Until then, what the agent sends is the history of an earlier turn.
     is_prompted: bool = False
     is_cancelled: bool = False
+    was_refused: bool = False
     heard_at: float = 0
+
+    def __post_init__(self) -> None:
+        self.log = Transcript(self.notices)
 
     async def session_update(self, **_: Any) -> None:
         """`observe` has had it, in order."""
@@ -78,6 +84,7 @@ class Turn:
         wanted = ("allow_once", "allow_always") if is_allowed else ("reject_once",)
         chosen = next((o for each in wanted for o in options if o.kind == each), None)
         if not (chosen and is_allowed):
+            self.was_refused = True
             self.log.call(asked | {"status": "failed", "content": "Permission was denied."})
         if chosen is None or self.is_cancelled:
             return schema.RequestPermissionResponse(
@@ -104,11 +111,14 @@ class Turn:
                 raise Failure("It offers no choice of model over ACP. Give the model in its args.")
             await agent.set_config_option(choice.id, self.session_id, self.model)
         self.is_prompted = True
-        answer = await agent.prompt(
-            self.session_id, [schema.TextContentBlock(type="text", text=prompt)]
-        )
-        if answer.stop_reason != "end_turn":
-            raise Failure(f"Its turn ended on {answer.stop_reason!r}.")
+        # Most agents end their turn when they are refused, and wait for the user.
+        for text in (prompt, *[_REMINDER] * _REMINDERS * self.read_only):
+            self.was_refused, block = False, schema.TextContentBlock(type="text", text=text)
+            reason = (await agent.prompt(self.session_id, [block])).stop_reason
+            if not self.was_refused or self.log.has_last_words or self.is_cancelled:
+                break
+        if reason != "end_turn" or self.log.error:
+            raise Failure(self.log.error or f"Its turn ended on {reason!r}.")
 
     async def _go_on(
         self, agent: ClientSideConnection, name: str, can: schema.AgentCapabilities | None

@@ -23,6 +23,8 @@ class Known:
     namesake: bytes | None = None
     # It offers no choice of model over ACP, or not for every provider.
     takes_model_option: bool = False
+    # How the messages begin that are the program's and not the model's. A group marks an error.
+    notices: str | None = None
 
 
 _needs = partial(Profile, "", custom.launch)
@@ -58,6 +60,7 @@ BY_PROGRAM = {
         ),
         "copilot",
         namesake=b"github.com/aws/copilot-cli",
+        notices="(?:Info|Warning|(Error)): ",
         takes_model_option=True,
     ),
     "cursor-agent": Known(
@@ -92,6 +95,7 @@ BY_PROGRAM = {
         ),
         "goose",
         namesake=b"github.com/pressly/goose",
+        notices="(Ran into this error): ",
     ),
     "qwen": Known(
         # Left alone, it pays a model to judge each command.

@@ -1,6 +1,7 @@
 """The client's log: an agent's stream of updates, as one line of JSON for each whole step."""
 
 import json
+import re
 
 from bifrost.base.documents import Json
 from bifrost.base.text import clip
@@ -11,17 +12,24 @@ _LONGEST_STEP = 4000
 
 
 class Transcript:
-    def __init__(self) -> None:
+    def __init__(self, notices: str | None) -> None:
+        self._notices = notices
+        # One that it gave as its last message. Its turn then ends as if all were well.
+        self.error: str | None = None
         # A message is written whole, since the redactor would not know a secret that is in pieces.
         self._pieces: list[str] = []
         # All that is known of each tool call. An update holds only what has changed.
         self._calls: dict[str, Json] = {}
 
     def write(self, **event: object) -> None:
-        said, self._pieces = "".join(self._pieces), []
+        said, self._pieces, self.error = "".join(self._pieces), [], None
         if said.strip():
             _print(step="says", text=said)
         _print(**event)
+
+    @property
+    def has_last_words(self) -> bool:
+        return bool("".join(self._pieces).strip())
 
     def hear(self, message: Json) -> None:
         """As it came, since the SDK's models drop what agents still send of earlier revisions."""
@@ -35,7 +43,12 @@ class Transcript:
     def _update(self, update: Json) -> None:
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
-                self._pieces.append(text)
+                if self._notices and (notice := re.match(self._notices, text)):
+                    self.write(step="notice", text=clip(text, _LONGEST_STEP))
+                    self.error = text if notice.lastindex else None
+                elif text:
+                    self._pieces.append(text)
+                    self.error = None
             case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str()}:
                 self.call(update)
 
