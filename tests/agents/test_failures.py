@@ -66,6 +66,32 @@ def test_a_rate_limit_is_named(name, cli, model, world, queue):
     assert task.result["failure_reason"] == "agent_rate_limited", task.result["errors"]
 
 
+# gemini tries until its time is up. opencode and grok do so in silence, so nothing tells why.
+@pytest.mark.parametrize("name", ["codex", "claude", "gemini"])
+def test_an_overloaded_provider_pauses_the_agent(name, cli, model, world, queue):
+    cli(name, **IMPATIENT)
+    world.configure(pauseOnLimits=True)
+    model.follow({"fail": 529})
+
+    task = queue(name, timeout_seconds=40)
+    world.drain()
+
+    assert "paused by an overloaded provider" in task.result["errors"][0]
+
+
+def test_a_server_that_claude_leaves_running_is_cut_off_and_named(cli, model, world, queue):
+    cli("claude")
+    world.configure(sandbox="required")
+    server = {"command": "sleep 900", "description": "Dev server", "run_in_background": True}
+    model.follow(project.MEND, {"call": "Bash", "arguments": server}, {"say": "It is up."})
+
+    task = queue("claude", timeout_seconds=200)
+    world.drain()
+
+    assert (task.status, task.load("agent")["message"]) == ("done", "It is up.")
+    assert "when its turn ended: `Dev server`." in world.script("bifrost", "show", task.id).stdout
+
+
 @pytest.mark.parametrize(
     ("name", "conversations"),
     [("codex", ".codex/sessions"), ("claude", ".claude/projects"), ("gemini", ".gemini/tmp")],

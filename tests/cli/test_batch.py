@@ -189,8 +189,3 @@ def test_agents_can_be_left_running_and_compared_later(world):
     assert "bifrost compare" in left.stderr
     cards = json.loads(world.script("bifrost", "compare", second, "--json").stdout)
     assert [(c["agent"], c["status"]) for c in cards] == [("slow", "done"), ("broken", "failed")]
-
-
-def test_one_plan_with_options_in_its_front_matter_is_told_of_batch(world, night):
-    done = world.script("bifrost", "submit", "--agent", "coder", "--repo", "app", input=PLAN)
-    assert "--batch" in done.stderr

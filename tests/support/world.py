@@ -40,6 +40,8 @@ def environment(home):
     if (toolchains := Path.home() / ".rustup").is_dir():
         kept.setdefault("RUSTUP_HOME", str(toolchains))
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    # No test may reach the real logind, to keep the machine awake.
+    kept["DBUS_SYSTEM_BUS_ADDRESS"] = f"unix:path={home}/no-bus"
     return {"PATH": path, "HOME": str(home), "LANG": "C.UTF-8", MARK: str(home), **kept}
 
 
@@ -157,6 +159,7 @@ class World:
             "sandbox": "off",
             "findProof": False,
             "pauseOnLimits": False,
+            "keepAwake": False,
         }
         self._numbers = count(1)
         self._started = []

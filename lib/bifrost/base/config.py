@@ -141,6 +141,8 @@ class Config:
     default_isolation: str = _key("defaultIsolation", "none")
     test_selection: bool = _key("allowTestSelection", False)
     pause_on_limits: bool = _key("pauseOnLimits", True)
+    daily_budget: Mapping[str, float] = _key("dailyBudget", {})
+    keep_awake: bool = _key("keepAwake", True)
     find_proof: bool = _key("findProof", True)
     held_back_tests: bool = _key("heldBackTests", False)
     # Agents, by name. A checker of True is each task's own agent.
@@ -208,7 +210,14 @@ def variables_beside(config_path: Path) -> dict[str, str]:
 
 
 def _content_of(env_file: Path) -> bytes:
+    _require_small(env_file)
     return env_file.read_bytes() if env_file.is_file() else b""
+
+
+def _require_small(env_file: Path) -> None:
+    if env_file.is_file() and env_file.stat().st_size > MAX_CONFIG_BYTES:
+        message = f"{env_file} is over the limit of {MAX_CONFIG_BYTES:,} bytes."
+        raise InvalidFile(message, "Keep only lines of NAME=value in it.")
 
 
 def _variables_in(content: bytes, env_file: Path, *, strict: bool = True) -> dict[str, str]:
@@ -262,6 +271,7 @@ def load_config(given: str | None = None) -> Config:
         ) from None
     _refuse_misspellings(document, documents.schema("config"), path)
     config = interpret(documents.check(document, "config", path), path)
+    _require_small(config.env_file)  # Or its secrets could not be hidden.
     if not config.workspace.is_dir():
         raise InvalidFile(
             f"workspaceRoot in the config {path} is {config.workspace}, which is not a folder.",

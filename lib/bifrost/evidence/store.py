@@ -120,11 +120,11 @@ class Store:
     ) -> list[Delta]:
         return deltas(self.git.with_env(**env or {}), old, new, *options)
 
-    def write_patch(self, old: str, new: str, file: IO[bytes]) -> None:
+    def write_patch(self, old: str, new: str, file: IO[bytes], only: Iterable[str] = ()) -> None:
         # Names unquoted, so that a reader can read them. `git apply` takes either form.
         args = ("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M", "--binary", old, new)
         if old != new:
-            with self.git.talk(*args, stdout=file) as process:
+            with self.git.talk("--literal-pathspecs", *args, "--", *only, stdout=file) as process:
                 finish(process)
 
     def reader(self, env: Mapping[str, str] | None = None) -> AbstractContextManager["BlobReader"]:

@@ -41,6 +41,8 @@ class Command:
     busy_mark: Path | None = None
     # For a sandbox that has one. The keeper is its way out.
     network: Network | None = None
+    # Once this says so, the program has done its work. It is ended, as if it had exited with 0.
+    is_finished: Callable[[], bool] = bool
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,8 @@ def run(
         child = spawn("keeper", [str(theirs.fileno())], keep_fds=[theirs.fileno(), *hold_fds])
     try:
         with ours:
-            ours.send(replace(command, env=env))
-            return _attend(ours, should_stop)
+            ours.send(replace(command, env=env, is_finished=bool))
+            return _attend(ours, should_stop, command.is_finished)
     except (EOFError, ConnectionError):
         tree.kill_marked(env[tree.MARKER])
         return Exit(stop=Stop.INTERRUPTED)
@@ -107,10 +109,13 @@ def capture(
         return ended, tail_of(out, MAX_LOG_BYTES), tail_of(err, MAX_LOG_BYTES)
 
 
-def _attend(line: Line, should_stop: Callable[[], Stop | None]) -> Exit:
-    stop = None
+def _attend(
+    line: Line, should_stop: Callable[[], Stop | None], is_finished: Callable[[], bool]
+) -> Exit:
+    stop, has_finished = None, False
     while not line.poll(_POLL_SECONDS):
-        wanted = should_stop()
+        if not (wanted := should_stop()) and not stop and (has_finished := is_finished()):
+            wanted = Stop.CANCEL
         if wanted and (stop is None or (stop, wanted) == (Stop.CANCEL, Stop.KILL)):
             stop = wanted
             with suppress(ConnectionError):  # It may have just finished.
@@ -118,4 +123,4 @@ def _attend(line: Line, should_stop: Callable[[], Stop | None]) -> Exit:
     report: Exit | OSError = line.recv()
     if isinstance(report, OSError):  # A log could not be written.
         raise report
-    return replace(report, stop=stop)
+    return replace(report, code=0, stop=None) if has_finished else replace(report, stop=stop)

@@ -16,6 +16,10 @@ def test_a_limit_and_a_lost_sign_in_are_told_apart_from_a_failure(name, world):
     expected = {
         **dict.fromkeys(LIMITS[name], "agent_rate_limited"),
         **dict.fromkeys(SIGN_INS[name], "agent_not_signed_in"),
+        **dict.fromkeys(
+            ("HTTP 529", "503 Service Unavailable", "Overloaded"), "agent_rate_limited"
+        ),
+        "It broke at cart.py:529": "agent_failed",
         "The model gave up at line 429a": "agent_failed",
     }
 

@@ -16,14 +16,14 @@ from typing import TextIO
 from bifrost.base.config import Config, load_config
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import counted
-from bifrost.cli.terminal import deciding
+from bifrost.cli.terminal import deciding, ready
 from bifrost.cli.terminal.console import Console
 from bifrost.evidence import decisions
 from bifrost.work import views
 from bifrost.work.review import readiness
 from bifrost.work.review.deciding import added_tests, description
 from bifrost.work.review.deciding.accept import Options
-from bifrost.work.review.loaded import Tasks
+from bifrost.work.review.loaded import LoadedTask, Tasks
 from bifrost.work.task.ids import short_id
 
 
@@ -36,6 +36,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
     where("--into", metavar="BRANCH", help="add the commit to this existing branch")
     add = parser.add_argument
     add("--pr", action="store_true", help="push the branch, and open or update a pull request")
+    add("--repo", help="with --ready, only the tasks in this folder")
+    add("--proven", action="store_true", help="with --ready, only those that a test proves")
+    add("--dry-run", action="store_true", help="with --ready, only list what it would accept")
     add("--force", action="store_true", help="also if it failed, or one beneath is not ready")
     add("--held-back", action="store_true", help="show its held-back tests, and commit them too")
     add("--checker-tests", action="store_true", help="likewise, the checker's tests that pass")
@@ -48,6 +51,8 @@ def run(args: argparse.Namespace) -> int:
     if args.ready and (args.branch or args.force or args.markdown or adds_tests):
         message = "--branch, --force, --held-back, --checker-tests and --markdown are for one task."
         raise BifrostError(message, "Give its id.")
+    if not args.ready and (args.repo is not None or args.proven or args.dry_run):
+        raise BifrostError("--repo, --proven and --dry-run go with --ready.", "Leave out the id.")
     if "" in (args.branch, args.into):
         raise BifrostError("The branch's name is empty.", "Give one, or leave the option out.")
     if args.pr and args.into:
@@ -56,7 +61,18 @@ def run(args: argparse.Namespace) -> int:
     console, options = Console(config), Options("terminal", args.branch, args.into, args.force)
     options = replace(options, pr=args.pr, agreed=args.yes)
     if args.ready:
-        return _all_ready(config, console, replace(options, in_bulk=True))
+        options, chosen = (
+            replace(options, in_bulk=True),
+            ready.chosen(config, args.repo, args.proven),
+        )
+        if not chosen:
+            which = "such" if args.repo or args.proven else "undecided"
+            console.line(f"No {which} task is ready. `bifrost review` goes through the others.")
+            return 0
+        if args.dry_run:
+            console.lines(ready.preview(chosen, options))
+            return 0
+        return _all_ready(config, console, options, chosen)
     name = views.full_id(config, args.id)
     remarks = sys.stderr if args.markdown else None
     if adds_tests:
@@ -83,21 +99,13 @@ def _shown_tests(console: Console, tests: dict[str, str], file: TextIO | None) -
     return {path: text.encode() for path, text in tests.items()}
 
 
-def _all_ready(config: Config, console: Console, options: Options) -> int:
-    tasks = Tasks.of(config)
-    undecided = filter(readiness.awaits_a_decision, tasks.each(sorted(tasks.unmarked())))
-    chosen = [task for task in undecided if not readiness.objections(task, options.consent)]
-    if not chosen:
-        console.line("No undecided task is ready. `bifrost review` goes through the others.")
-        return 0
+def _all_ready(config: Config, console: Console, options: Options, chosen: list[LoadedTask]) -> int:
     if again := sum(bool(readiness.obstacles(task)) for task in chosen):
         ready, more = len(chosen) - again, counted(again, "more task")
         console.line(f"{ready} ready. Trying {more} again, after a refusal or an interruption.")
-    # An accept that was stopped goes first, since the folder may hold a part of its change.
-    chosen.sort(key=lambda task: task.placement.operation != "accept")
     landed: dict[str, bool] = {}
     # Each is loaded again in its turn, since those before it may have settled it.
-    for task in tasks.each(each.id for each in chosen):
+    for task in Tasks.of(config).each(each.id for each in chosen):
         console.line(f"{short_id(task.id)}  {task.title}{' (no sandbox)' * task.is_unconfined}")
         refused = [short_id(below.id) for below in task.beneath if landed.get(below.id) is False]
         if task.decision:

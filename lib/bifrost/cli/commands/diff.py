@@ -3,6 +3,7 @@
 Into a pipe or a file it writes the bare patch, for `git apply`, with secrets redacted.
 
 example: bifrost diff last
+example: bifrost diff last --since-last
 """
 
 import argparse
@@ -18,8 +19,8 @@ from bifrost.cli.terminal.screen import COLOURS, Piece, Screen
 from bifrost.guard.redact import Redacted
 from bifrost.spool.layout import Task
 from bifrost.spool.records.audit import Check
-from bifrost.work.review import differences, patch
-from bifrost.work.review.loaded import Tasks
+from bifrost.work.review import differences, patch, since
+from bifrost.work.review.loaded import LoadedTask, Tasks
 from bifrost.work.task.ids import short_id
 
 _SIGNS = {"added": "+", "removed": "-", "same": " ", "note": "\\", "hunk": ""}
@@ -27,6 +28,7 @@ _SIGNS = {"added": "+", "removed": "-", "same": " ", "note": "\\", "hunk": ""}
 
 def declare(parser: argparse.ArgumentParser) -> None:
     add_task_id(parser)
+    parser.add_argument("--since-last", action="store_true", help="only what this try changed")
     either = parser.add_mutually_exclusive_group()
     either.add_argument("--findings", action="store_true", help="show them in a pipe too")
     either.add_argument("--json", action="store_true", help="as get_diff replies, in one page")
@@ -40,6 +42,8 @@ def run(args: argparse.Namespace) -> int:
             f"The task is still {task.folder.state}, so it has no diff yet.",
             f"Follow it with `bifrost tail -f {short_id(task.id)}`.",
         )
+    if args.since_last:
+        return _since_the_last_try(console, task, args)
     if args.json:
         console.json(tools.reply(config, "get_diff", task_id=task.id))
         return 0
@@ -48,13 +52,35 @@ def run(args: argparse.Namespace) -> int:
     if not text:
         console.say("The diff is empty. `bifrost show` tells what happened.", file=sys.stderr)
     elif screen.is_terminal or args.findings:
-        files = patch.files(text, found, console.redactor)
-        screen.lines(line for file in files for line in _annotated(file))
+        if step := since.last_try(task, console.redactor):
+            screen.line(("Since the last try" + ": nothing" * (not step[0]), "bold underline"))
+            _draw(screen, console, step[0], [])
+            screen.line(("The whole change", "bold underline"))
+        _draw(screen, console, text, found)
     else:
         _bare(console, task.folder, text)
     for broken in (reason for reason in found if reason["name"] == "seal"):
         console.say(broken["detail"], file=sys.stderr)
     return 0
+
+
+def _since_the_last_try(console: Console, task: LoadedTask, args: argparse.Namespace) -> int:
+    if args.json:
+        raise BifrostError("--json gives the whole change.", "Leave it or --since-last out.")
+    if (step := since.last_try(task, console.redactor)) is None:
+        raise BifrostError("It has no earlier try to compare with.", "Leave out --since-last.")
+    if not step[0]:
+        console.say("Nothing has changed since the last try.", file=sys.stderr)
+    elif (screen := Screen(console)).is_terminal or args.findings:
+        _draw(screen, console, step[0], [])
+    else:
+        console.patch(step[0])
+    return 0
+
+
+def _draw(screen: Screen, console: Console, text: Redacted, found: list[Check]) -> None:
+    files = patch.files(text, found, console.redactor)
+    screen.lines(line for file in files for line in _annotated(file))
 
 
 def _bare(console: Console, task: Task, text: Redacted) -> None:

@@ -25,7 +25,7 @@ from bifrost.herdr.records import Pane, pane_list
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.common import TaskStatus
 from bifrost.work import views
-from bifrost.work.review import rows, words
+from bifrost.work.review import night, rows, words
 from bifrost.work.review.loaded import LoadedTask
 from bifrost.work.review.rows import Row
 from bifrost.work.task.ids import short_id
@@ -69,17 +69,25 @@ def run(args: argparse.Namespace) -> int:
         console.json({"tasks": tasks, **position, "total": len(tasks)})
         return 0
     screen, folded = Screen(console), _folded(config) if folds else ""
-    # A terminal's headings count the undecided tasks that do not fit, too.
-    most = max(args.limit, _MOST_COUNTED) if folds and screen.is_terminal else args.limit or None
+    # The counts cover the undecided tasks that do not fit, too.
+    most = max(args.limit, _MOST_COUNTED) if folds else args.limit or None
     found = [*map(Row, islice(matching, most))]
-    rows.explain_waits(config, found)
+    more = next(matching, None) is not None
+    rows.explain_waits(config, found[: args.limit or None])
+    if folds and found:
+        # A script that reads the table gets rows alone.
+        top = screen if screen.is_terminal else Screen(console, sys.stderr)
+        said = night.summary([(row.standing, night.Facts.of(row.task)) for row in found])
+        top.line((f"The newest {said}" if more else said, "bold"))
+        is_any_pending = any(row.standing == "waiting" for row in found)
+        top.lines([(notice, "yellow")] for notice in night.notices(config, is_any_pending))
     if not found:
         _say_why_empty(screen, args, folded)
     elif screen.is_terminal:
-        _by_standing(screen, found, args.limit, folded, more=next(matching, None) is not None)
+        _by_standing(screen, found, args.limit, folded, more=more)
     else:
-        screen.table([_HEADINGS, *map(_cells, found)])
-        if folded:  # A script that reads the table gets rows alone.
+        screen.table([_HEADINGS, *map(_cells, found[: args.limit or None])])
+        if folded:
             console.line(folded, file=sys.stderr)
     return 0
 
@@ -147,7 +155,8 @@ def _why(row: Row) -> str:
 def _cells(row: Row) -> list[Piece]:
     task = row.task
     facts = task.id, task.status["status"], task.verdict, task.agent, task.repo_path
-    why = _why(row) + " (no sandbox)" * task.is_unconfined
+    remarks = "".join(f"{label}: {text} " for label, text in row.remarks)
+    why = remarks + _why(row) + " (no sandbox)" * task.is_unconfined
     return [*(fact or "-" for fact in facts), words.age(task.at), task.title, why]
 
 
@@ -165,7 +174,9 @@ def _by_standing(screen: Screen, found: list[Row], limit: int, folded: str, *, m
             title = row.task.title, "bold"
             mark = "no sandbox  " * row.task.is_unconfined, "yellow"
             shown.append(screen.text((f"  {name}  ", "dim"), mark, title, (facts, "dim")))
-            shown.append(screen.text(" " * (len(name) + 4), _why(row)))
+            indent = " " * (len(name) + 4)
+            shown += (screen.text(indent, (f"{it}: ", "cyan"), text) for it, text in row.remarks)
+            shown.append(screen.text(indent, _why(row)))
         if rest := len(group) - len(in_sight):
             shown.append(screen.text((f"  and {counted(rest, 'older task')}", "dim")))
     shown += [screen.text((folded, "dim"))] if folded else []

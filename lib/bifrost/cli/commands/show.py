@@ -24,6 +24,7 @@ from bifrost.work.run import recovery
 from bifrost.work.task import frozen
 
 _MOST_ROWS = 30
+_CLOSING_LINES = 15
 Rows = list[list[Piece]]
 
 
@@ -48,7 +49,10 @@ def run(args: argparse.Namespace) -> int:
 def present(config: Config, console: Console, name: str, *, all_checks: bool = False) -> None:
     screen, shown = Screen(console), Details.of(config, name)
     task = shown.task
+    screen.lines([(f"{label}: ", "bold cyan"), text] for label, text in shown.remarks)
     _verdict(screen, shown, task.checks if all_checks else [*task.reasons, *task.notes])
+    if not task.request.is_job:
+        _quote(screen, console, "The agent's closing words", task.message, _CLOSING_LINES)
     _section(
         screen, f"Files ({words.size(task.changes)})" if task.files else "Files", _files(shown)
     )
@@ -110,8 +114,13 @@ def _words_of_models(screen: Screen, console: Console, shown: Details) -> None:
         heading = f"Opinion of {opinion['reviewer']} (it does not change the verdict)"
         said.append((heading, opinion["findings"] or opinion["error"] or opinion["status"]))
     for heading, text in said:
-        if lines := console.safe_lines(text):
-            screen.lines([[], [(heading, "bold")], *(["  ", line] for line in lines)])
+        _quote(screen, console, heading, text)
+
+
+def _quote(screen: Screen, console: Console, heading: str, text: str, last: int = 0) -> None:
+    if lines := console.safe_lines(text):
+        cut = f" (the last {last} of {len(lines):,} lines)" if 0 < last < len(lines) else ""
+        screen.lines([[], [(heading, "bold"), cut], *(["  ", line] for line in lines[-last:])])
 
 
 def _files(shown: Details) -> Rows:

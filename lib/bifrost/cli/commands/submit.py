@@ -1,7 +1,7 @@
 """Queue a plan. With several agents, run it in a worktree each and compare them.
 
-With --batch, each Markdown file of a folder is a plan. Its front matter holds these options by
-name, and those given here are the defaults. `from` and `depends-on` may name another file.
+A plan's front matter can hold these options by name. With --batch, each Markdown file of a folder
+is a plan, the options here are only defaults, and `from` and `depends-on` may name another file.
 
 An issue is queued once. Its task needs the sandbox, and sees no other repo.
 
@@ -116,15 +116,15 @@ def _one_plan(
     config: Config, console: Console, args: argparse.Namespace, given: Json
 ) -> list[Request]:
     file = None if args.plan == "-" else Path(os.path.expanduser(args.plan))
-    asked = asking.for_each_agent(config, given)
     if file is None and args.message is None and sys.stdin.isatty():
         end = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
         console.say(f"Type the plan, then {end} on a line of its own.", file=sys.stderr)
-    title, content = plans.from_file(file) if args.message is None else plans.titled(args.message)
-    if plan_files.has_options(content):
-        note = "Warning: its front matter is taken as text. Only --batch reads options there."
-        console.say(note, file=sys.stderr)
-    return submit.with_plan(config, args.title or title, content, asked)
+    text = plans.read_text(file) if args.message is None else args.message
+    plan = plan_files.alone(config, file or Path("input"), text)
+    # What is typed for this one plan wins over what the file says.
+    typed = {name: value for name, value in given.items() if getattr(args, name) is not None}
+    asked = asking.for_each_agent(config, given | plan.options | typed)
+    return submit.with_plan(config, args.title or plan.title, plan.content, asked)
 
 
 def _batch(config: Config, args: argparse.Namespace, given: Json) -> dict[str, list[Request]]:

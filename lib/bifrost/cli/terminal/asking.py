@@ -29,13 +29,13 @@ def for_each_agent(config: Config, given: Json) -> list[Json]:
     if shared["from_task"] and given.get("repo") is None:
         shared["repo_path"] = views.task_status(config, shared["from_task"])["repo_path"]
     else:
-        shared["repo_path"] = _repo(config, given.get("repo"))
+        shared["repo_path"] = repo_path(config, given.get("repo"))
     if several:
         shared["isolation"] = "worktree"
     return [shared | {"agent": agent} for agent in given["agent"]]
 
 
-def _repo(config: Config, given: str | None) -> str:
+def repo_path(config: Config, given: str | None) -> str:
     here = (Path.cwd() / os.path.expanduser(given or ".")).resolve()
     if here.is_dir() and here.is_relative_to(config.workspace):
         _refuse_two_readings(config, given or ".", here)

@@ -26,6 +26,7 @@ def draw(screen: Screen, console: Console, shown: Details, position: str, rows_t
     if more := task.reasons[3:]:
         reasons.append([(f"  and {counted(len(more), 'more reason')}", "dim")])
     reasons += (["  ", clip(why, 240)] for why in shown.caveats[:2])
+    reasons[:0] = ([(f"  {label}: ", "bold cyan"), text] for label, text in shown.remarks)
     screen.lines([*lines, *reasons])
     height, width = screen.rich.height, screen.rich.width
     room = height - _FIXED_ROWS - rows_taken

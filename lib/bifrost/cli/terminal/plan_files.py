@@ -1,4 +1,4 @@
-"""The Markdown files of a batch, each read into its plan and `submit`'s options."""
+"""Markdown files, each read into its plan and `submit`'s options."""
 
 import difflib
 import os
@@ -80,7 +80,30 @@ def paths_in(place: Path) -> list[Path]:
 def read(config: Config, path: Path) -> PlanFile:
     if path.exists() and not path.is_file():
         raise InvalidFile("It is not a regular file.", "Take it out of the folder.")
-    file = PlanFile(path, plans.read_text(path))
+    return _parsed(config, path, front_matter.lifted(plans.read_text(path), _are_options))
+
+
+def alone(config: Config, path: Path, text: str) -> PlanFile:
+    """A plan outside a batch, which may have another program's front matter as a part of it."""
+    try:
+        text = front_matter.lifted(text, _are_options)
+        keys = front_matter.keys_at_the_top(text)
+        is_empty = re.match(r"\s*---\s+---\s", text)
+        if is_empty or [*map(_key, keys)] == ["title"] or any(_are_options([key]) for key in keys):
+            return _parsed(config, path, text)
+    except Mistake as mistake:
+        raise BifrostError(f"{path}:{mistake.line}: {mistake.message}", mistake.remedy) from None
+    return PlanFile(path, text, *plans.titled(text))
+
+
+def _are_options(keys: list[str]) -> bool:
+    """Allowing for slips. A title alone shows nothing, since many kinds of document have one."""
+    known = (difflib.get_close_matches(_key(key), _NAMES, n=1, cutoff=0.85) for key in keys)
+    return all(known) and bool({*map(_key, keys)} - {"title"})
+
+
+def _parsed(config: Config, path: Path, text: str) -> PlanFile:
+    file = PlanFile(path, text)
     entries, start = front_matter.split(file.text)
     for entry in entries:
         _take(config, file, entry)
@@ -88,14 +111,8 @@ def read(config: Config, path: Path) -> PlanFile:
     file.first_line = front_matter.line_at(file.text, len(file.text) - len(body))
     title, file.content = plans.titled(body)
     file.title = file.options.pop("title", None) or title
+    plans.check_title(file.title)
     return file
-
-
-def has_options(text: str) -> bool:
-    try:
-        return any(_key(entry.key) in _NAMES for entry in front_matter.split(text)[0])
-    except Mistake:
-        return False
 
 
 def _take(config: Config, file: PlanFile, entry: Entry) -> None:

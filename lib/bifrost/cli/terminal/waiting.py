@@ -3,6 +3,7 @@
 import sys
 
 from bifrost.base.config import Config
+from bifrost.base.system.awake import Awake
 from bifrost.cli.terminal import live
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
@@ -41,6 +42,7 @@ def wait(
     else:
         screen = Screen(console)
         _compare(screen, tasks, cards)
+        screen.lines([f"{t.agent} asks: {t.question_for_you}"] for t in tasks if t.question_for_you)
         screen.lines(
             [f"{task.agent}: {tests['detail']}"]
             for task in tasks
@@ -67,9 +69,14 @@ def _see_through(config: Config, console: Console, names: list[str]) -> None:
         awaited = {other for name in left for other in spool.read(name, Request.of).depends_on}
         if advice and any(not spool.get(name).ended for name in awaited - set(names)):
             console.say(f"What it depends on is not run from here. {advice}", file=sys.stderr)
-    follow(config, console, names)
-    for runner in runners:
-        runner.wait()
+    awake = Awake()
+    awake.keep(config.keep_awake and bool(runners))
+    try:
+        follow(config, console, names)
+        for runner in runners:
+            runner.wait()
+    finally:
+        awake.keep(False)
 
 
 def follow(config: Config, console: Console, names: list[str]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bifrost.base.text import clip, end_of, listed, tail_of
 from bifrost.evidence import seal
-from bifrost.evidence.audit.case import Case, check
+from bifrost.evidence.audit.case import Case, as_note, check
 from bifrost.evidence.audit.finding import Result, quoted
 from bifrost.process.log import MAX_LOG_BYTES
 from bifrost.spool.layout import Task
@@ -55,6 +55,9 @@ def outcome(case: Case) -> Iterator[Check]:
         yield _exit_codes(case.verify)
         yield from _flaky(case.verify)
         yield _commands_in_log(case)
+    if jobs := quoted(clip(job, 100) for job in case.left_running):
+        detail = f"Cut off, since the agent left it running when its turn ended: {listed(jobs)}."
+        yield as_note(check("left_running", "pass", detail))
     yield _scope(case.changed)
     if "erased_work" in case.changed.get("not_checked", ()):
         detail = "Whether the task erased uncommitted work was not checked: there was no time."

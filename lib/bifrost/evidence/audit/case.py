@@ -49,6 +49,7 @@ class Case:
         self.plan = task.load_if_sound(stored.PLAN) or _NO_PLAN
         agent, runtime = task.load_if_sound(stored.AGENT), task.load_if_sound(stored.RUNTIME)
         self.message = agent["message"] if agent else ""
+        self.left_running = agent.get("left_running", []) if agent else []
         # Where the task worked, if it got that far.
         self.folder = runtime["folder"] if runtime else ""
         self.seen_folder = runtime.get("seen_as", self.folder) if runtime else ""

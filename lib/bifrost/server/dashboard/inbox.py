@@ -7,9 +7,7 @@ from bifrost.base.config import Config
 from bifrost.server.dashboard import families
 from bifrost.server.dashboard.address import LISTS, Address
 from bifrost.server.dashboard.index import Entry, Index
-from bifrost.spool.layout import Spool
-from bifrost.work.queue import pauses, presence
-from bifrost.work.review import loaded, rows, words
+from bifrost.work.review import loaded, night, rows, words
 from bifrost.work.review.rows import Row
 
 # Each row's seal is checked. With more undecided than this, a group shows only its newest.
@@ -39,7 +37,8 @@ def page(config: Config, index: Index, at: Address) -> dict[str, object]:
         "decided": max(len(index.tasks.ids()) - len(undecided), 0),
         "has_next_page": has_next_page,
         "totals": [*_totals_by_agent(summed)],
-        "notices": notices(config, bool(counts["waiting"])),
+        "night": night.summary([(entry.standing, entry.facts) for entry in undecided]),
+        "notices": night.notices(config, bool(counts["waiting"])),
         "search": at.search,
         "agents": list(config.agents),
         "commands": list(config.test_commands[:1]),
@@ -55,14 +54,6 @@ def after(index: Index, at: Address, task_id: str) -> str | None:
     start = next((n for n, task in enumerate(order) if task.id == task_id), 0)
     others = (task for task in order[start:] + order[:start] if task.id != task_id)
     return next((task.id for task in others if task.ended and listed[task.id].is_open), None)
-
-
-def notices(config: Config, is_any_pending: bool) -> list[str]:
-    paused = pauses.current(config).items()
-    found = [f"{agent} is paused {pauses.words(pause)}." for agent, pause in paused]
-    if is_any_pending and not presence.is_watched(Spool(config.spool_dir)):
-        found += filter(None, [presence.watcher(config)["reason"]])
-    return found
 
 
 def _members(entries: list[Entry], standing: str) -> list[Entry]:
@@ -144,6 +135,6 @@ def _totals_by_agent(entries: list[Entry]) -> Iterator[dict[str, object]]:
     for entry in entries:
         groups[entry.agent].append(entry)
     for agent, group in sorted(groups.items()):
-        usage = loaded.total_usage(entry.usage for entry in group)
+        usage = loaded.total_usage(entry.facts.usage for entry in group)
         standings = Counter(entry.standing for entry in group)
         yield {"agent": agent, "tasks": len(group), "standings": standings, **usage}

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from bifrost.evidence import decisions, history
 from bifrost.spool.layout import Spool, Task
-from bifrost.spool.records.run import Usage
 from bifrost.work.review import readiness
 from bifrost.work.review.loaded import LoadedTask, Tasks
+from bifrost.work.review.night import Facts
 
 _CHECKED_MARKS = 50
 _SHORTEST_ID = 6
@@ -23,7 +23,7 @@ class Entry:
     is_open: bool
     stacked_on: str | None
     agent: str
-    usage: Usage
+    facts: Facts
     # In lower case, for a search.
     title: str
     text: str
@@ -73,5 +73,5 @@ def _entry_of(task: LoadedTask) -> Entry:
     # An opinion is shown with the task that it is about, and needs no decision of its own.
     is_closed = task.decision or (task.ended and task.request.kind == "opinion")
     text = " ".join([*facts, task.plan[:_SEARCHED_OF_A_PLAN]]).casefold()
-    known = task.stacked_on, task.agent, task.usage, task.title.casefold(), text
+    known = task.stacked_on, task.agent, Facts.of(task), task.title.casefold(), text
     return Entry(task.id, readiness.standing(task), not is_closed, *known)

@@ -14,13 +14,13 @@ from bifrost.base.files import open_regular
 from bifrost.evidence import history
 from bifrost.guard.excerpt import read_page
 from bifrost.guard.redact import Redacted
-from bifrost.server.dashboard import actions, families, inbox, patches
+from bifrost.server.dashboard import actions, families, patches
 from bifrost.server.dashboard.site import Visit, unchanged, version_of
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.work import views
 from bifrost.work.queue import retries
-from bifrost.work.review import output
+from bifrost.work.review import night, output
 from bifrost.work.review.deciding import background, landing
 from bifrost.work.review.deciding.background import Progress
 from bifrost.work.review.details import Details
@@ -56,9 +56,10 @@ def task(visit: Visit) -> Response:
     facts = {
         **_column(visit, shown, progress),
         **visit.index.spool.read(name, written),
+        "since": patches.since_last_try(visit, task),
         "findings": patches.numbered(task),
         "relatives": relatives,
-        "notices": inbox.notices(config, True) if shown.standing == "waiting" else [],
+        "notices": night.notices(config, True) if shown.standing == "waiting" else [],
         "result": last,
         "base": task.start and start.words(task.start),
         "decision_notes": _decision_notes(task),

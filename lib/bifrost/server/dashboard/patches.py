@@ -9,7 +9,7 @@ from starlette.responses import Response
 from bifrost.server.dashboard import diffs, render
 from bifrost.server.dashboard.diffs import FileDiff, Reason
 from bifrost.server.dashboard.site import Visit
-from bifrost.work.review import patch, sources
+from bifrost.work.review import patch, since, sources
 from bifrost.work.review.loaded import LoadedTask
 
 # The diffs of the last pages that were made, which ask for their colours a block at a time.
@@ -26,7 +26,12 @@ def shown(visit: Visit, task: LoadedTask, *, split: bool) -> dict[str, object]:
     # The numbers of the reasons that it shows.
     placed = {number for file in files for number in file.flagged}
     facts = {"is_whole": is_whole, "is_available": task.changes["diff_available"]}
-    return {"files": files, "placed": placed, **facts}
+    return {"files": files, "placed": placed, "is_since": False, **facts}
+
+
+def since_last_try(visit: Visit, task: LoadedTask) -> dict[str, object] | None:
+    found = _read_since(visit, task)
+    return found and {"files": found[0], "is_whole": found[1], "is_since": True}
 
 
 def _read(visit: Visit, task: LoadedTask, split: bool) -> tuple[list[FileDiff], bool]:
@@ -39,10 +44,23 @@ def _read(visit: Visit, task: LoadedTask, split: bool) -> tuple[list[FileDiff], 
     return diff, is_whole
 
 
+def _read_since(visit: Visit, task: LoadedTask) -> tuple[list[FileDiff], bool] | None:
+    redactor = visit.renderer.redactor
+    if (found := since.last_try(task, redactor, diffs.MOST_BYTES)) is None:
+        return None
+    source = partial(sources.lines, task, redactor=redactor)
+    diff = diffs.laid_out(patch.files(found[0], (), redactor), source, split=False, only=None)
+    _RECENT.appendleft(((task, "since"), diff))
+    return diff, found[1]
+
+
 def _file(visit: Visit) -> FileDiff:
     task, split, number = visit.task, visit.at.is_split, visit.at.number("number")
-    known = (diff for key, diff in [*_RECENT] if key == (task, split, visit.at.number("file")))
-    diff = next(known, None) or _read(visit, task, split)[0]
+    is_since = "since" in visit.at.query
+    wanted = (task, "since") if is_since else (task, split, visit.at.number("file"))
+    if not (diff := next((diff for key, diff in [*_RECENT] if key == wanted), None)):
+        read = _read_since(visit, task) if is_since else _read(visit, task, split)
+        diff = read[0] if read else []
     if number not in range(len(diff)):
         raise HTTPException(404, "The diff has no such file.")
     return diff[number or 0]

@@ -32,6 +32,7 @@ class AgentReportIfAny(TypedDict, total=False):
     cost_usd: float | None
     refused_edit: str | None
     running_totals: dict[str, float]
+    left_running: list[str]
 
 
 class UnsealedResult(TypedDict):

@@ -90,3 +90,5 @@ class AgentReport(Stored, Usage):
     session_id: str | None
     refused_edit: NotRequired[str | None]
     running_totals: NotRequired[dict[str, float]]
+    # Its background jobs that were cut off, since they outlasted its last turn.
+    left_running: NotRequired[list[str]]

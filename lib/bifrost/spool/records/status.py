@@ -110,6 +110,7 @@ class Pause(Stored):
 
     agent: str
     reason: Literal["agent_rate_limited", "agent_not_signed_in"]
+    overloaded: NotRequired[bool]
     task_id: str
     since: str
     # None for a lost sign-in, which lasts until one of the two hashes differs.

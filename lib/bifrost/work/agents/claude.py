@@ -74,8 +74,16 @@ def note(event: Json, report: Report) -> None:
         report.session_id = event["session_id"]
     match event:
         case {"type": "system", "subtype": "init"}:
-            report.error = UNFINISHED
+            report.error, report.is_idle = UNFINISHED, False
+        case {"type": "assistant" | "user"}:
+            report.is_idle = False
+        case {"subtype": "background_tasks_changed", "tasks": list(tasks)}:
+            jobs = (job for job in tasks if isinstance(job, dict))
+            report.jobs = {
+                str(j.get("description")): j.get("task_type") == "local_bash" for j in jobs
+            }
         case {"type": "result"}:
+            report.left_running, report.is_idle = [*report.jobs], all(report.jobs.values())
             text = text_of(event.get("result") or event.get("errors") or "")
             # `subtype` says "success" even of a run that the provider refused.
             report.error = (text or str(event.get("subtype"))) if event.get("is_error") else None

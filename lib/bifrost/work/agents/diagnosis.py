@@ -5,6 +5,7 @@ import signal
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from bifrost.base.text import clip, tail_of
@@ -34,6 +35,12 @@ _RATE_LIMITED = re.compile(
     r"usage (?:exceeded|balance|allocation)|doesn.t include (?:extra )?usage",
     re.I,
 )
+_OVERLOADED = re.compile(
+    _STATUS.format("(?:503|529)") + r"|overloaded|(?:at|over) capacity|high (?:demand|load)|"
+    r"service unavailable|no capacity available",
+    re.I,
+)
+_BUSY = "The provider is overloaded."
 _FORGOTTEN = re.compile(
     r"no (?:conversation|rollout|previous sessions?) found|invalid session|"
     r"(?:session|thread)\b.{0,60}not found",
@@ -77,7 +84,21 @@ def judge(job: Job, code: int, report: Report, steps: Sequence[Step], stderr: Pa
     error = f"The agent {job.agent.name!r} {_how_it_ended(code)}{': ' if cause else '.'}{cause}"
     reason, remedy = known_cause or ("agent_failed", "")
     error = f"{error.rstrip('.')}. {remedy}" if remedy else error
-    return Outcome("failed", reason, error, resets_at=reset_in(f"{cause}\n{said}", time.time()))
+    resets_at = reset_in(f"{cause}\n{said}", time.time())
+    return Outcome("failed", reason, error, None, resets_at, remedy.startswith(_BUSY))
+
+
+def timed_out(job: Job, result: Outcome, steps: Sequence[Step], logs: tuple[Path, Path]) -> Outcome:
+    """Some try a provider that refuses them again and again, until their time is up."""
+    seen = clip(steps[-1].text, 2000) if steps and steps[-1].kind == "notice" else None
+    wrote, complained = (log.stat().st_mtime if log.exists() else 0 for log in logs)
+    has_events = registry.needs_of(job.agent).reader is not None
+    said = seen or (last_words(logs[1]) if has_events and complained > wrote else "")
+    reason, remedy = _remedy(job, said) or (None, "")
+    if reason != "agent_rate_limited":
+        return replace(result, last_seen=seen).explained(result.error or "")
+    error = f"The agent {job.agent.name!r} was refused until its time was up: {said}. {remedy}"
+    return Outcome("failed", reason, error, is_overload=remedy.startswith(_BUSY))
 
 
 def _remedy(job: Job, text: str) -> tuple[str, str] | None:
@@ -89,6 +110,8 @@ def _remedy(job: Job, text: str) -> tuple[str, str] | None:
             "The provider's rate limit or quota was reached. "
             f"{again.capitalize()} later, or with another agent.",
         )
+    if _OVERLOADED.search(text):
+        return "agent_rate_limited", f"{_BUSY} {again.capitalize()} later, or with another agent."
     if _SIGNED_OUT.search(text):
         return (
             "agent_not_signed_in",

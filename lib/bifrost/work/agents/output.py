@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from bifrost.base.clock import Countdown
 from bifrost.base.config import Config
 from bifrost.base.documents import Json
 from bifrost.base.text import clip, end_of, tail_of
@@ -17,6 +18,8 @@ from bifrost.work.agents.profile import Reader, Report
 from bifrost.work.agents.steps import Step, joined
 from bifrost.work.task import status
 
+# A job that ends within this time wakes the agent for another turn.
+_IDLE_SECONDS = 40
 _DOCUMENT_START = re.compile(r"^[{\[]\s*$", re.M)
 # It goes on the next command line, where it must not pass for an option.
 _SESSION_ID = re.compile(r"\w[\w-]{0,127}", re.A)
@@ -70,6 +73,21 @@ def read(reader: Reader | None, stdout: Path, *, whole: bool = False) -> tuple[R
         report.session_id = None
     report.refused_edit = refused_edit(steps, mended_by=("edits",))
     return report, steps
+
+
+def idleness(reader: Reader | None, stdout: Path) -> Callable[[], bool]:
+    """A test of whether the agent has ended its turn, and has stayed on in silence since."""
+    size, quiet = 0, Countdown(_IDLE_SECONDS)
+
+    def is_idle() -> bool:
+        nonlocal size, quiet
+        before, size = size, stdout.stat().st_size if stdout.exists() else 0
+        if size == before and not quiet.is_over:
+            return False
+        quiet = Countdown(_IDLE_SECONDS)
+        return size == before and reader is not None and read(reader, stdout)[0].is_idle
+
+    return is_idle
 
 
 def refused_edit(steps: Sequence[Step], mended_by: Sequence[str]) -> str | None:

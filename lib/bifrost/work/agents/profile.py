@@ -87,6 +87,12 @@ class Report:
     gave_cause: bool = False
     # More figures that count from the start of the conversation, besides the reader's.
     running_totals: tuple[str, ...] = ()
+    # Its background jobs, by description, and whether each is only a command.
+    jobs: dict[str, bool] = field(default_factory=dict)
+    # Those that still ran when its last turn ended.
+    left_running: list[str] = field(default_factory=list)
+    # Its turn is over, and it stays at most for commands, such as a server that never ends.
+    is_idle: bool = False
 
     def spend(self, sent: object, received: object, cost: object = None) -> None:
         """Add to the usage whichever of these are sound figures."""

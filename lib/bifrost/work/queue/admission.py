@@ -10,7 +10,7 @@ from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.spool import locks, stored, writing
 from bifrost.spool.layout import Spool, Task
-from bifrost.work.queue import pauses, trials
+from bifrost.work.queue import budget, pauses, trials
 from bifrost.work.sandbox.site import is_sandboxed
 from bifrost.work.task import status
 from bifrost.work.task.request import Request
@@ -31,6 +31,8 @@ class QueuedTask:
     # Someone waits for its answer, so no pause holds it back.
     is_job: bool = False
     skips_trial: bool = False
+    # The daily budget holds it.
+    spends: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,19 @@ def queued_task(config: Config, task_id: str) -> QueuedTask:
             repo=request.repo,
             is_job=request.is_job,
             skips_trial=not trials.applies_to(request),
+            spends=_spends(config, request),
         )
 
     try:
         return Spool(config.spool_dir).read(task_id, read)
     except BifrostError:
         return QueuedTask(task_id, None, config.workspace, damaged=True)
+
+
+def _spends(config: Config, request: Request) -> bool:
+    agent = config.agents.get(request.agent)
+    has_a_model = bool(request.checker) or not agent or agent.profile != "patch"
+    return has_a_model and not request.is_job and not request.judges
 
 
 def _area(config: Config, task: Task, request: Request) -> Path | None:
@@ -92,6 +101,7 @@ class Admission:
         self._agents: Counter[str | None] = Counter()
         self._areas: dict[Path, str] = {}
         self.paused = pauses.current(config)
+        self.over_budget = budget.hold(config)
         self._hold_on = cache(partial(trials.hold_on, config))
         self._being_written = writing.folders(self._spool)
         for queued in active:
@@ -109,6 +119,8 @@ class Admission:
                 return Wait("which it depends on", task.id if task else name)
         if not queued.is_job and (pause := self.paused.get(queued.agent or "")):
             return Wait(f"the agent {queued.agent}, which is paused {pauses.words(pause)}")
+        if queued.spends and self.over_budget:
+            return Wait(self.over_budget)
         if why := self.held_by_its_recipe(queued):
             return Wait(f"its repo's recipe to work. {why}".removesuffix("."))
         # An unconfined task in place would be blamed for a write anywhere in its area.
@@ -126,9 +138,10 @@ class Admission:
         return self._hold_on(queued.repo) if queued.repo and not queued.skips_trial else None
 
     def is_held(self, queued: QueuedTask) -> bool:
-        """With no task at work: whether a pause or a recipe holds it, or a task before it."""
+        """With no task at work: whether a pause, the budget or a recipe holds it, or one before."""
         waited_for = (status.in_its_place(self._spool, name) for name in queued.depends_on)
         is_paused = not queued.is_job and queued.agent in self.paused
+        is_paused |= queued.spends and bool(self.over_budget)
         is_behind = any(task and task.state == "pending" for task in waited_for)
         return is_paused or is_behind or bool(self.held_by_its_recipe(queued))
 

@@ -1,4 +1,4 @@
-"""Agents that start no task for now: until a usage limit ends, or a sign-in is mended."""
+"""Agents that start no task for now: until a limit or an overload ends, or a sign-in is mended."""
 
 import hashlib
 import os
@@ -21,6 +21,7 @@ from bifrost.work.task.outcome import Outcome
 
 # For a limit whose end is not said. It doubles each time that the same work is refused again.
 _FIRST_GUESS_SECONDS = 15 * 60
+_FIRST_OVERLOAD_SECONDS = 2 * 60
 _LONGEST_GUESS_SECONDS = 4 * 3600
 _LONGEST_SECONDS = 32 * 86_400
 # A provider's clock is not ours.
@@ -34,12 +35,14 @@ def files(spool: Spool) -> list[Path]:
 def begin(config: Config, agent: Agent, task_id: str, refusal: Outcome, earlier: int) -> Pause:
     """`earlier` counts the refusals of the same work before this one."""
     now, is_limit = time.time(), refusal.reason == "agent_rate_limited"
-    seconds = min(_FIRST_GUESS_SECONDS << earlier, _LONGEST_GUESS_SECONDS) * 1.0
+    first = _FIRST_OVERLOAD_SECONDS if refusal.is_overload else _FIRST_GUESS_SECONDS
+    seconds = min(first << earlier, _LONGEST_GUESS_SECONDS) * 1.0
     if refusal.resets_at and now < refusal.resets_at < now + _LONGEST_SECONDS:
         seconds = refusal.resets_at - now + (_MARGIN_SECONDS << earlier)
     pause: Pause = {
         "agent": agent.name,
         "reason": "agent_rate_limited" if is_limit else "agent_not_signed_in",
+        "overloaded": refusal.is_overload,
         "task_id": task_id,
         "since": clock.at(now),
         "until": clock.at(now + seconds) if is_limit else None,
@@ -80,7 +83,8 @@ def words(pause: Pause) -> str:
     if pause["until"] is None:
         return f"until its sign-in is mended, or `bifrost resume {pause['agent']}`"
     local = datetime.fromisoformat(pause["until"]).astimezone()
-    return f"by its usage limit until {local:%Y-%m-%d %H:%M %Z}"
+    cause = "an overloaded provider" if pause.get("overloaded") else "its usage limit"
+    return f"by {cause} until {local:%Y-%m-%d %H:%M %Z}"
 
 
 def _lasts(agent: Agent, pause: Pause) -> bool:

@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
+from bifrost.base import clock
 from bifrost.base.config import Config, load_config
 from bifrost.base.errors import BifrostError
+from bifrost.base.system.awake import Awake
 from bifrost.base.system.files import lstat
 from bifrost.base.system.wakeups import STOP_SIGNALS, Alarm
 from bifrost.process.spawn import Child, preload, spawn
@@ -22,6 +24,8 @@ _BUSY_SECONDS = 0.25
 # A runner that exits without ending its task, as on a full disk, would do so again at once.
 _BACK_OFF_SECONDS = 2
 _TRIES_WHEN_DRAINING = 3
+# The machine stays awake through a pause that ends within this time.
+_SOON_SECONDS = 6 * 3600
 
 
 class Watcher:
@@ -38,7 +42,8 @@ class Watcher:
         self._followed: set[str] = set()
         # Pending tasks that nothing but the end of a pause can start.
         self._held: set[str] = set()
-        self._is_paused = False
+        self._is_paused = self._resumes_soon = False
+        self._awake = Awake()
         self._outlasts_pauses = False
         self._entries: dict[str, QueuedTask] = {}
         self._failures: Counter[str] = Counter()
@@ -84,7 +89,9 @@ class Watcher:
                     and not (self._outlasts_pauses and self._held and self._is_paused)
                 ):
                     break
+                self._awake.keep(self._config.keep_awake and bool(busy or self._resumes_soon))
                 self._sleep(_BUSY_SECONDS if busy else _IDLE_SECONDS, fifo)
+            self._awake.keep(False)
             with suppress(OSError):
                 self._report_ends()
                 presence.beat(self._spool, stopped=self._stopping)
@@ -170,7 +177,7 @@ class Watcher:
         # Pending first: a task that moves between the two listings is then in both, not neither.
         pending, running = self._spool.ids("pending"), self._spool.ids("running")
         self._followed.update(running)
-        self._held = set()
+        self._held, self._resumes_soon = set(), False
         pauses.end_for_new_keys(self._config)
         for task_id in running:
             if self._may_start(task_id) and locks.is_orphan(self._spool, task_id):
@@ -194,10 +201,12 @@ class Watcher:
             held = {task_id for task_id in pending if slots.is_held(self._entry(task_id))}
             # A task that waits for a pending one is held only if something holds a task at all.
             by_recipe = any(slots.held_by_its_recipe(self._entry(task_id)) for task_id in held)
-            self._held, self._is_paused = (
-                held if slots.paused or by_recipe else set(),
-                bool(slots.paused),
-            )
+            self._is_paused = bool(slots.paused or slots.over_budget)
+            self._held = held if self._is_paused or by_recipe else set()
+            if slots.over_budget and any(self._entry(task_id).spends for task_id in held):
+                self._complain(f"tasks wait for {slots.over_budget}")
+            ends = (clock.seconds_between(p["until"]) for p in slots.paused.values() if p["until"])
+            self._resumes_soon = bool(self._held) and any(-end < _SOON_SECONDS for end in ends)
 
     def _entry(self, task_id: str) -> QueuedTask:
         if task_id not in self._entries:

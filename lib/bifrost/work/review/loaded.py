@@ -25,6 +25,7 @@ from bifrost.spool.records.decision import Choice, Decision
 from bifrost.spool.records.run import Start, Traffic, Usage
 from bifrost.spool.records.status import Status
 from bifrost.spool.records.verification import Proof, Verification, mended_in
+from bifrost.work.review import questions
 from bifrost.work.task import start, status
 from bifrost.work.task.request import Request
 
@@ -123,6 +124,11 @@ class LoadedTask:
         """The agent's closing words."""
         return report["message"] if (report := self.evidence(stored.AGENT)) else ""
 
+    @cached_property
+    def question_for_you(self) -> str | None:
+        is_to_the_user = self.is_sound and not self.request.is_job
+        return questions.asked_in(self.message) if is_to_the_user else None
+
     @property
     def messages(self) -> list[str]:
         """Those of each attempt, but for a repair that was undone."""
@@ -183,6 +189,12 @@ class LoadedTask:
         while (name := task.stacked_on) and name not in found and (below := self._tasks.find(name)):
             task = found[name] = below
         return [*found.values()][1:]
+
+    @property
+    def last_try(self) -> "LoadedTask | None":
+        """The try whose result this one went on from, or else the one that it replaces."""
+        continued = self.start["continues"] if self.start else None
+        return self._tasks.find(continued or self.request.retry_of)
 
     def is_rival_of(self, other: "LoadedTask") -> bool:
         """Rivals answer one plan in one repo, and neither is stacked on the other."""

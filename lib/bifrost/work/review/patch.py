@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import Literal
+from typing import IO, Literal
 
 from bifrost.base.files import open_regular
 from bifrost.guard.redact import MARK, Redacted, Redactor
@@ -60,9 +60,13 @@ def read(task: Task, redactor: Redactor, most_bytes: int = -1) -> tuple[Redacted
     if not task.ended or not task.has("diff.patch"):
         return Redacted(), True
     with open_regular(task.path / "diff.patch", follow_links=False) as file:
-        data = file.read(most_bytes)
-        if not (whole := not file.read(1)):
-            data = data[: data.rfind(b"\n") + 1]
+        return read_from(file, redactor, most_bytes)
+
+
+def read_from(file: IO[bytes], redactor: Redactor, most_bytes: int = -1) -> tuple[Redacted, bool]:
+    data = file.read(most_bytes)
+    if not (whole := not file.read(1)):
+        data = data[: data.rfind(b"\n") + 1]
     text = data.decode(errors="surrogateescape")
     shown = redacted_in_place(text, redactor, r"\n[-+ ]?")
     return Redacted(shown if shown == text else _with_notes(shown, text)), whole

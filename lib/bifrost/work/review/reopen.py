@@ -45,6 +45,9 @@ def _take_off(config: Config, task_id: str, decision: Decision) -> list[str]:
     if "pull_request" in decision:
         message = "Nothing was changed, since it was pushed."
         raise BifrostError(message, "Close its pull request, or send a follow-up.")
+    if "pull_request" in decision:
+        message = "Nothing was changed, since its branch was pushed."
+        raise BifrostError(message, "Close its pull request, or send a follow-up.")
     landing = decision.get("landing")
     if not decision.get("applied") and (not landing or landing.get("was_there")):
         return []

@@ -47,6 +47,12 @@ class Row:
         return len(changed["changed_files"]), changed["additions"], changed["deletions"]
 
     @property
+    def remarks(self) -> list[tuple[str, str]]:
+        """What to read before deciding, each with its label."""
+        said = {"The agent asks": self.task.question_for_you, "Mended": self.task.mended}
+        return [(label, text) for label, text in said.items() if text and not self.decided]
+
+    @property
     def is_left_in_the_folder(self) -> bool:
         """Whether a change that is not to be kept, or not yet, is among the user's files."""
         is_wanted = self.task.choice == "accepted" if self.decided else self.standing == "accept"

@@ -7,7 +7,6 @@ from pathlib import Path
 from bifrost.base.config import Agent
 from bifrost.base.errors import Blocked
 from bifrost.base.files import write_text
-from bifrost.base.text import clip
 from bifrost.process.command import Command, Exit, Stop
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
@@ -15,6 +14,7 @@ from bifrost.spool.records.run import AgentReport
 from bifrost.work.agents import diagnosis, output, registry
 from bifrost.work.agents.profile import Job, Reader, Report
 from bifrost.work.agents.steps import Step
+from bifrost.work.queue import budget
 from bifrost.work.run.kind import Run
 from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.sandbox import agent_access, refusals
@@ -102,26 +102,23 @@ def _run_once(
         # The prompt holds the whole plan and what failed, so a new conversation will do.
         return launch(site, supervisor, replace(job, session_id=None), logs, earlier)
     totals = _take_out_earlier_runs(report, reader, earlier if job.session_id else {})
-    result = _outcome(site, job, ended, report, steps, logs[1])
+    result = _outcome(site, job, ended, report, steps, logs)
     if result.status == "failed" and result.reason not in ("interrupted", "agent_rate_limited"):
         error, refused = result.error or "", ended.hosts("refused")
         if result.reason == "agent_not_signed_in" and refused and re.search(r"\b403\b", error):
             result = replace(result, reason="agent_failed")  # That is the proxy's own answer.
         result = replace(result, error=error + refusals.explained(site, error, refused))
-    return result, _as_record(report, ended.code, totals)
+    budget.note(site.config, record := _as_record(report, ended.code, totals))
+    return result, record
 
 
 def _outcome(
-    site: Site, job: Job, ended: Exit, report: Report, steps: list[Step], stderr: Path
+    site: Site, job: Job, ended: Exit, report: Report, steps: list[Step], logs: tuple[Path, Path]
 ) -> Outcome:
     if ended.stop:
         result = outcome.stopped(ended.stop, round(site.time_limit))
-        if ended.stop is Stop.TIMEOUT and steps and steps[-1].kind == "notice":
-            # Some try a provider that refuses them again and again.
-            return replace(result, last_seen=clip(steps[-1].text, 2000)).explained(
-                result.error or ""
-            )
-        return result
+        is_timeout = ended.stop is Stop.TIMEOUT
+        return diagnosis.timed_out(job, result, steps, logs) if is_timeout else result
     if ended.code is None:
         name = job.agent.name
         return Outcome(
@@ -130,7 +127,7 @@ def _outcome(
             f"The agent {name!r} could not be started: {job.program}: {ended.start_error}. "
             f"Check agents.{name}.command in {job.config.path.name}.",
         )
-    return diagnosis.judge(job, ended.code, report, steps, stderr)
+    return diagnosis.judge(job, ended.code, report, steps, logs[1])
 
 
 def _as_record(report: Report, exit_code: int | None, totals: Totals) -> AgentReport:
@@ -144,6 +141,7 @@ def _as_record(report: Report, exit_code: int | None, totals: Totals) -> AgentRe
         "cost_usd": report.cost_usd,
         "refused_edit": report.refused_edit,
         "running_totals": totals,
+        "left_running": report.left_running,
     }
 
 
@@ -172,8 +170,9 @@ def _start(
         launch.argv, site.folder if site.sandboxed else site.files, env, *logs, launch.stdin
     )
     command = agent_access.command(site, job.agent, plain, sign_ins, read_only=job.read_only)
+    is_idle = output.idleness(registry.needs_of(job.agent).reader, logs[0])
     with sign_ins.shared() as refreshing:
-        return supervisor.run(replace(command, busy_mark=refreshing))
+        return supervisor.run(replace(command, busy_mark=refreshing, is_finished=is_idle))
 
 
 def _earlier_totals(task: Task, request: Request) -> Totals:

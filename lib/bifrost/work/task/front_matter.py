@@ -1,6 +1,8 @@
 """The block between two `---` lines at the top of a plan, with the line that each key is on."""
 
+import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import yaml
@@ -12,6 +14,12 @@ _MOST_DEPTH = 2
 _OPENING = re.compile(r"\s*(---|\+\+\+)[ \t]*(?:ya?ml[ \t]*)?(?:\r\n?|\n)", re.I)
 _CLOSING = re.compile(r"(?<![^\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n?|\n|\Z)")
 _LINE_END = re.compile(r"\r\n?|\n")
+_TITLE = re.compile(r"(?<![^\r\n])(title *: +)((?![\"'|>])(?=[^\r\n]*(?:#|: ))[^\r\n]*\S)", re.I)
+_BLOCK = re.compile(r"^(?:---|`{3,}ya?ml)[ \t]*\r?\n(?=[\w-]+ ?:)", re.M | re.I)
+_BLOCK_END = re.compile(r"^(?:---|\.\.\.|`{3,})[ \t]*(?=\r?$)", re.M)
+_KEY = re.compile(r"(?<![^\r\n])(\w[\w -]{0,40}):")
+_HEADING = re.compile(r"^# .*", re.M)
+_FENCE = re.compile(r"^(`{3,}|~{3,})\w*[ \t]*\r?$", re.M)
 _NULL = "tag:yaml.org,2002:null"
 
 
@@ -33,6 +41,42 @@ class Entry:
 
 def line_at(text: str, offset: int) -> int:
     return len(_LINE_END.findall(text, 0, offset)) + 1
+
+
+def keys_at_the_top(text: str) -> list[str]:
+    """Even of a block that is not sound."""
+    opening = _OPENING.match(text)
+    closing = opening and _CLOSING.search(text, opening.end())
+    return (
+        _KEY.findall(text[opening.end() : closing.start() if closing else None]) if opening else []
+    )
+
+
+def lifted(text: str, are_options: Callable[[list[str]], bool]) -> str:
+    """With options that stand under the heading, or in a chat's fence, moved to the top.
+
+    They keep their line numbers.
+    """
+    opening = None if _OPENING.match(text) else _BLOCK.search(text)
+    closing = opening and _BLOCK_END.search(text, opening.end())
+    if not opening or not closing:
+        return text
+    before, block = text[: opening.start()], text[opening.end() : closing.start()]
+    if not are_options(_KEY.findall(block)):
+        return text
+    heading, fence, rest = _HEADING.search(before), _FENCE.search(before), text[closing.end() :]
+    if _FENCE.sub("", _HEADING.sub("", before, 1), 1).strip():
+        raise Mistake(
+            line_at(text, opening.start()),
+            "This looks like front matter, but text comes before it.",
+            "Move it to the top. If it is only an example, begin the file with two lines of ---.",
+        )
+    if fence and rest.lstrip().startswith(fence[1]):
+        rest = rest.replace(fence[1], "", 1)
+    elif fence:
+        rest = rest.rstrip().removesuffix(fence[1])
+    top = "\n" * before.count("\n")
+    return f"{top}---\n{block}---\n{heading[0] if heading else ''}{rest}"
 
 
 def split(text: str) -> tuple[list[Entry], int]:
@@ -58,6 +102,8 @@ def _entries(block: str, first_line: int) -> list[Entry]:
     block = re.sub("(?<=[:-])[\t\u00a0]", " ", block)
     # YAML forbids tabs as indentation. One space each keeps every offset.
     block = re.sub(r"(?<![^\r\n])\t+", lambda tabs: " " * len(tabs[0]), block)
+    # To YAML, the rest of "Fix issue #12" is a comment.
+    block = _TITLE.sub(lambda found: found[1] + json.dumps(found[2], ensure_ascii=False), block)
     try:
         _refuse_depth(block, first_line)
         root = yaml.compose(block, yaml.SafeLoader)

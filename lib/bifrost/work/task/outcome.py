@@ -16,6 +16,7 @@ class Outcome:
     last_seen: str | None = None
     # When the agent's usage limit ends, if it said, in seconds since 1970.
     resets_at: float | None = None
+    is_overload: bool = False
     # The retry that was queued for then.
     retried_as: str | None = None
 

@@ -18,6 +18,15 @@ from bifrost.work.outgoing import redacted, redactor_for
 from bifrost.work.task.request import workspace_of
 
 MAX_PLAN_BYTES = 2_000_000
+MAX_TITLE_CHARACTERS = 500
+
+
+def check_title(title: str) -> None:
+    if len(title) > MAX_TITLE_CHARACTERS:
+        raise BifrostError(
+            f"The title is {len(title):,} characters, and the limit is {MAX_TITLE_CHARACTERS}.",
+            "Shorten it, and put the rest in the plan.",
+        )
 
 
 def check(title: str, content: str, *, tripwire: bool = True) -> None:
@@ -41,6 +50,7 @@ def save_plan(config: Config, title: str, content: str) -> tuple[Plan, Path]:
 
 
 def new_plan(config: Config, writer: Intake, title: str, content: str) -> Plan:
+    check_title(title)
     # An id is shown everywhere as it is, and a secret cut to fit it would no longer be recognised.
     plan_id = f"plan_{writer.stamp()}_{slug(redacted(title, redactor_for(config)))}"
     return {"plan_id": plan_id, "title": title, "content": content, "created_at": clock.now()}
@@ -80,7 +90,11 @@ def _first_line(text: str) -> tuple[str, str]:
 
 def _titled(text: str, otherwise: str) -> tuple[str, str]:
     heading, rest = _first_line(text)
-    if heading.startswith("# ") and heading[2:].strip() and rest.strip():
+    if (
+        heading.startswith("# ")
+        and 0 < len(heading[2:].strip()) <= MAX_TITLE_CHARACTERS
+        and rest.strip()
+    ):
         return heading[2:].strip(), rest.lstrip("\r\n")
     return otherwise, text
 

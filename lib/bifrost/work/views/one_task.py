@@ -143,6 +143,8 @@ def _summary(config: Config, task: LoadedTask) -> Summary:
     artifacts = {name: task.folder.has(name) for name in _ARTIFACTS}
     headline, records = (result["summary"], result["verify_commands"]) if result else ("", [])
     headline = headline or state["error"] or f"The task is {state['status']}."
+    if task.question_for_you:
+        headline = f'The agent asks: "{task.question_for_you}" {headline}'
     began = state.get("started_at") or state["created_at"]
     end = state.get("finished_at") if task.ended else None
     return {

@@ -69,12 +69,12 @@ const drafts = (() => {
   }
 
   // Each comment stands under its line, and again in the form that sends it.
-  function show() {
+  function show(chosen) {
     const comments = [...texts.keys()].filter(placeOf);
     const written = comments.filter((key) => texts.get(key).trim());
     for (const box of main.querySelectorAll(".comment textarea")) if (!texts.has(box.name)) box.closest(".comment").remove();
     for (const key of comments) {
-      const line = !document.getElementById(`at ${key}`) && lineOf(key);
+      const line = !document.getElementById(`at ${key}`) && (chosen?.key === key ? chosen.line : lineOf(key));
       (line?.matches?.(".left") ? line.nextElementSibling : line || null)?.after(commentBox(key, `at ${key}`));
     }
     for (const key of written) {
@@ -93,9 +93,10 @@ const drafts = (() => {
   function commentOn(line) {
     const side = line.matches(".removed") ? "old" : "new";
     const key = `${side}:${line.dataset[side]}:${line.closest(".patch").dataset.path}`;
-    if (!line.dataset[side]) return;
+    // A line that only the last try had is in no file that the agent will see.
+    if (!line.dataset[side] || (side === "old" && line.closest("#since-diff"))) return;
     if (!texts.has(key)) texts.set(key, "");
-    show();
+    show({ key, line });
     document.getElementById(`at ${key}`)?.focus();
   }
 
@@ -103,7 +104,7 @@ const drafts = (() => {
   // A line's numbers are drawn on the line's own element, beside its code.
   main.addEventListener("click", ({ target }) => target.matches(".block > [data-new]") && commentOn(target));
   main.addEventListener("keydown", ({ key, target }) => {
-    const line = key === "Escape" && target.matches(".block textarea") && lineOf(target.name);
+    const line = key === "Escape" && target.closest(".block .comment")?.previousElementSibling;
     if (line) (line.tabIndex = -1), line.focus();
   });
   KEYS.c = () => {
@@ -114,7 +115,7 @@ const drafts = (() => {
       ?? focus.closest(".patch")?.querySelector(".added, .removed");
     if (line) commentOn(line);
   };
-  document.addEventListener("merged", show);
+  document.addEventListener("merged", () => show());
   addEventListener("focus", load);
   setInterval(() => unsaved().length && flush(), 2000);
   show();
