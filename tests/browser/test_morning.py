@@ -16,10 +16,10 @@ def test_the_inbox_opens_with_what_was_mended_what_is_asked_and_what_holds_the_r
 
     page.goto(board.url())
 
-    expect(page.locator("#night")).to_contain_text("1 mended after the checker caught a fault")
-    expect(page.locator(".remark b")).to_have_text(["Mended:", "The agent asks:"])
+    expect(page.locator("#night")).to_contain_text("a fault in 1, which the agent mended")
+    expect(page.locator(".remark b")).to_have_text(["The checker:", "The agent asks:"])
     expect(page.locator("#notice")).to_contain_text("the daily budget, which is spent")
-    assert "Mended: " in world.script("bifrost", "ls").stdout
+    assert "Caught and mended" in world.script("bifrost", "ls").stdout
     page.locator(".row", has_text="right name?").click()
     expect(page.locator("#heading + #question")).to_contain_text("Is x the right name?")
 

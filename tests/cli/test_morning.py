@@ -36,7 +36,7 @@ def test_the_night_and_the_agents_question_come_first(world, on_a_terminal):
     owner.task(as_claude(world, "unpriced", "echo x > words.py", total_cost_usd=None))
 
     night = (
-        "2 undecided tasks: 1 ready to accept, 1 needs you, 1 with a question from the agent. "
+        "2 undecided tasks: 1 ready to accept, 1 needs you. The agent has a question in 1. "
         "Cost: 2,000 tokens and $0.75, without the price of 1 task."
     )
     piped = world.script("bifrost", "ls", "-n", "1")
@@ -47,6 +47,9 @@ def test_the_night_and_the_agents_question_come_first(world, on_a_terminal):
     assert shown.startswith(f"The agent asks: {question}") and "I renamed it." in shown
     summary = json.loads(owner.bifrost("show", asks, "--json"))["summary"]
     assert summary.startswith(f'The agent asks: "{question}"')
+
+    owner.bifrost("retry", asks, "--feedback", "No.", "--agent", "patch")
+    assert "1 waiting. Cost: 2,000 tokens and $0.75" in owner.bifrost("ls")
 
 
 @slow

@@ -52,6 +52,7 @@ def preview(tasks: list[LoadedTask], options: Options) -> Iterator[str]:
         )
         proof = words.PROOFS[task.proof["kind"]] if task.proof else ""
         yield f"  In {task.repo_path}, {place}: {words.size(task.changes)}. {proof}".rstrip()
+        yield from (f"  It would be tried again. {each.why}" for each in readiness.obstacles(task))
         yield from [f"  The agent asks: {task.question_for_you}"] * bool(task.question_for_you)
     yield (
         f"It would accept {counted(len(landing), 'task')}, unless one conflicts or fails its "

@@ -135,6 +135,6 @@ def _totals_by_agent(entries: list[Entry]) -> Iterator[dict[str, object]]:
     for entry in entries:
         groups[entry.agent].append(entry)
     for agent, group in sorted(groups.items()):
-        usage = loaded.total_usage(entry.facts.usage for entry in group)
+        usage = loaded.total_usage(entry.facts.usages[0] for entry in group)
         standings = Counter(entry.standing for entry in group)
         yield {"agent": agent, "tasks": len(group), "standings": standings, **usage}

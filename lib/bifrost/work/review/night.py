@@ -12,18 +12,26 @@ from bifrost.work.queue import budget, pauses, presence
 from bifrost.work.review import words
 from bifrost.work.review.loaded import LoadedTask, total_usage
 
+_MOST_TRIES = 20
+
 
 @dataclass(frozen=True, slots=True)
 class Facts:
     """What the sentences need of a task, besides its standing."""
 
-    usage: Usage
+    # Its own, and then that of each try that it replaced.
+    usages: list[Usage]
     is_mended: bool
     asks: bool
 
     @classmethod
     def of(cls, task: LoadedTask) -> "Facts":
-        return cls(task.usage, bool(task.mended), bool(task.question_for_you))
+        tries = [task]
+        while (last := tries[-1].last_try) and len(tries) < _MOST_TRIES:
+            if not last.decision or last.decision.get("settled_by") != tries[-1].id:
+                break
+            tries.append(last)
+        return cls([each.usage for each in tries], bool(task.mended), bool(task.question_for_you))
 
 
 def summary(tasks: Sequence[tuple[str, Facts]]) -> str:
@@ -32,20 +40,19 @@ def summary(tasks: Sequence[tuple[str, Facts]]) -> str:
     needy = count["look"] + count["reject"]
     mended = sum(facts.is_mended for standing, facts in tasks if standing in ("accept", "look"))
     asking = sum(facts.asks for _, facts in tasks)
-    parts = [
-        f"{count['accept']} ready to accept",
-        mended and f"{mended} mended after the checker caught a fault",
-        f"{needy} {'needs' if needy == 1 else 'need'} you",
-        asking and f"{asking} with a question from the agent",
-        count["running"] and f"{count['running']} running",
-        count["waiting"] and f"{count['waiting']} waiting",
+    states = [f"{count['accept']} ready to accept", f"{needy} need{'s' * (needy == 1)} you"]
+    states += [f"{count[each]} {each}" for each in ("running", "waiting") if count[each]]
+    sentences = [
+        f"{counted(len(tasks), 'undecided task')}: {', '.join(states)}.",
+        f"The checker caught a fault in {mended}, which the agent mended." * bool(mended),
+        f"The agent has a question in {asking}." * bool(asking),
+        _cost(tasks),
     ]
-    said = ", ".join(part for part in parts if part)
-    return f"{counted(len(tasks), 'undecided task')}: {said}. {_cost(tasks)}".strip()
+    return " ".join(filter(None, sentences))
 
 
 def _cost(tasks: Sequence[tuple[str, Facts]]) -> str:
-    usages = [facts.usage for _, facts in tasks]
+    usages = [usage for _, facts in tasks for usage in facts.usages]
     total = total_usage(usages)
     tokens = (total["input_tokens"] or 0) + (total["output_tokens"] or 0)
     if total["cost_usd"] is None:

@@ -49,7 +49,7 @@ class Row:
     @property
     def remarks(self) -> list[tuple[str, str]]:
         """What to read before deciding, each with its label."""
-        said = {"The agent asks": self.task.question_for_you, "Mended": self.task.mended}
+        said = {"The agent asks": self.task.question_for_you, "The checker": self.task.mended}
         return [(label, text) for label, text in said.items() if text and not self.decided]
 
     @property
