@@ -65,7 +65,7 @@ def test_every_mistake_is_named_with_its_line_and_nothing_is_queued(world, night
         ("isolation: docker", "none or worktree"),
         ("base: 0123456", "'0123456' is no commit"),
         ("base: [a, b]", "one value"),
-        ("title: Fix: it", "in quotes"),
+        ("verify: echo a: b", "in quotes"),
         ("title: " + "[" * 5000, "a list of texts"),
         ("verify: {a: b}", "a list of texts"),
         ("from: gone.md", "no file 'gone.md'"),
