@@ -14,9 +14,9 @@ from keyring.backends.chainer import ChainerBackend
 
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import write_text
-from bifrost.base.system import dpapi
 
 PATH_VARIABLE = "SAFE_BIFROST_CREDENTIAL_PATH"
+_NO_DIALOGS = 1
 _ENTRY = ("bifrost", "control-plane-api-key")
 
 
@@ -87,16 +87,25 @@ class DpapiFile:
         with _explained(self):
             # PowerShell may have written the digits as UTF-16, or after a byte-order mark.
             digits = self.path.read_bytes().replace(b"\0", b"").decode("ascii", "ignore")
-            return dpapi.convert(bytes.fromhex(digits), protect=False).decode("utf-16-le")
+            return _convert(bytes.fromhex(digits), protect=False).decode("utf-16-le")
 
     def save(self, key: str) -> None:
         with _explained(self):
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            write_text(self.path, dpapi.convert(key.encode("utf-16-le"), protect=True).hex())
+            write_text(self.path, _convert(key.encode("utf-16-le"), protect=True).hex())
 
     def forget(self) -> None:
         with _explained(self):
             self.path.unlink()
+
+
+def _convert(data: bytes, *, protect: bool) -> bytes:
+    """With Windows' Data Protection API, which encrypts for the signed-in user alone."""
+    import win32crypt
+
+    if protect:
+        return bytes(win32crypt.CryptProtectData(data, Flags=_NO_DIALOGS))
+    return bytes(win32crypt.CryptUnprotectData(data, Flags=_NO_DIALOGS)[1])
 
 
 def forget_in(store: Store) -> bool:

@@ -16,6 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+import win32con
+
 from bifrost.base.system.windows import api
 
 assert sys.platform == "win32"
@@ -27,6 +29,7 @@ CLOCK_TICK_NS = 17_000_000
 _RENAME_PATIENCE_SECONDS = 10
 # Short, because a file may be closed to us for good, and a snapshot may meet many such.
 _OPEN_PATIENCE_SECONDS = 0.25
+_READ_ATTRIBUTES, _APPEND_DATA = 0x80, 0x4
 _THE_ENTRY_ITSELF = 0x02000000 | 0x00200000  # A folder too, and a link and not its target.
 _TICKS_BEFORE_1970 = 116_444_736_000_000_000
 _DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\..*)?", re.I)
@@ -76,8 +79,10 @@ def open_beneath(root: Path, real: Path) -> int:
 
 def open_for_appending(path: Path) -> int:
     # O_APPEND is the C library's doing, and a child that inherits the handle would not have it.
-    access = api.APPEND_DATA | api.READ_ATTRIBUTES
-    return msvcrt.open_osfhandle(api.open_file(path, access, api.SHARE_ALL, api.OPEN_ALWAYS), 0)
+    access = _APPEND_DATA | _READ_ATTRIBUTES
+    return msvcrt.open_osfhandle(
+        api.open_file(path, access, api.SHARE_ALL, win32con.OPEN_ALWAYS), 0
+    )
 
 
 def unlink_while_open(path: Path) -> None:
@@ -166,12 +171,16 @@ def lstat(path: str | Path) -> Status:
     # Created, read, written, changed, attributes: FILE_BASIC_INFO.
     times = (ctypes.c_int64 * 5)()
     with suppress(OSError):
-        access = api.READ_ATTRIBUTES
-        handle = api.open_file(path, access, api.SHARE_ALL, api.OPEN_EXISTING, _THE_ENTRY_ITSELF)
+        access = _READ_ATTRIBUTES
+        handle = api.open_file(
+            path, access, api.SHARE_ALL, win32con.OPEN_EXISTING, _THE_ENTRY_ITSELF
+        )
         try:
-            api.file_information(handle, 0, times, ctypes.sizeof(times))
+            # pywin32 would round the times.
+            ask = ctypes.windll.kernel32.GetFileInformationByHandleEx
+            ask(ctypes.c_void_p(handle), 0, times, ctypes.sizeof(times))
         finally:
-            api.close(handle)
+            _winapi.CloseHandle(handle)
     if times[3]:  # FAT keeps none.
         changed = (times[3] - _TICKS_BEFORE_1970) * 100
     return Status(_mode(status), status.st_size, status.st_mtime_ns, changed, status.st_ino)

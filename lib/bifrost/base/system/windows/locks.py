@@ -11,33 +11,38 @@ import time
 from io import FileIO
 from pathlib import Path
 
+import win32con
+import winerror
+
 from bifrost.base.system.windows import api
 
 assert sys.platform == "win32"
 
 
 def release(descriptor: int) -> None:
-    api.close(descriptor)
+    _winapi.CloseHandle(descriptor)
 
 
 def _open(path: Path, disposition: int) -> int | None:
-    share = api.SHARE_READ | api.SHARE_DELETE
+    share = win32con.FILE_SHARE_READ | win32con.FILE_SHARE_DELETE
     try:
-        return api.open_file(path, api.GENERIC_READ_WRITE, share, disposition)
+        return api.open_file(
+            path, win32con.GENERIC_READ | win32con.GENERIC_WRITE, share, disposition
+        )
     except OSError as error:
-        if error.winerror != api.SHARING_VIOLATION:
+        if error.winerror != winerror.ERROR_SHARING_VIOLATION:
             raise
     return None
 
 
 def take(path: Path, *, wait: bool) -> int | None:
-    while (handle := _open(path, api.OPEN_ALWAYS)) is None and wait:
+    while (handle := _open(path, win32con.OPEN_ALWAYS)) is None and wait:
         time.sleep(0.002)
     return handle
 
 
 def is_taken(path: Path) -> bool:
-    if (handle := _open(path, api.OPEN_EXISTING)) is not None:
+    if (handle := _open(path, win32con.OPEN_EXISTING)) is not None:
         release(handle)
     return handle is None
 
