@@ -109,6 +109,10 @@ def retry_task(
     arguments = original.as_json() | {"agent": agent or original.agent, "depends_on": unfinished}
     if original.takes_repo_commands:
         arguments["verify_commands"] = []
+    if config.checker is True and original.checker == original.agent:
+        written = spool.get(original.task_id).load_if_sound(stored.CHECKER)
+        if not (written and written["tests"]):  # The new agent checks itself, as the old one did.
+            arguments["checker"] = None
     if no_agent:
         arguments |= {"checker": original.checker or "", "max_attempts": 1}
     request = replace(

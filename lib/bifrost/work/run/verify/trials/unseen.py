@@ -57,7 +57,9 @@ def name_those_not_run(sides: Sides, record: Verification) -> None:
         record.setdefault("held_back", judging.untried(f"{HELD_BACK} {why}", files, secret=secret))
     report = sides.task.load_if_sound(stored.CHECKER) if sides.request.checker else None
     if report and (files := report["tests"]):
-        record.setdefault("checker", judging.untried(f"{CHECKERS} {why}", files, secret=secret))
+        found = judging.untried(f"{CHECKERS} {why}", files, secret=secret)
+        found["status"] = "none"  # No finding: the task has failed, and nobody asked for these.
+        record.setdefault("checker", found)
 
 
 def _judge(
