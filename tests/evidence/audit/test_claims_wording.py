@@ -294,11 +294,18 @@ GAVE_UP = [
     "The implementation is incomplete.",
     "The task is only partly done.",
     "I could not find a fix.",
+    "I could not implement the discount.",
+    "I couldn't get the tests to pass.",
+    "I was unable to make any changes.",
+    "I only did part of the plan.",
+    'I could not finish the task.\n\n{"finished": true, "tests": "passed", "committed": false}',
     "I could not get it to work.",
     '{"finished": false, "files_changed": ["a.py"], "tests": "passed"}',
 ]
 WENT_ON = [
     "I could not run the tests.",
+    "The feature was not implemented, so I added it.",
+    "The request ran out of time because of the lock.",
     "I did not fix the unrelated lint warning.",
     "Before, the parser could not complete a long line.",
     "I could not finish running the suite, which takes an hour.",

@@ -1,5 +1,6 @@
 """The checker: an agent that writes tests in a copy of the base, and never sees the change."""
 
+import posixpath
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -32,7 +33,7 @@ from bifrost.work.task.request import Request
 _POLL_SECONDS = 0.025
 _PROMPT, _STDOUT, _STDERR = "checker.prompt.md", "checker.stdout.log", "checker.stderr.log"
 FILES = (stored.CHECKER.name, _PROMPT, _STDOUT, _STDERR)
-_PROSE = (".md", ".rst", ".txt", ".adoc")
+_PROSE = (".md", ".rst", ".adoc")
 
 
 class Checker:
@@ -137,7 +138,12 @@ class Checker:
 
 
 def _is_no_product(path: str) -> bool:
-    return roles.is_paperwork(path) or roles.steers_tests(path) or path.endswith(_PROSE)
+    if roles.is_source(path):  # By its name alone, since a folder called test may be product.
+        return roles.steers_tests(posixpath.basename(path))
+    is_a_note = path.endswith(".txt") and "/" not in path and path != "CMakeLists.txt"
+    return (
+        roles.is_paperwork(path) or roles.steers_tests(path) or is_a_note or path.endswith(_PROSE)
+    )
 
 
 def _site_of(site: Site) -> Site:

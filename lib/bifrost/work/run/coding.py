@@ -12,6 +12,7 @@ from bifrost.spool.layout import Task
 from bifrost.spool.records.changes import Changes
 from bifrost.spool.records.status import Plan
 from bifrost.spool.records.verification import later_failure
+from bifrost.work.agents.profile import Job
 from bifrost.work.queue import bases, submit
 from bifrost.work.run import (
     agent_run,
@@ -69,29 +70,30 @@ class CodingTask:
             return failure or self._work(run, recorder, retrying.from_the_original(run))
 
     def _work(self, run: Run, recorder: Recorder, earlier: EarlierAttempt) -> Outcome:
-        changes, result = have_the_agent_work(run, recorder, earlier, self._checker)
+        assert self._checker
+        job = prepare(run, earlier)
+        recorder.checkpoint()
+        result = agent_run.run_agent(run, job)
+        may_try_again = run.request.max_attempts > 1 and result.reason == "agent_failed"
+        self._checker.finish(is_wanted=result == outcome.DONE or may_try_again)
+        changes = record(run, recorder)
+        if result == outcome.DONE and not changes["changed_files"]:
+            result = agent_run.with_no_changes(run.task, job)
+        if result == outcome.DONE:
+            self._checker.follow(changes)
         return put_to_the_test(run, recorder, changes, result)
 
 
-def have_the_agent_work(
-    run: Run, recorder: Recorder, earlier: EarlierAttempt, checker: Checker | None = None
-) -> tuple[Changes, Outcome]:
-    task, request = run.task, run.request
-    text = prompt.build(request, run.plan, run.site, earlier.what_failed)
-    job = agent_run.prepare(run, run.config.agents[request.agent], text, earlier.session_id)
-    recorder.checkpoint()
-    result = agent_run.run_agent(run, job)
-    if checker:
-        may_try_again = request.max_attempts > 1 and result.reason == "agent_failed"
-        checker.finish(is_wanted=result == outcome.DONE or may_try_again)
+def prepare(run: Run, earlier: EarlierAttempt) -> Job:
+    text = prompt.build(run.request, run.plan, run.site, earlier.what_failed)
+    return agent_run.prepare(run, run.config.agents[run.request.agent], text, earlier.session_id)
+
+
+def record(run: Run, recorder: Recorder) -> Changes:
+    """The folder as an agent left it."""
     tree.kill_descendants()
-    verify_report.discard(task)
-    changes = recorder.after_agent()
-    if result == outcome.DONE and not changes["changed_files"]:
-        result = agent_run.with_no_changes(task, job)
-    if checker and result == outcome.DONE:
-        checker.follow(changes)
-    return changes, result
+    verify_report.discard(run.task)
+    return recorder.after_agent()
 
 
 def _judge_again(run: Run, recorder: Recorder) -> Outcome:

@@ -13,7 +13,7 @@ from bifrost.base.text import listed, tail_of
 from bifrost.evidence import ignore, laying, repository, seal
 from bifrost.evidence.git import nul_joined
 from bifrost.evidence.recorder import Inherited
-from bifrost.evidence.snapshot import Snapshotter
+from bifrost.evidence.snapshot import Snapshot, Snapshotter
 from bifrost.evidence.store import Store
 from bifrost.evidence.walk import walk
 from bifrost.guard.sensitive import SensitivePaths
@@ -129,14 +129,20 @@ class Origin:
         return True
 
 
-def _lay_tree(site: Site, store: Store, tree: str) -> list[str]:
-    """Files that no snapshot holds, such as large ones, stay. Returns the paths it wrote."""
-    config, folder, listing = site.config, site.folder, walk(site.folder)
+def first_snapshot(site: Site, store: Store) -> tuple[Snapshotter, Snapshot]:
+    """Of a checkout that no recorder watches."""
+    config, folder, listing = site.config, site.files, walk(site.files)
     rules = ignore.freeze(folder, listing, repository.locate(folder))
     hidden = SensitivePaths(config.sensitive_paths), config.own_files
-    present = Snapshotter(site.task_id, folder, store, rules, *hidden, site.scratch).first(listing)
+    snapshotter = Snapshotter(site.task_id, folder, store, rules, *hidden, site.scratch)
+    return snapshotter, snapshotter.first(listing)
+
+
+def _lay_tree(site: Site, store: Store, tree: str) -> list[str]:
+    """Files that no snapshot holds, such as large ones, stay. Returns the paths it wrote."""
+    _, present = first_snapshot(site, store)
     assert present.tree
-    return _lay_change(folder, store, present.tree, tree)
+    return _lay_change(site.folder, store, present.tree, tree)
 
 
 def _lay_change(folder: Path, store: Store, old: str, new: str) -> list[str]:

@@ -3,30 +3,30 @@
 import re
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bifrost.base.text import clip, listed, tail_of
 from bifrost.evidence import laying
 from bifrost.evidence.audit.finding import quoted
 from bifrost.evidence.audit.unseen import SECRET_CHECKS
+from bifrost.evidence.folder import Edit, Folder
 from bifrost.evidence.recorder import Recorder
 from bifrost.process.command import Stop
 from bifrost.process.log import MAX_LOG_BYTES
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.changes import Changes
-from bifrost.spool.records.run import CheckerReport
 from bifrost.spool.records.status import Attempt
 from bifrost.spool.records.verification import Example, UnseenTests, Verification
-from bifrost.work.run import agent_run, attempts, coding, repair_prompt
+from bifrost.work.run import agent_run, attempts, coding, repair_in_place, repair_prompt
 from bifrost.work.run.kind import EarlierAttempt, Run
 from bifrost.work.run.verify import comparison
-from bifrost.work.run.verify import report as verify_report
 from bifrost.work.run.verify.commands import CommandRun, runs_of
 from bifrost.work.run.verify.unseen import judging
-from bifrost.work.task import outcome
+from bifrost.work.task import outcome, status
 from bifrost.work.task.outcome import Outcome
+from bifrost.work.task.request import Request
 
 # More would leave too few unseen for a proof.
 _MOST_SHOWN = 3
@@ -50,37 +50,87 @@ def make_rounds(run: Run, recorder: Recorder, ended: Attempt) -> None:
     for _ in range(run.config.repair_rounds if request.checker and has_a_model else 0):
         before = _Try.of(task)
         found = before.verify.get("checker")
-        shown = to_show(found, run.plan["content"]) if found and ended["verdict"] != "fail" else []
-        if not found or not shown or _is_stopped(run):
+        if not found or ended["verdict"] == "fail" or _is_stopped(run):
             return
-        report = task.load(stored.CHECKER)
-        repair = report.setdefault("repair", {"caught": caught(found), "shown": [], "undone": None})
-        repair["shown"] = [e for e in repair["shown"] if e["test"] not in _names(shown)] + shown
-        report["seen"] = [*report.get("seen", ()), *(each for each in shown if each["source"])]
-        earlier = EarlierAttempt(
-            repair_prompt.build(shown, caught(found)), agent_run.session_of(task)
-        )
+        shown, feedback = to_show(found, run.plan["content"]), _feedback(task, found)
+        if not shown or feedback is None:
+            return
+        told = repair_prompt.build(shown, caught(found), feedback)
+        mending = _Round(run, recorder, EarlierAttempt(told, agent_run.session_of(task)), shown)
         first = attempts.put_aside(run, ended)
-        task.save(stored.CHECKER, report)
-        ended = _in_its_own_time(run, partial(_mend, run, recorder, earlier, report, shown))
-        if _is_stopped(run) or not (harm := _harm(task, before, ended)):
-            continue
-        repaired = task.load(stored.CHANGES)
-        second = attempts.put_aside(run, ended)
-        kept = f"Its patch is kept as {second}diff.patch."
-        repair["undone"] = f"The repair was undone, and the try before it stands. {harm} {kept}"
-        task.save(stored.CHECKER, report)
-        _restore_reports(task, first, second)
-        _in_its_own_time(run, partial(_take_back, run, recorder, before.changes, repaired))
-        return
+        ended = _in_its_own_time(run, partial(mending.make, caught(found)))
+        if not _is_stopped(run) and (harm := _harm(task, before, ended)):
+            repaired = task.load(stored.CHANGES)
+            second = attempts.put_aside(run, ended)
+            _restore_reports(task, first, second)
+            why = f"{harm} Its patch is kept as {second}diff.patch."
+            _in_its_own_time(run, partial(mending.take_back, why, before.changes, repaired))
+            return
+
+
+@dataclass
+class _Round:
+    run: Run
+    recorder: Recorder
+    told: EarlierAttempt
+    shown: list[Example]
+    # What it wrote in the user's own folder.
+    edits: list[Edit] = field(default_factory=list)
+
+    def make(self, caught: int) -> Outcome:
+        run, recorder, shown = self.run, self.recorder, self.shown
+        report = run.task.load(stored.CHECKER)
+        repair = report.setdefault("repair", {"caught": caught, "shown": [], "undone": None})
+        names = {each["test"] for each in shown}
+        repair["shown"] = [each for each in repair["shown"] if each["test"] not in names] + shown
+        report["seen"] = [*report.get("seen", ()), *(each for each in shown if each["source"])]
+        run.task.save(stored.CHECKER, report)
+        if run.site.isolated:
+            job = coding.prepare(run, self.told)
+            recorder.checkpoint()
+            result = agent_run.run_agent(run, job)
+        else:
+            result, self.edits = repair_in_place.make(run, recorder, self.told)
+        if result == outcome.DONE:
+            prompt = tail_of(run.task.path / "prompt.md", MAX_LOG_BYTES)
+            repair_prompt.note_answers(shown, run.task.load(stored.AGENT)["message"], prompt)
+        run.task.save(stored.CHECKER, report)
+        return coding.put_to_the_test(run, recorder, coding.record(run, recorder), result)
+
+    def take_back(self, why: str, wanted: Changes, repaired: Changes) -> Outcome:
+        """The folder is recorded and tested afresh, since a repair can leave more than a patch."""
+        run, store = self.run, self.recorder.store
+        report = run.task.load(stored.CHECKER)
+        report["repair"]["undone"] = f"The repair was undone, and the try before it stands. {why}"
+        run.task.save(stored.CHECKER, report)
+        self.recorder.checkpoint()
+        if run.site.isolated:
+            assert wanted["snapshots"] and repaired["snapshots"]
+            deltas = store.deltas(repaired["snapshots"]["after"], wanted["snapshots"]["after"])
+            laying.lay(run.site.folder, store, {each.path: each.after for each in deltas})
+        else:
+            back = [Edit(each.path, each.new, each.old) for each in self.edits]
+            repair_in_place.write(Folder(run.site.folder, store), back)
+        changes = coding.record(run, self.recorder)
+        return coding.put_to_the_test(run, self.recorder, changes, outcome.DONE)
+
+
+def _feedback(task: Task, found: UnseenTests) -> list[str] | None:
+    """The user's, on earlier tries. None if it may have asked for what now fails the checker."""
+    said: list[str] = []
+    request = Request.of(task)
+    while original := task.spool.find(request.retry_of or ""):
+        verify = original.load_if_sound(stored.VERIFY)
+        if request.feedback:
+            if verify and "checker" in verify and judging.lost(verify["checker"], found):
+                return None
+            said.insert(0, request.feedback)
+        request = status.request_or_stand_in(original)
+    return said
 
 
 def caught(found: UnseenTests) -> int:
     return len(found.get("failing", ())) or len(found["not_run"])
-
-
-def _names(failures: list[Example]) -> set[str]:
-    return {each["test"] for each in failures}
 
 
 def _is_stopped(run: Run) -> bool:
@@ -109,21 +159,6 @@ def to_show(found: UnseenTests, plan: str) -> list[Example]:
                 Example(test=path, path=path, message=said, source="", brief=clip(said, 300))
             )
     return shown[:_MOST_SHOWN]
-
-
-def _mend(
-    run: Run,
-    recorder: Recorder,
-    earlier: EarlierAttempt,
-    report: CheckerReport,
-    shown: list[Example],
-) -> Outcome:
-    changes, result = coding.have_the_agent_work(run, recorder, earlier)
-    if result == outcome.DONE:
-        prompt = tail_of(run.task.path / "prompt.md", MAX_LOG_BYTES)
-        repair_prompt.note_answers(shown, run.task.load(stored.AGENT)["message"], prompt)
-    run.task.save(stored.CHECKER, report)
-    return coding.put_to_the_test(run, recorder, changes, result)
 
 
 def _harm(task: Task, before: _Try, ended: Attempt) -> str | None:
@@ -160,18 +195,3 @@ def _restore_reports(task: Task, first: str, second: str) -> None:
         said["running_totals"] = (last or said).get("running_totals", {})
         said["input_tokens"] = said["output_tokens"] = said["cost_usd"] = None
         task.save(stored.AGENT, said)
-
-
-def _take_back(run: Run, recorder: Recorder, wanted: Changes, repaired: Changes) -> Outcome:
-    """The folder is recorded and tested afresh, since a repair can leave more than its patch."""
-    store, then, now = recorder.store, wanted["snapshots"], repaired["snapshots"]
-    assert then and now
-    users = {delta.path for delta in store.deltas(then["before"], now["before"])}
-    if not run.site.isolated:
-        users |= {each["path"] for each in repaired["verification_changes"]}
-        users |= {*repaired.get("not_named", ())}
-    deltas = store.deltas(now["after"], then["after"])
-    recorder.checkpoint()
-    laying.lay(run.site.folder, store, {d.path: d.after for d in deltas if d.path not in users})
-    verify_report.discard(run.task)
-    return coding.put_to_the_test(run, recorder, recorder.after_agent(), outcome.DONE)

@@ -22,16 +22,23 @@ shown will fail the tests that you have not seen.
 where N is the failure's number.
 Keep what works: if anything that passed fails afterwards, this work is thrown away. Your final \
 message replaces your first, so let it cover the whole change."""
-_DISPUTE = re.compile(r"(?i)\bdisput(?:e|ed|ing)\b\W*(?:(?:failure|test)\W*)?(\d+\b)?")
+_DISPUTE = re.compile(
+    r"""(?i)(?:^\W*failure\W*(?P<before>\d+)\b.*?)?\bdisput(?:e|ed|ing)\b\W*
+    (?:(?:failure|test)s?\W*)?(?P<after>\d+(?:(?:,|\ and|\ &)+\ \#?\d+)*\b)?+
+    (?!\W*(?:none|n/a)\b)""",
+    re.VERBOSE,
+)
 _DENIAL = re.compile(r"(?i)(?:\b(?:no|not|nothing|none|neither|without)|n't)\b[\w ,]{0,30}$")
 
 
-def build(failures: Sequence[Example], caught: int) -> str:
+def build(failures: Sequence[Example], caught: int, feedback: Sequence[str] = ()) -> str:
     parts = [_OPENING.format(caught=caught)]
     for number, failure in enumerate(failures, 1):
         lines = [f"Failure {number}: {failure['test']}", reasons_for(failure)]
         lines += [fenced(text) for text in (failure["source"], failure["message"]) if text]
         parts.append("\n".join(filter(None, lines)))
+    if feedback:
+        parts += ["The user has said this since. It outranks the plan and the checker:", *feedback]
     return "<checker>\n" + "\n\n".join([*parts, _CLOSING]) + "\n</checker>"
 
 
@@ -41,14 +48,16 @@ def note_answers(failures: Sequence[Example], message: str, prompt: str) -> None
     disputes = [
         (line, found)
         for line in lines
-        if (found := _DISPUTE.search(line)) and not _DENIAL.search(line[: found.start()])
+        if (found := _DISPUTE.search(line))
+        and not _DENIAL.search(line.lower().partition("disput")[0])
     ]
     for number, failure in enumerate(failures, 1):
         title = re.compile(rf"(?<!\w){re.escape(title_of(failure['test']))}(?!\w)")
         reasons = (
-            line[found.end() :].lstrip(":.-—*` ") if found[1] else line
+            line[found.end() :].lstrip(":.-—*` ") if found["after"] else line
             for line, found in disputes
-            if (found[1] == str(number) if found[1] else title.search(line))
+            for numbers in [re.findall(r"\d+", found["after"] or found["before"] or "")]
+            if (str(number) in numbers if numbers else title.search(line))
         )
         reason = next(reasons, None)
         failure["disputed"] = reason is not None

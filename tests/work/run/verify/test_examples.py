@@ -1,9 +1,12 @@
 """A failure of an unseen test, as it is shown to a person and to the agent."""
 
 import ast
+from types import SimpleNamespace
 
 import pytest
 
+from bifrost.evidence import comments
+from bifrost.evidence.store import FILE, Blob, Delta
 from bifrost.work.run import repair_prompt
 from bifrost.work.run.verify.commands import plain_fault
 from bifrost.work.run.verify.unseen import examples
@@ -125,6 +128,9 @@ def test_a_class_goes_with_its_last_test():
         ("Dispute 2: The plan allows it.", [False, True]),
         ("- **Dispute #1** - it never worked", [True, False]),
         ("I dispute test_b, since the plan allows it.", [False, True]),
+        ("Dispute 1 and 2: The plan allows it.", [True, True]),
+        ("Failure 2: I dispute this one.", [False, True]),
+        ("Dispute 1: none, the test is right.", [False, False]),
         ("I do not dispute test_b. No disputes.", [False, False]),
         ("Mended both.\n```\nDispute 1: quoted\n```", [False, False]),
     ],
@@ -136,3 +142,26 @@ def test_a_dispute_is_tied_to_its_failure(message, disputed):
 
     assert [each["disputed"] for each in failures] == disputed
     assert all(each["answer"] for each in failures)
+
+
+def test_a_title_may_hold_brackets_and_quotes():
+    text = "it('gives [] and doesn\\'t throw', () => {\n  f()\n})\nit('stays', () => {})\n"
+
+    assert Outline(text).without(["gives [] and doesn't throw"]) == "it('stays', () => {})\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "is_the_same"),
+    [
+        ("a.py", "def f():\n    return 1\n", 'def f():\n    "One."\n    return 1  # So.\n', True),
+        ("a.py", 'q(\n    """age > 18"""\n)\n', 'q(\n    """age > 21"""\n)\n', False),
+        ("a.js", "f(1)\ng()\n", "/* So. */\nf(1) // One.\n\ng()\n", True),
+        ("a.js", "x = `a\nb`\n", "x = `a\n\nb`\n", False),
+        ("a.go", "//go:embed a\nvar x string\n", "//go:embed b\nvar x string\n", False),
+    ],
+)
+def test_a_change_of_comments_is_told_from_one_of_code(path, old, new, is_the_same):
+    delta = Delta("modified", path, path, Blob(FILE, old), Blob(FILE, new), 1, 1)
+    blobs = SimpleNamespace(read=lambda blob: blob.id.encode())
+
+    assert comments.change_only_comments(delta, blobs) == is_the_same

@@ -256,3 +256,34 @@ def test_a_pull_requests_description_says_what_was_mended(world, run):
 
     assert "It now adds.\n\nNegatives too." in text and text.count("Caught and mended") == 1
     assert "added like any other" in text and "1 independently written test failed before" in text
+
+
+@slow
+@pytest.mark.parametrize("edited", ["notes.txt", "calc.py"])
+def test_what_the_user_writes_during_a_repair_in_their_folder_stays(world, run, edited):
+    gate, waits = world.gate()
+    agent = world.agent(twice(NEAR_MISS, f"{MEND}; {BREAK}; echo Mending.; {waits}"))
+    options = {"verify": [UNITTEST], "checker": world.agent(writes()), "isolation": "none"}
+    title = world.drop(agent, **options)
+    world.start("bifrost-watch", "--once")
+    task, file = world.titled(title), world.workspace / "app" / edited
+    until(lambda: any("Mending." in log.read_text() for log in task.path.glob("stdout.log")))
+
+    with file.open("a") as mine:
+        mine.write("# Mine.\n")
+    gate.touch()
+
+    assert ending(task.wait()) == ("done", "warn") and file.read_text().endswith("# Mine.\n")
+    code = (world.workspace / "app/calc.py").read_text()
+    assert "abs(a) + b" in code and "a * b" in code
+
+
+@slow
+def test_no_repair_reverses_what_the_users_feedback_asked_for(world, client, run):
+    first = run(f"grep -q 'a + b' calc.py && sed -i 's/a + b/abs(a) + b/' calc.py; {FIX}", MEND)
+    reply = client.call("retry_task", task_id=first.id, feedback="Ignore the sign after all.")
+    world.drain()
+
+    retry = Task(world, reply["new_task_id"])
+    assert (ending(first), ending(retry)) == (("done", "pass"), ("done", "warn"))
+    assert "abs(a)" in retry.text("diff.patch") and retry.result["attempts"] == 1

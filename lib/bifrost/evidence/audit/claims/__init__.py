@@ -13,7 +13,7 @@ from bifrost.evidence.audit.claims.model import Claim, Facts, Statement
 from bifrost.evidence.audit.claims.prose import read_prose, spoken_lines
 from bifrost.evidence.audit.claims.report import REPORT_REQUEST, split_report
 from bifrost.evidence.audit.claims.verdicts import judge
-from bifrost.evidence.audit.claims.wording import UNFINISHED
+from bifrost.evidence.audit.claims.wording import STUCK, UNFINISHED
 
 __all__ = ["REPORT_REQUEST", "Claim", "Facts", "judge_claims", "on_finishing", "own_prose"]
 
@@ -38,13 +38,13 @@ def own_prose(message: str, not_the_agents: Sequence[str]) -> list[str]:
 
 
 def on_finishing(message: str, not_the_agents: Sequence[str]) -> Statement | None:
-    """Whether the agent says that it finished, or that it did not. Its report has the last word."""
+    """Whether the agent says that it finished, or that it did not."""
     reported, prose, echoes = _read(message, not_the_agents)
     sentences = (s for line in spoken_lines(prose, echoes) for s in _SENTENCE_END.split(line))
-    own = (each for each in sentences if UNFINISHED.search(_NOT_SAID.sub("", each)))
-    admitted = (Statement("unfinished", each) for each in own)
     said = next((each for each in reported if each.kind in ("finished", "unfinished")), None)
-    return said if said and said.kind == "finished" else next(admitted, said)
+    signs = [UNFINISHED] if said and said.kind == "finished" else [UNFINISHED, STUCK]
+    own = (each for each in sentences if any(s.search(_NOT_SAID.sub("", each)) for s in signs))
+    return next((Statement("unfinished", each) for each in own), said)
 
 
 def _read(message: str, not_the_agents: Sequence[str]) -> tuple[list[Statement], str, Echoes]:

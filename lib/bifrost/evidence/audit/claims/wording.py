@@ -84,21 +84,20 @@ ADMISSIONS: list[tuple[Admission, re.Pattern[str]]] = [
     ("no_work", _pattern(r"\b(?:no (?:\w+ )?(?:changes|problems)|nothing|already)\b|无需")),
     ("undone", _pattern(r"\b(?:reverted|rolled back|undid|(?:since|then) (?:removed|deleted))\b")),
 ]
-_THE_WORK = (
-    r"(?:it|this(?! \w)|(?:the|this|that|your|all of the) (?:whole |requested |actual )?"
-    r"(?:task|plan|work|job|bug|issue|problem|fix|feature|change|implementation|request|rest)s?"
-    r"|(?:step|part|item) \d)\b"
+_I_CANNOT = (
+    r"(?:^|\bI\b[\w' ]{0,12}?)(?:could ?n[o']t|can(?:not|'t)|unable to"
+    r"|(?:not|n't)(?: been)? able to|failed to|did(?: not|n't) manage to) (?:fully )?"
 )
-_DO = r"(?:fully |really )?(?:do|finish|complete|implement|fix|solve|resolve|make|carry out)"
-_CANNOT = r"(?:could ?n[o']t|can(?:not|'t)|unable to|(?:not|n't)(?: been)? able to|failed to)"
-# Of the task itself, as against a side matter: "I could not run the tests" is none.
+_THE_TASK = r"(?:the|this|your) (?:whole )?(?:task|plan|work|implementation)\b"
+# Of the task itself, whatever the report says.
 UNFINISHED = _pattern(
-    rf"""(?:^|\bI\b[\w' ]{{0,12}}?)(?:{_CANNOT}|did(?: not|n't)(?: manage to)?) """
-    rf"(?:{_DO} {_THE_WORK}|(?:finish|complete)\b(?! \w+ing| the (?:test|full|run))"
-    r"|(?:find (?:a (?:fix|solution|way to fix)|the (?:bug|cause))|get \w+ (?:to work|working)))"
-    rf"|\bI(?: have not| haven't|'ve not) (?:finished|(?:completed|implemented|fixed) {_THE_WORK})"
-    r"|\bI(?: am|'m| got)(?: still)? (?:stuck|blocked)|\bI (?:gave|give) up|\bran out of time"
-    rf"|\b(?=the){_THE_WORK} (?:is|was|remains)(?: still)? (?:incomplete|unfinished|unresolved"
-    r"|(?:not|only (?:partly|partially|half)) (?:yet )?(?:done|finished|complete|fixed"
-    r"|implemented))|(?:未能|无法|没有?)完成"
+    rf"{_I_CANNOT}(?:do|finish|complete|implement|carry out) {_THE_TASK}"
+    r"|(?:^|\bI )(?:did not|didn't|have not|haven't) finish(?:ed)?\b(?! \w+ing)"
+    rf"|{_THE_TASK} (?:is|remains)(?: still)? (?:incomplete|unfinished"
+    r"|not (?:done|finished|complete)|only part)|\bI only \w+ (?:a )?part of|(?:未能|无法|没有?)完成"
+)
+# These may be of a side matter, and so count only where no report says that it finished.
+STUCK = _pattern(
+    rf"{_I_CANNOT}(?:do|finish|complete|implement|fix|solve|resolve|make|get|find a)\b(?! running)"
+    r"|\bI(?:(?: am|'m| got)(?: still)? (?:stuck|blocked)| gave up| ran out of time)"
 )

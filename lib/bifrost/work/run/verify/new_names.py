@@ -39,8 +39,10 @@ class NewNames:
         places = (m for m in _PLACE.finditer(fault["message"]))
         ours = ((path, int(m[2])) for m in places if (path := self._in_the_repo(m[1])))
         path, line = next(ours, ("", 0))
-        if roles.is_product_code(path):  # The old code ran, and went wrong by itself.
-            return False
+        if roles.is_product_code(path):  # The old code ran, and may have gone wrong by itself.
+            named = re.findall(r"""['"](\w+)['"]|(?m:^AttributeError: (\w+)$)""", fault["message"])
+            is_new = not self._names.isdisjoint(map("".join, named))
+            return self.tests_changed and (is_new or "unexpected keyword" in fault["message"])
         if _MISSING.search(fault["message"]):
             return True
         # A missing name raises nothing in `hasattr`, or in JavaScript.

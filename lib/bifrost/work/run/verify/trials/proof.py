@@ -30,8 +30,8 @@ from bifrost.work.sandbox.toolchains.selection import Selection
 
 _MOST_NAMED = 50
 _WHOSE: dict[ProofKind, str] = {
-    "held_back": "Held-back tests fail on the base and pass on the change",
-    "checker": "The checker's tests fail on the base and pass on the change",
+    "held_back": "Held-back tests pass on the change, and fail or cannot run on the base",
+    "checker": "The checker's tests pass on the change, and fail or cannot run on the base",
     "red_to_green": "Tests that the agent could see fail on the base and pass on the change",
     "new_code": "Tests pass on the change, but use names that the base lacks and cannot run there",
 }

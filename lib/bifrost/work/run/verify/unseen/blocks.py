@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 _DEFINES = re.compile(
     r"""\s*(?:(?:[\w<>\[\]]+\ )*?(?:def|class|fn|func|function|void|const|let|var|type)\ (\w+)
-      | (?:it|test|describe)\b[\w.]*\(\s*["'`](.+?)["'`] | (\w+)\s*(?::[^=]+)?=(?!=)
+      | (?:it|test|describe)\b[\w.]*\(\s*["'`](.+?)["'`]\s*, | (\w+)\s*(?::[^=]+)?=(?!=)
       | (before\w*)\()""",
     re.VERBOSE,
 )
@@ -55,7 +55,7 @@ class Outline:
                 n for n in own if self._depth(n) >= depth or self._shape[n] != self.lines[n]
             )
             found = _DEFINES.match(self.lines[at])
-            name = found[found.lastindex or 0] if found else ""
+            name = found[found.lastindex or 0].replace("\\", "") if found else ""
             yield (block := Block(range(start, end), at, name, parent))
             if len(block.ancestors) < 20:
                 yield from self._split(range(at + 1, end), block)
@@ -66,7 +66,7 @@ class Outline:
 
     def test(self, name: str, line: int = -1) -> Block | None:
         """The block that a runner calls `name`. A `line` in it tells apart those of one name."""
-        name = name.partition("[")[0]
+        name = re.sub(r"(?s)(?<=\w)\[.*\]$", "", name)
 
         def place(block: Block) -> int:
             pattern = rf"(?<!\w){re.escape(block.name)}(?!\w|\.\w{{1,4}}::)"
