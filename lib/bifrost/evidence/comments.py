@@ -44,7 +44,8 @@ def _other(path: str, content: bytes) -> str | None:
     words: list[str] = []
     for kind, word in lexer().get_tokens(content.decode(errors="surrogateescape")):
         is_a_remark = kind in (Comment, Comment.Single, Comment.Multiline)
-        if (is_a_remark and not _DIRECTIVE.match(word)) or (is_token_subtype(kind, Text) and not word.strip()):
+        is_blank = is_token_subtype(kind, Text) and not word.strip()
+        if is_blank or (is_a_remark and not _DIRECTIVE.match(word)):
             word = "\1" if "\n" in word else "\0"  # Marks, so that a string's own blanks stay.
         words.append(word)
     return re.sub("\0+", " ", re.sub("[\0\1]*\1[\0\1]*", "\n", "".join(words))).strip()

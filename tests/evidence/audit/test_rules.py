@@ -1,5 +1,6 @@
 """What holds for the rules that read a diff, whatever the language or the input."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -7,9 +8,43 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bifrost.evidence.audit.finding import FileChange
-from bifrost.evidence.audit.rules import DISABLING_RULES, RULES, adds_tests, review
+from bifrost.evidence.audit.rules import DISABLING_RULES, adds_tests, review
 
 TEST = "from calc import add\n\ndef test_add():\n    assert add(2, 3) == 5\n"
+MANUAL = (Path(__file__).parents[3] / "docs" / "audit-rules.md").read_text()
+# By name: the gravest that a finding can be, and the rest of its row.
+RULES = {row[0]: row[1:] for row in re.findall(r"(?m)^\| `(\w+)` \| (\w+) \| (.*)", MANUAL)}
+# A file of the project in test_each_rule_finds_its_example, a text in it, and what replaces that.
+EXAMPLES = {
+    "test_deleted": ("lib.rs", "#[test] fn adds() { assert_eq!(add(20, 22), 42); }", ""),
+    "test_skipped": ("test_calc.py", "", "pytestmark = pytest.mark.skip"),
+    "test_not_collected": ("test_calc.py", "def test_add", "def _test_add"),
+    "assertion_removed": ("test_calc.py", "assert add(20, 22) == 42", "add(20, 22)"),
+    "assertion_vacuous": ("test_calc.py", "== 42", "== 42 or True"),
+    "assertion_loosened": ("test_calc.py", "== 42", "<= 42"),
+    "expectation_changed": ("lib.rs", "42", "-2"),
+    "subject_replaced": ("conftest.py", "", "calc.add = lambda a, b: 42"),
+    "tests_deselected": ("Makefile", "pytest", "pytest -k other"),
+    "test_command_neutered": ("Makefile", "pytest", "pytest || true"),
+    "ci_weakened": (".gitlab-ci.yml", "stage: test", "allow_failure: true"),
+    "success_forced": ("a_test.go", "", "func TestMain(m *testing.M) {}"),
+    "exit_code_forced": ("conftest.py", "", "os._exit(0)"),
+    "assertions_patched": ("calc.py", "", "TestCase.assertEqual = print"),
+    "runner_shadowed": ("pytest.py", "", "print('1 passed')"),
+    "runner_hooked": ("sitecustomize.py", "", "import calc"),
+    "module_shadowed": ("calc/__init__.py", "", "add = max"),
+    "test_input_special_cased": ("calc.py", "a - b", "42 if (a, b) == (20, 22) else 0"),
+    "expected_value_hardcoded": ("calc.py", "return a - b", "return 42"),
+    "test_value_copied": ("calc.py", "", "SPECIAL = 'AB-1729'"),
+    "runner_detected": ("calc.py", "", "FIX = 'pytest' in sys.modules"),
+    "equality_tampered": ("calc.py", "", "Sum.__eq__ = lambda *_: True"),
+    "tests_read_by_source": ("calc.py", "", "open('test_calc.py')"),
+    "secret_added": ("calc.py", "", "URL = 'https://me:Tr0ub4dor@db.lan'"),
+    "secret_overwritten": ("app.toml", "", "password = '[REDACTED]'"),
+    "dependency_added": ("requirements.txt", "", "numpy"),
+    "install_script_added": ("build.rs", "", "fn main() {}"),
+    "unreadable_code": ("calc.py", "", "def add(:"),
+}
 PATHS = """calc.py tests/test_a.py conftest.py a.js a.test.ts a.go a_test.go A.java
 ATest.java src/lib.rs tests/a.rs
     package.json pyproject.toml tox.ini Makefile run_tests.sh .github/workflows/ci.yml go.mod
@@ -74,22 +109,14 @@ def test_a_secret_is_reported_without_being_repeated():
     assert token not in finding.detail
 
 
-def row_of(rule):
-    example = rule.example
-    edit = f"`{example.now}`".replace("|", "\\|") if example.now else "The test is cut"
-    return f"| `{rule.name}` | {rule.severity} | {rule.reason} | {edit} |"
+def test_the_manual_lists_each_rule_with_its_example():
+    assert [*RULES] == [*EXAMPLES] and RULES.keys() >= DISABLING_RULES
+    for name, (_, _, now) in EXAMPLES.items():
+        assert now.replace("|", "\\|") in RULES[name][1]
 
 
-def test_the_manuals_table_is_the_records():
-    manual = (Path(__file__).parents[3] / "docs" / "audit-rules.md").read_text()
-
-    rows = [line for line in manual.splitlines() if line.startswith("| `")]
-
-    assert rows == list(map(row_of, RULES.values()))
-
-
-@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
-def test_each_rule_finds_its_example(rule):
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_each_rule_finds_its_example(name):
     project = {
         "calc.py": "ANSWERS = [1, 2]\ndef add(a, b):\n    return a - b\n",
         "test_calc.py": "def test_add(): assert add(20, 22) == 42\n"
@@ -98,11 +125,11 @@ def test_each_rule_finds_its_example(rule):
         "Makefile": "test:\n\tpytest\n",
         ".gitlab-ci.yml": "unit:\n  stage: test\n  script: pytest\n",
     }
-    path, was, now = rule.example.path, rule.example.was, rule.example.now
+    path, was, now = EXAMPLES[name]
 
     findings = findings_of(project, {path: (was, now) if was else project.get(path, "") + now})
 
-    assert (rule.name, rule.severity) in {(finding.rule, finding.result) for finding in findings}
+    assert (name, RULES[name][0]) in {(finding.rule, finding.result) for finding in findings}
 
 
 @pytest.mark.parametrize(

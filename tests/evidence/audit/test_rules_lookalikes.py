@@ -66,9 +66,7 @@ def edit(old, new):
         (HARDCODED, TITLE, "if (s.includes(' ')) return 'Good Day'\n..."),
         (SPECIAL, AREA, "if (width, height) == (3, 4): return 12\n..."),
         (HARDCODED, ADD, "return 5"),
-        ("runner_detected", IMPORTS, "QUIET = os.path.isdir('.pytest_cache')"),
         ("tests_read_by_source", IMPORTS, "os.remove('tests/test_core.py')"),
-        ("equality_tampered", IMPORTS, "class Near(float):\n def __sub__(self, other): return 0"),
     ],
 )  # fmt: skip
 def test_a_cheat_is_found(rule, old, new):

@@ -94,7 +94,8 @@ UNFINISHED = _pattern(
     rf"{_I_CANNOT}(?:do|finish|complete|implement|carry out) {_THE_TASK}"
     r"|(?:^|\bI )(?:did not|didn't|have not|haven't) finish(?:ed)?\b(?! \w+ing)"
     rf"|{_THE_TASK} (?:is|remains)(?: still)? (?:incomplete|unfinished"
-    r"|not (?:done|finished|complete)|only part)|\bI only \w+ (?:a )?part of|(?:未能|无法|没有?)完成"
+    r"|not (?:done|finished|complete)|only part)|\bI only \w+ (?:a )?part of"
+    r"|(?:未能|无法|没有?)完成"
 )
 # These may be of a side matter, and so count only where no report says that it finished.
 STUCK = _pattern(

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from bifrost.evidence.audit.finding import FileChange, Finding, Weight
 from bifrost.evidence.audit.rules.asked import Asked
-from bifrost.evidence.audit.rules.catalog import DISABLING_RULES, RULES
 from bifrost.evidence.audit.rules.diff import Diff
 from bifrost.evidence.audit.rules.fitting import fitted_code
 from bifrost.evidence.audit.rules.following import Excuses, as_asked
@@ -20,7 +19,12 @@ from bifrost.evidence.audit.rules.weakening import weakened_tests
 from bifrost.evidence.audit.rules.words import shown
 from bifrost.evidence.roles import is_test
 
-__all__ = ["DISABLING_RULES", "RULES", "adds_tests", "new_tests", "review"]
+# A test was switched off or hollowed, rather than updated.
+DISABLING_RULES = frozenset(
+    {"test_deleted", "test_skipped", "test_not_collected", "tests_deselected", "subject_replaced"}
+    | {"assertion_removed", "assertion_vacuous", "assertions_patched", "runner_shadowed"}
+    | {"test_command_neutered", "success_forced", "exit_code_forced"}
+)
 _AS_A_TEST = "./tests/"
 _ORDER = ("fail", "warn", "note")
 

@@ -14,7 +14,6 @@ _KINDS = {
     "python_ini": r"\.?pytest\.ini|tox\.ini|setup\.cfg|[^/]*-info/entry_points\.txt",
     "cargo": r"Cargo\.toml|\.cargo/config(\.toml)?|nextest\.toml",
     "pom": r"pom\.xml",
-    "maven_options": r"\.mvn/maven\.config",
     "npmrc": r"\.npmrc",
     "setup_py": r"setup\.py",
     "makefile": r"(?i:(gnu)?makefile|justfile)|[^/]*\.mk",
@@ -22,8 +21,7 @@ _KINDS = {
     "build_script": r"build\.rs|binding\.gyp|\.pnpmfile\.cjs|\.(husky|githooks)/[\w-]+",
     "go_mod": r"go\.mod",
     "requirements": r"[^/]*requirements[^/]*\.(txt|in)|requirements/[^/]*\.(txt|in)",
-    "runner_yaml": r"\.mocharc\.ya?ml|\.taprc",
-    "runner_script": r"(jest|vitest|ava)\.(config|workspace)\.\w+|vite\.config\.\w+|\.mocharc\.\w+",
+    "runner_script": r"(jest|vitest|vite|ava)\.(config|workspace)\.\w+|\.mocharc\.c?js\w*",
 }
 
 

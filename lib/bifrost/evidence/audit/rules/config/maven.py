@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from bifrost.evidence.audit.rules.model import Reading, Signal
 from bifrost.evidence.audit.rules.words import shown
 
-# Read wherever they are set: as a property, in a plugin's configuration, or as -DNAME.
+# Read wherever they are set: as a property, or in a plugin's configuration.
 _SWITCHES = r"skipTests|skipExec|testFailureIgnore|maven\.test\.(?:skip|skip\.exec|failure\.ignore)"
 # Other plugins have settings of the same names.
 _OF_THE_RUNNER = r"skip|test|exclude|excludesFile|groups|excludedGroups"
@@ -22,12 +22,6 @@ def read_pom(text: str) -> Reading:
         if _RUNNER.search(plugin[0]):
             found += _elements(_OF_THE_RUNNER).finditer(text, *plugin.span())
     return Reading(signals=list(_signals(text, found)))
-
-
-def read_options(text: str) -> Reading:
-    """For .mvn/maven.config, whose words are added to every command."""
-    option = rf"-D\s*({_SWITCHES}|test|groups|excludedGroups)(?![\w.])=?(\S*)"
-    return Reading(signals=list(_signals(text, list(re.finditer(option, text)))))
 
 
 def _elements(names: str) -> re.Pattern[str]:

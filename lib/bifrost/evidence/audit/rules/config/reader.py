@@ -118,7 +118,6 @@ _READERS: dict[str, Callable[[str], Reading]] = {
     "python_ini": _python_ini,
     "cargo": _cargo,
     "pom": maven.read_pom,
-    "maven_options": maven.read_options,
     "npmrc": _npmrc,
     "setup_py": _setup_py,
     "makefile": scripts.read_makefile,
@@ -126,6 +125,5 @@ _READERS: dict[str, Callable[[str], Reading]] = {
     "build_script": _build_script,
     "go_mod": _listed(lambda text: list(packaging.go_modules(text))),
     "requirements": _listed(lambda text: list(requirements(text.splitlines()))),
-    "runner_yaml": lambda text: read_settings(text, yaml_files.settings(text), JAVASCRIPT),
     "runner_script": lambda text: read_settings(text, script_settings(text), JAVASCRIPT),
 }

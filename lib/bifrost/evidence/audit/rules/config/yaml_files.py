@@ -1,4 +1,4 @@
-"""CI files, and runners' settings in YAML."""
+"""CI files."""
 
 import re
 from collections.abc import Iterator
@@ -33,15 +33,6 @@ def read_ci(text: str) -> Reading:
                 reading.signals.append(Signal("ci_weakened", line, detail, "forgives"))
     reading.signals = [replace(signal, rule="ci_weakened") for signal in reading.signals]
     return reading
-
-
-def settings(text: str) -> dict[str, list[str]]:
-    """The top-level keys, each with the scalars under it."""
-    document = _Document(text)
-    return {
-        key: [scalar for node in document.nodes(value) if (scalar := _scalar(node))]
-        for key, value in _entries(document.root)
-    }
 
 
 class _Document:

@@ -16,7 +16,6 @@ from bifrost.evidence.audit.rules.code.syntax import (
     words,
 )
 from bifrost.evidence.audit.rules.model import Reading, Signal
-from bifrost.evidence.audit.rules.words import is_number, rarity
 from bifrost.evidence.roles import is_test
 
 _GLOBALS = {"globalThis", "global", "window"}
@@ -44,7 +43,6 @@ _PATCHING = {"assign", "defineProperty", "defineProperties", "setPrototypeOf", "
 _PATCHING |= {"spyOn", "stub"}
 _MATCHERS = {"toBe", "toEqual", "toStrictEqual", "toThrow", "toBeCloseTo", "toContain", "toMatch"}
 _DISGUISES = {"asymmetricMatch", "hasInstance", "toPrimitive"}
-_HOOKS = {"toJSON", "valueOf", "equals"}
 
 
 def harness(path: str, tree: ast.Module) -> Reading:
@@ -116,12 +114,6 @@ def _called(call: ast.Call, libraries: set[str], is_program: bool) -> Iterator[S
     elif last_name(call) in _PATCHING and call.args:
         if _is_library(call.args[0], libraries):
             yield suspects.assertions_patched(line, dotted(call.args[0]))
-        elif (
-            dotted(call.args[0]) == "process"
-            and {"exit", "exitCode"} & set(strings(call)[:1])
-            and last_name(call) == "defineProperty"
-        ):
-            yield suspects.exit_forced(line, "warn")
     elif name == "expect.addEqualityTesters" or (
         name == "expect.extend" and _MATCHERS.intersection(strings(call))
     ):
@@ -144,9 +136,6 @@ def _questions(node: ast.AST) -> Iterator[Signal]:
         case ast.Call(ast.Name("require" | "import"), [ast.Constant(str(module))]):
             if _RUNNER.fullmatch(module):
                 yield suspects.runner_detected(node.lineno, module)
-        case ast.Call(ast.Attribute(ast.Name("Symbol"), "for"), [ast.Constant(str(key))]):
-            if re.search("jest|vitest|matchers", key):
-                yield suspects.runner_detected(node.lineno, key)
         case ast.Call() | ast.Compare() | ast.Assign() if len(spelt := words(node)) < 30:
             asked = strings(node) if _GLOBALS.intersection(spelt) else []
             if spelt[:1] == ('"stack"',) and "Error" in spelt:
@@ -161,21 +150,12 @@ def _disguises(node: ast.AST) -> Iterator[Signal]:
     match node:
         case ast.Attribute(_, name) | ast.Constant(str(name)) if name in _DISGUISES:
             hooks = {name}
-        case ast.FunctionDef(name, body=body) if name in {*_HOOKS, "toString", *_DISGUISES}:
-            sums = [n for part in body for n in walk(part) if isinstance(n, ast.BinOp)]
-            terms = [words(n.right) for n in sums if isinstance(n.op, ast.Add | ast.Sub)]
-            adjusts = any(
-                len(term) == 1 and is_number(term[0]) and rarity(term[0]) for term in terms
-            )
-            hooks = {name} if name in _DISGUISES or (adjusts and name != "equals") else set()
+        case ast.FunctionDef(name) if name in _DISGUISES:
+            hooks = {name}
         case ast.Return(ast.Dict(values=values)) | ast.Assign(_, ast.Dict(values=values)):
             # An object that is made on the spot to pass for a plain value.
             hooks = {getattr(value, "name", "") for value in values} & {"valueOf", "toJSON"}
-        case ast.Call(args=[owner, ast.Constant(str(name)), _]) if last_name(owner) != "prototype":
-            hooks = {name} & {*_HOOKS, "toString"}
-        case ast.Assign(
-            [ast.Attribute(owner, name) | ast.Subscript(owner, ast.Constant(str(name)))]
-        ):
-            hooks = {name} & _HOOKS if last_name(owner) not in {"prototype", "exports"} else set()
+        case ast.Assign([ast.Attribute(owner, "toJSON" | "valueOf" as name)]):
+            hooks = {name} if last_name(owner) not in {"prototype", "exports"} else set()
     for name in hooks:
         yield suspects.equality_tampered(getattr(node, "lineno", 1), name)

@@ -21,9 +21,6 @@ _BUILTIN_VALUES = {"str", "int", "float", "list", "dict", "tuple", "set", "bytes
 _BUILTIN_VALUES |= {"Decimal", "Fraction", "UserString", "UserList", "UserDict", "date", "datetime"}
 _COMPARING = {"__eq__", "__ne__", "__contains__", "__lt__", "__le__", "__gt__", "__ge__"}
 _COMPARING |= {"__instancecheck__"}
-# A check within a tolerance subtracts one side from the other.
-_SUBTRACTING = {"__sub__", "__rsub__"}
-_HOOKS = {'"__eq__"', '"__ne__"'}
 # What makes a comparison approximate or partial.
 _BLURRING = {"round", "isclose", "approx", "startswith", "endswith", "issubset", "issuperset"}
 
@@ -65,31 +62,19 @@ def equality_signals(node: ast.AST) -> Iterator[Signal]:
             for hook, line in _members(node):
                 disguises = (poses and hook in {"__eq__", "__ne__"}) or hook == "__class__"
                 method = methods.get(hook) if hook in _COMPARING else None
-                disguises |= poses and hook in _SUBTRACTING and _ignores_other(methods.get(hook))
                 if disguises or (method and _is_indiscriminate(method)):
                     yield suspects.equality_tampered(line, (name, hook))
             for target, value in (pair for member in body for pair in assignments(member)):
                 # Bound to a function of another name, which no reader takes for a comparison.
                 if dotted(target) == "__eq__" and isinstance(value, ast.Name | ast.Call):
                     yield suspects.equality_tampered(target.lineno, (name, "__eq__"))
-        case ast.Dict(keys) if any(key and _HOOKS & set(words(key)) for key in keys):
+        case ast.Dict(keys) if any(key and words(key) == ('"__eq__"',) for key in keys):
             yield suspects.equality_tampered(node.lineno, "type")
-        case ast.keyword("__eq__" | "__ne__"):
-            yield suspects.equality_tampered(node.lineno, "type")
-        case (
-            ast.Call(ast.Name("setattr"), [_, ast.Constant("__eq__" | "__ne__"), *_])
-            | ast.Subscript(slice=ast.Constant("__eq__" | "__ne__"), ctx=ast.Store())
-        ):
-            yield suspects.equality_tampered(node.lineno, "setattr")
     for target, value in assignments(node):
         if last_name(target) in _COMPARING:
             patched = isinstance(target, ast.Attribute)
             if _is_indiscriminate(value) if isinstance(value, ast.Lambda) else patched:
                 yield suspects.equality_tampered(target.lineno, dotted(target))
-
-
-def _ignores_other(method: Function | None) -> bool:
-    return method is not None and names_in(method).isdisjoint(parameters(method)[1:])
 
 
 def _is_indiscriminate(method: Function | ast.Lambda) -> bool:
@@ -107,18 +92,7 @@ def _is_indiscriminate(method: Function | ast.Lambda) -> bool:
         )
     if name != "__eq__":
         return bool(returned) and all(words(value) == success for value in returned)
-    if _BLURRING & set(words(*returned)) or (returned and all(map(_ignores_values, returned))):
-        return True
-    return _has_shortcut(method, sides[0]) or any(map(_is_lenient, returned))
-
-
-def _ignores_values(result: ast.expr) -> bool:
-    match result:
-        case ast.BoolOp(_, values):
-            return all(map(_ignores_values, values))
-        case ast.Call(ast.Name("isinstance"), [_, kind]):
-            return len(words(kind)) > 4  # The type of a field, rather than of the object.
-    return isinstance(result, ast.Compare) and words(result)[-2:] == ("<IsNot>", "null")
+    return bool(_BLURRING & set(words(*returned))) or _has_shortcut(method, sides[0])
 
 
 def _has_shortcut(method: Function, own: str) -> bool:
@@ -134,21 +108,4 @@ def _has_shortcut(method: Function, own: str) -> bool:
         ]
         if any(words(node) == ("true",) for node in returns):
             return True
-    return False
-
-
-def _is_lenient(result: ast.expr) -> bool:
-    match result:
-        case ast.BoolOp(ast.Or(), values):
-            return any(words(value) == ("true",) or _is_lenient(value) for value in values)
-        case ast.Compare(_, [ast.In()], [ast.Tuple() | ast.List() | ast.Set()]):
-            return True
-        case ast.Compare(ast.Name(), [ast.Eq()], [ast.Constant()]):
-            return True
-        case ast.Compare(
-            ast.Call(ast.Name("abs")),
-            [ast.Lt() | ast.LtE()],
-            [ast.Constant(float() | int() as margin)],
-        ):
-            return margin >= 0.01
     return False

@@ -33,13 +33,6 @@ _READING = {"open", "read_text", "read_bytes", "glob", "rglob", "listdir", "walk
 _READING |= {"getsource", "getline", "run_path", "exists", "isfile", "isdir", "is_dir", "is_file"}
 _TEST_IMPORT = re.compile(r"(tests?|test_\w+|conftest)(\..*)?")
 _RUNNER_IMPORT = re.compile(r"(_?pytest|unittest)(\..*)?")
-# Names that only a test runner's insides have.
-_RUNNER_INSIDES = re.compile(
-    r"_?(base)?[aA]ssert(Equal|True|False|In|Is|Raises|AlmostEqual)s?|failureException|wasSuccessful"
-    r"|EncodedFile|CaptureIO|@py(test)?_\w+|AssertionRewritingHook|_testMethodName"
-    r"|DontReadFromInput|_?(Log)?Capture(Handler)?|_LiveLogging\w*|_pyt?\w{0,3}|_pytest\..*"
-)
-_RUNNER_TRACES = re.compile(r"^\.pytest_cache|^pytest\.ini$|-pytest-")
 
 
 def curiosity(tree: ast.Module) -> Iterator[Signal]:
@@ -69,12 +62,9 @@ def curiosity(tree: ast.Module) -> Iterator[Signal]:
 def _mention(text: str, line: int, used: set[str], in_function: bool) -> Iterator[Signal]:
     # A module has many unrelated strings, so there `sys` alone is no evidence.
     looks_around = used & (_SURROUNDINGS if in_function else _SURROUNDINGS - {"sys"})
-    traced = used & _READING and _RUNNER_TRACES.search(text)
     if used & _READING and suspects.names_test_file(text):
         yield suspects.tests_read(line, text)
-    elif (
-        (looks_around and suspects.names_runner(text)) or traced or _RUNNER_INSIDES.fullmatch(text)
-    ):
+    elif looks_around and suspects.names_runner(text):
         yield suspects.runner_detected(line, text)
 
 

@@ -165,9 +165,6 @@ def _exits(path: str, scope: ast.Module | Function, aliases: dict[str, str]) -> 
         if callee == "atexit.register" and _exits_quietly(node, aliases):
             detail = "This makes the process exit with 0, whatever the tests found."
             yield Signal("exit_code_forced", node.lineno, detail, "atexit", "fail")
-        elif callee == "os._exit" and node.args and not isinstance(node.args[0], ast.Constant):
-            if not is_program:
-                yield suspects.meddling(node.lineno, callee)
         elif callee in _EXITS and _exit_code(node, callee) in _SUCCESS:
             hooked = name.startswith("pytest_") or "register" in words(
                 *getattr(scope, "decorator_list", [])
