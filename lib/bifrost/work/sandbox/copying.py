@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from bifrost.base.system.cloning import clone
 from bifrost.base.system.files import is_link, link, read_link
 from bifrost.evidence.laying import obstacle_above
 
@@ -59,7 +60,7 @@ def copy(
         (target / folder).mkdir(parents=True, exist_ok=True)
         return True
 
-    is_made("")
+    clones = is_made("")
     for name in (name for name, _ in entries(source)) if names is None else names:
         old, new = source / name, target / name
         if is_made(posixpath.dirname(name)) and not os.path.lexists(new):
@@ -67,7 +68,9 @@ def copy(
                 if is_link(old):
                     link(new, _retargeted(read_link(old), *(links or (source, target))))
                 elif old.is_file() and os.access(old, os.R_OK):
-                    shutil.copy2(old, new)
+                    clones = clones and clone(old, new)
+                    if not clones:
+                        shutil.copy2(old, new)
 
 
 def _retargeted(text: str | Path, old_root: Path, new_root: Path) -> str | Path:
@@ -83,3 +86,11 @@ def is_within(folder: Path, limit: int) -> bool:
         if limit < 0:
             return False
     return True
+
+
+def can_clone(folder: Path, scratch: Path) -> bool:
+    files = (entry for _, entry in entries(folder) if entry.is_file(follow_symlinks=False))
+    sample, trial = next(files, None), scratch / "clone"
+    scratch.mkdir(parents=True, exist_ok=True)
+    trial.unlink(missing_ok=True)
+    return sample is not None and clone(Path(sample.path), trial)

@@ -98,7 +98,7 @@ class Survey:
         source = path.resolve()
         comes = source.is_dir() and kind.role != "output" and self.at.files != self.at.repo
         shared = comes and layers.should_share(self.at, source)
-        comes = comes and (shared or kind.role == "installed" or _is_cheap(source))
+        comes = comes and (shared or kind.role == "installed" or self._is_cheap(source))
         return Layer(
             str(self.at.top / self._name(path)),
             sources=[str(source)] * comes,
@@ -108,6 +108,10 @@ class Survey:
             packages=kind.packages,
             stamps=kind.stamps(path.parent),
         )
+
+    def _is_cheap(self, source: Path) -> bool:
+        is_small = copying.is_within(source, _WORTH_COPYING_BYTES)
+        return is_small or copying.can_clone(source, self.at.layered.parent)
 
     def _caches(self, used: list[tuple[Toolchain, Path]], ledger: Ledger) -> Iterator[Layer]:
         """Also sets the variables that lead the tools to them."""
@@ -133,17 +137,13 @@ class Survey:
 
     def _cache_layer(self, cache: Cache, real: Path) -> Layer:
         shared = layers.should_share(self.at, real)
-        if shared or _is_cheap(real):
+        if shared or self._is_cheap(real):
             return Layer(str(real), [str(real)], shared)
         return (
             Layer(str(real), [str(real)], read_only=True)
             if cache.serves_read_only
             else Layer(str(real))
         )
-
-
-def _is_cheap(source: Path) -> bool:
-    return copying.is_within(source, _WORTH_COPYING_BYTES)
 
 
 def _fits(path: Path, kind: Folder) -> bool:
