@@ -31,6 +31,8 @@ test-agents: $(READY)
 	PYTHONPATH=tests $(VENV)/python -m agents
 
 test-browser: $(READY)
+	mkdir -p .cache/browser && cp tests/browser/package.json .cache/browser/
+	npm install --prefix .cache/browser --ignore-scripts --no-package-lock --no-audit --no-fund --silent
 	$(VENV)/pytest -q tests/browser
 
 test-clients: $(READY)

@@ -9,6 +9,7 @@ from server.wire import ENVELOPE, MODERN, TOKEN, Http, Stdio, call, content, req
 from support.programs import require
 from support.world import World
 
+CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
 PING = request("ping")
 NO_TOKEN = {"Authorization": None}
 HELLO = {"capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
@@ -54,6 +55,36 @@ def test_discovery_and_handshakes_may_come_in_any_order_and_again(transport):
         assert greeted["result"]["protocolVersion"] == version
         tools = transport.ask(request("tools/list"))["result"]["tools"]
         assert all("readOnlyHint" in tool["annotations"] for tool in tools)
+
+
+def test_only_a_host_of_mcp_apps_is_told_of_the_card(transport, shared):
+    shared.configure(enableDecisionTools=True)
+    apps = {"io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]}}
+
+    def ask(message, headers=None):
+        if isinstance(transport, Stdio):
+            return transport.ask(message)["result"], None
+        answer = transport.fetch(message, headers)
+        return answer.json["result"], answer.headers["Mcp-Session-Id"]
+
+    def listed(can, *, modern):
+        meta, session = {"_meta": ENVELOPE | {CAPABILITIES: can}}, None
+        if not modern:
+            hello = HELLO | {"capabilities": can, "protocolVersion": "2025-11-25"}
+            meta, session = {}, ask(request("initialize", **hello))[1]
+        tools, pages = (
+            ask(request(f"{kind}/list", **meta), {"Mcp-Session-Id": session})[0][kind]
+            for kind in ("tools", "resources")
+        )
+        assert len(json.dumps(tools)) < 12_000
+        return {tool["name"] for tool in tools if "_meta" in tool or "show" in tool["name"]}, len(
+            pages
+        )
+
+    for modern in (True, False):
+        with_a_card = {"create_task", "retry_task", "get_task_summary", "show_task"}
+        assert listed({"extensions": apps}, modern=modern) == (with_a_card, 1)
+        assert listed({}, modern=modern) == (set(), 0)
 
 
 def test_an_unknown_revision_or_method_gets_an_error_with_its_id(transport):

@@ -48,11 +48,11 @@ class Connection:
 
 
 @contextmanager
-def connect(argv, env, cwd=None):
+def connect(argv, env, cwd=None, **options):
     command, *args = map(str, argv)
     server = StdioServerParameters(command=command, args=args, env=env, cwd=cwd)
     with (
         start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(Client(server)) as client,
+        portal.wrap_async_context_manager(Client(server, **options)) as client,
     ):
         yield Connection(portal, client)

@@ -1,7 +1,7 @@
 """The MCP server: it lists the tools, checks each call, and turns any failure into a reply."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import anyio
@@ -14,7 +14,7 @@ from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError, report_bug
 from bifrost.base.files import is_disk_full
 from bifrost.base.text import clip
-from bifrost.server import replies
+from bifrost.server import card, replies
 from bifrost.server.tool import Call, Tool, Toolset
 
 _HINTS: dict[str, Json] = {
@@ -37,17 +37,20 @@ _HINTS: dict[str, Json] = {
 def build(toolset: Toolset, config_path: str | None) -> Server[Any]:
     tools = toolset.tools
 
-    async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
-        call = Call(config_path, {})
-        return types.ListToolsResult(tools=[_described(t) for t in tools if t.offered(call)])
+    async def list_tools(context: Any, _params: object) -> types.ListToolsResult:
+        call, shows_cards = Call(config_path, {}), card.is_supported(context)
+        offered = (t for t in tools if t.offered(call) and (shows_cards or t.card != "serves"))
+        return types.ListToolsResult(tools=[_described(tool, shows_cards) for tool in offered])
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         call = Call(config_path, params.arguments or {}, context.session.report_progress)
         # An unknown name is refused in the way that all the tools here share, if they do.
         named = [tool for tool in tools if tool.name == params.name] or tools
-        outcome: Mapping[str, object] | BifrostError
+        outcome: dict[str, Any] | BifrostError
+        meta = None
         try:
             outcome = await _answer(tools, params.name, call)
+            meta = outcome.pop("_meta", None)  # A card, which has left by the page's exit.
         except Exception as error:
             outcome = _explained(error)
         reply = await anyio.to_thread.run_sync(replies.outgoing, call, named, outcome)
@@ -55,18 +58,24 @@ def build(toolset: Toolset, config_path: str | None) -> Server[Any]:
             content=[types.TextContent(type="text", text=reply.text)],
             is_error=reply.is_error,
             structured_content=reply.structured,
+            _meta=meta,
         )
 
-    return Server(
+    has_cards = any(tool.card for tool in tools)
+    server = Server(
         "bifrost",
         version=__version__,
         instructions=toolset.instructions,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_resources=card.list_resources if has_cards else None,
+        on_read_resource=card.read_resource if has_cards else None,
     )
+    server.extensions |= card.CAPABILITY if has_cards else {}
+    return server
 
 
-def _described(tool: Tool) -> types.Tool:
+def _described(tool: Tool, shows_cards: bool) -> types.Tool:
     # The delegate that the wrapped tools replace states all four hints.
     unstated: Json = {"idempotent_hint": False} if tool.wrapped else {}
     return types.Tool(
@@ -74,13 +83,14 @@ def _described(tool: Tool) -> types.Tool:
         description=tool.description,
         input_schema=tool.schema,
         annotations=types.ToolAnnotations(**unstated | _HINTS[tool.effect]),
+        _meta=card.ON_A_TOOL[tool.card] if shows_cards and tool.card else None,
     )
 
 
-async def _answer(tools: Sequence[Tool], name: str, call: Call) -> Mapping[str, object]:
+async def _answer(tools: Sequence[Tool], name: str, call: Call) -> dict[str, Any]:
     tool = next((tool for tool in tools if tool.name == name and tool.offered(call)), None)
     if tool is None:
-        known = ", ".join(tool.name for tool in tools if tool.offered(call))
+        known = ", ".join(t.name for t in tools if t.offered(call) and t.card != "serves")
         raise BifrostError(f"Unknown tool: {clip(name, 80)!r}.", f"The tools are {known}.")
     call.only_follows = tool.only_follows
     call.arguments, ignored = tool.checked(call.arguments), tool.ignored(call.arguments)

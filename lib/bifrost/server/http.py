@@ -1,6 +1,7 @@
 """MCP's Streamable HTTP: one JSON reply to each POST, and no session to lose in a restart."""
 
 import json
+import secrets
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,7 +17,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from bifrost.server import loopback
+from bifrost.server import card, loopback
 from bifrost.setup.http_access import TOKEN_HEADER, Token
 
 PATH = "/mcp"
@@ -78,7 +79,13 @@ def _with_full_headers(app: ASGIApp) -> ASGIApp:
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
-        await app(scope, replay, send)
+        async def marked(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                session = card.SESSION_MARK + secrets.token_hex(16)
+                MutableHeaders(scope=message)["mcp-session-id"] = session
+            await send(message)
+
+        await app(scope, replay, marked if card.is_declared_in(body) else send)
 
     return completed
 

@@ -32,15 +32,16 @@ def serve(server: Server[Any]) -> None:
 
 async def _serve(server: Server[Any]) -> None:
     agreed: str = types.DEFAULT_NEGOTIATED_VERSION
+    can: object = None
 
     async def answer(context: DispatchContext[Any], method: str, params: Params) -> Json:
-        nonlocal agreed
-        connection = _stated_by(method, params) or Connection.from_envelope(agreed, None, None)
+        nonlocal agreed, can
+        connection = _stated_by(method, params) or Connection.from_envelope(agreed, None, can)
         result = await serve_one(
             server, context, method, params, connection=connection, lifespan_state=None
         )
         if method == "initialize":
-            agreed = result["protocolVersion"]
+            agreed, can = result["protocolVersion"], (params or {}).get("capabilities")
         return result
 
     async def ignore(*_: object) -> None:

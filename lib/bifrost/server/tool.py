@@ -97,6 +97,8 @@ class Tool:
     wrapped: bool = False
     # It follows or stops a task, and so goes on working while the config is spoilt.
     only_follows: bool = False
+    # For a host of MCP Apps: its reply's task is shown as a card, or it serves that card alone.
+    card: Literal["shows", "serves"] | None = None
 
     @cached_property
     def schema(self) -> Json:

@@ -40,7 +40,7 @@ def test_every_reply_is_its_record(world, client):
     }
     honest = cases.submit(world, "echo more >> hello.txt")
     world.drain()
-    for tool in TOOLS:
+    for tool in (tool for tool in TOOLS if tool.card != "serves"):
         given = known | {"task_id": honest.id} if tool.name == "accept_task" else known
         reply = client.call(tool.name, **{name: given[name] for name in tool.required})
         record = MADE.get(tool.name) or get_type_hints(tool.handler)["return"]

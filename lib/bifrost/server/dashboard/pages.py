@@ -62,7 +62,7 @@ def task(visit: Visit) -> Response:
         "notices": night.notices(config, True) if shown.standing == "waiting" else [],
         "result": last,
         "base": task.start and start.words(task.start),
-        "decision_notes": _decision_notes(task),
+        "decision_notes": decision_notes(task),
         "timeline": [
             (step, later and clock.seconds_between(step["at"], later["at"]))
             for step, later in zip_longest(task.status["phases"], task.status["phases"][1:])
@@ -71,7 +71,7 @@ def task(visit: Visit) -> Response:
     return visit.page("task.html", facts, version)
 
 
-def _decision_notes(task: LoadedTask) -> list[str]:
+def decision_notes(task: LoadedTask) -> list[str]:
     """They tell of the folder as it was then, so a later undo or redo ends them."""
     entries = history.names(task.folder)
     is_latest = bool(entries) and not history.is_kind(entries[-1], stored.WRITE_ENDED)
@@ -102,7 +102,7 @@ def _column(
         "resolvers": retries.resolvers(visit.config),
         "prefix": prefix,
     }
-    diff = patches.shown(visit, task, split=split) if task.ended else None
+    diff = patches.shown(visit.renderer, visit.at, task, split=split) if task.ended else None
     return {"shown": shown, "task": task, "diff": diff, "controls": controls}
 
 
@@ -117,7 +117,7 @@ def result(visit: Visit) -> tuple[Row, list[str], str] | None:
     """What became of the task that the reader has just left."""
     with suppress(KeyError, BifrostError):
         row = visit.index.tasks.read(views.full_id(visit.config, visit.at.query["after"]), Row)
-        notes = visit.site.said.get(row.task.id, []) + _decision_notes(row.task)
+        notes = visit.site.said.get(row.task.id, []) + decision_notes(row.task)
         return row, notes, actions.state_of(row.task)
     return None
 

@@ -7,6 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from bifrost.server.dashboard import diffs, render
+from bifrost.server.dashboard.address import Address
 from bifrost.server.dashboard.diffs import FileDiff, Reason
 from bifrost.server.dashboard.site import Visit
 from bifrost.work.review import patch, since, sources
@@ -21,8 +22,15 @@ def numbered(task: LoadedTask) -> list[Reason]:
     return [{**each, "number": n} for n, each in enumerate([*task.reasons, *task.notes])]
 
 
-def shown(visit: Visit, task: LoadedTask, *, split: bool) -> dict[str, object]:
-    files, is_whole = _read(visit, task, split)
+def shown(
+    renderer: render.Renderer,
+    at: Address,
+    task: LoadedTask,
+    *,
+    split: bool = False,
+    most_bytes: int = diffs.MOST_BYTES,
+) -> dict[str, object]:
+    files, is_whole = _read(renderer, at, task, split, most_bytes)
     # The numbers of the reasons that it shows.
     placed = {number for file in files for number in file.flagged}
     facts = {"is_whole": is_whole, "is_available": task.changes["diff_available"]}
@@ -34,9 +42,11 @@ def since_last_try(visit: Visit, task: LoadedTask) -> dict[str, object] | None:
     return found and {"files": found[0], "is_whole": found[1], "is_since": True}
 
 
-def _read(visit: Visit, task: LoadedTask, split: bool) -> tuple[list[FileDiff], bool]:
-    redactor, only = visit.renderer.redactor, visit.at.number("file")
-    text, is_whole = patch.read(task.folder, redactor, diffs.MOST_BYTES)
+def _read(
+    renderer: render.Renderer, at: Address, task: LoadedTask, split: bool, most_bytes: int
+) -> tuple[list[FileDiff], bool]:
+    redactor, only = renderer.redactor, at.number("file")
+    text, is_whole = patch.read(task.folder, redactor, most_bytes)
     files = patch.files(text, numbered(task), redactor)
     source = partial(sources.lines, task, redactor=redactor)
     diff = diffs.laid_out(files, source, split=split, only=only)
@@ -59,7 +69,11 @@ def _file(visit: Visit) -> FileDiff:
     is_since = "since" in visit.at.query
     wanted = (task, "since") if is_since else (task, split, visit.at.number("file"))
     if not (diff := next((diff for key, diff in [*_RECENT] if key == wanted), None)):
-        read = _read_since(visit, task) if is_since else _read(visit, task, split)
+        read = (
+            _read_since(visit, task)
+            if is_since
+            else _read(visit.renderer, visit.at, task, split, diffs.MOST_BYTES)
+        )
         diff = read[0] if read else []
     if number not in range(len(diff)):
         raise HTTPException(404, "The diff has no such file.")

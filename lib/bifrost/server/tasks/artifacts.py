@@ -206,21 +206,21 @@ def _tail(call: Call, task: Task, name: str, lines: int, budget: int) -> Excerpt
 TOOLS = (
     Tool(
         "get_diff",
-        "Read what an ended task changed, as an exact patch, with the changed files.",
+        "Read what an ended task changed, as an exact patch.",
         _reading(get_diff),
         TASK,
         _PAGED | {"files_offset": OFFSET | {"description": "The last next_files_offset."}},
     ),
     Tool(
         "get_result",
-        "Read an ended task's result.md: status, changes and the agent's output.",
+        "Read result.md: status, changes and the agent's output.",
         _reading(_file("result.md")),
         TASK,
         _PAGED,
     ),
     Tool(
         "get_result_json",
-        "Read an ended task's result.json, shortened to fit. With offset, page all of its text.",
+        "Read result.json, shortened. With offset, page all of it.",
         _reading(get_result_json),
         TASK,
         _PAGED,
@@ -242,8 +242,7 @@ TOOLS = (
     ),
     Tool(
         "get_task_stdout_tail",
-        "Read the last lines of the agent's output, also while it runs. With stream and offset, "
-        "page a whole log.",
+        "Read the end of the agent's output, also while it runs. With stream, page a whole log.",
         _reading(get_task_stdout_tail),
         TASK,
         {"lines": {"type": "integer"}, "stream": TEXT | {"enum": ["stdout", "stderr"]}, **_PAGED},

@@ -170,6 +170,13 @@ def get_task_summary(call: Call) -> Summary:
     return views.summary(call.config, call.task_id)
 
 
+def show_task(call: Call) -> Json:
+    # Imported late, since most clients have no use for the templates.
+    from bifrost.server.card import content
+
+    return content.show_task(call)
+
+
 def list_tasks(call: Call) -> records.TaskPage:
     given = call.arguments
     repo = checked_repo(call.config, given["repo_path"]) if "repo_path" in given else None
@@ -189,12 +196,12 @@ _INTEGER = {"type": "integer"}
 TOOLS = (
     Tool(
         "create_task",
-        "Queue a saved plan for a coding agent. Then call wait_for_task until terminal.",
+        "Queue a saved plan for a coding agent.",
         create_task,
         required={
             "plan_id": TEXT,
             "agent": _described(TEXT, "A name from list_agents."),
-            "repo_path": _described(TEXT, "The one folder of the workspace that it may change."),
+            "repo_path": _described(TEXT, "The one folder that it may change."),
         },
         optional={
             name: _described(option.schema, option.description)
@@ -202,6 +209,7 @@ TOOLS = (
         }
         | {"dry_run": _described(_FLAG, "Queue nothing: try held_back_tests on the base.")},
         effect="runs",
+        card="shows",
         reasons={
             "agent": "agent_not_configured",
             "repo_path": "repo_path_required",
@@ -210,8 +218,7 @@ TOOLS = (
     ),
     Tool(
         "wait_for_task",
-        "Wait 25 s for a task, or any of task_ids, to end. While terminal is false, call it "
-        "again. The last reply holds the verdict and the summary.",
+        "Wait 25 s for a task, or any of task_ids, to end. Repeat until terminal.",
         wait_for_task,
         optional={
             **TASK,
@@ -233,11 +240,12 @@ TOOLS = (
         get_task_summary,
         TASK,
         only_follows=True,
+        card="shows",
     ),
     Tool(
         "audit_task",
-        "Get the independent audit of an ended task: its claims against the evidence, weakened "
-        "or gamed tests, and risks. Call it before you report success.",
+        "Get the independent audit: claims against evidence, and gamed tests. Call it before you "
+        "report success.",
         opinion.audit_task,
         TASK,
         optional=opinion.ARGUMENTS,
@@ -245,7 +253,7 @@ TOOLS = (
     ),
     Tool(
         "list_tasks",
-        "List tasks, last updated first: 20 by default, 100 at most.",
+        "List tasks, last updated first.",
         list_tasks,
         optional={
             "repo_path": TEXT,
@@ -256,7 +264,7 @@ TOOLS = (
     ),
     Tool(
         "cancel_task",
-        "Cancel a task. Its processes get 2 s to exit. Nothing is rolled back.",
+        "Cancel a task. Nothing is rolled back.",
         lambda call: control.stop_task(call.config, call.task_id, "cancel"),
         TASK,
         effect="stops",
@@ -264,7 +272,7 @@ TOOLS = (
     ),
     Tool(
         "kill_task",
-        "Kill a task's processes at once. Nothing is rolled back.",
+        "Kill a task at once. Nothing is rolled back.",
         lambda call: control.stop_task(call.config, call.task_id, "kill"),
         TASK,
         effect="stops",
@@ -282,6 +290,7 @@ TOOLS = (
             "agent": _described(TEXT, "Another agent to use."),
         },
         effect="runs",
+        card="shows",
     ),
     Tool(
         "run_task",
@@ -290,5 +299,13 @@ TOOLS = (
         TASK,
         effect="runs",
         enabled=lambda config: config.run_task_tool,
+    ),
+    Tool(
+        "show_task",
+        "For the card.",
+        show_task,
+        TASK,
+        {"file": _INTEGER, "version": TEXT},
+        card="serves",
     ),
 )

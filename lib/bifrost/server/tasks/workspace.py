@@ -25,7 +25,7 @@ _MOST_FILES = 1000
 _FLAG = {"type": "boolean"}
 _LINE = {"type": "integer", "minimum": 1}
 _GLOB = TEXT | {"maxLength": 200, "description": "Only such files, as *.py."}
-_RESULT = {"task_id": TEXT | {"description": "Look at that task's result instead."}}
+_RESULT = {"task_id": TEXT | {"description": "Look at its result instead."}}
 
 
 def health_check(call: Call) -> records.Health:
@@ -115,8 +115,7 @@ TOOLS = (
     ),
     Tool(
         "list_workspace",
-        "List one folder of the workspace (the root by default), without sensitive files. With "
-        "recursive, all files below it that git does not ignore.",
+        "List a folder of the workspace. With recursive, all its files that git does not ignore.",
         list_workspace,
         optional={"path": TEXT, "recursive": _FLAG, "glob": _GLOB, **_RESULT, "offset": OFFSET},
     ),
