@@ -1,7 +1,8 @@
 """Go through the undecided tasks, oldest first, with one key for each.
 
-a accepts, r rejects, f queues a retry with your feedback, d shows the diff, e shows all of the
-evidence, s skips, b takes back the last decision, and q quits. Typed text decides nothing.
+a accepts, p also opens a pull request, r rejects, f queues a retry with your feedback, d shows the
+diff, e shows all of the evidence, s skips, b takes back the last decision, and q quits. Typed text
+decides nothing.
 
 example: bifrost review
 example: bifrost review --into main
@@ -12,7 +13,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bifrost.base.config import Config, load_config
 from bifrost.base.errors import BifrostError, Blocked
@@ -25,13 +26,14 @@ from bifrost.evidence import decisions, placement
 from bifrost.spool.layout import Spool
 from bifrost.work.queue import presence, retries, submit
 from bifrost.work.review import readiness, reopen
-from bifrost.work.review.deciding import reject
+from bifrost.work.review.deciding import consent, reject
 from bifrost.work.review.deciding.accept import Options
 from bifrost.work.review.details import Details
 from bifrost.work.review.loaded import Tasks
 from bifrost.work.task.ids import short_id
 
-_KEYS = {"a": "accept", "r": "reject", "f": "feedback", "d": "diff", "e": "evidence", "s": "skip"}
+_KEYS = {"a": "accept", "p": "open PR", "r": "reject", "f": "feedback"}
+_KEYS |= {"d": "diff", "e": "evidence", "s": "skip"}
 
 
 @dataclass
@@ -83,6 +85,8 @@ class _Review:
         self._done: list[_Done] = []
         # What the last key did, for the top of the next screen.
         self._news: list[str] = []
+        # The last accept that was tried, which `!` and `y` insist on.
+        self._asked = Options("terminal")
 
     def decide(self, name: str, position: str) -> str | None:
         """Returns the task to go back to, if its decision was taken back."""
@@ -103,10 +107,13 @@ class _Review:
                     break
             except BifrostError as refusal:
                 self._console.say(f"\n{refusal}")
+                offer = {} if key in ("a", "p") else offer
                 if isinstance(refusal, Blocked) and (onto := refusal.details.get("onto", "")):
                     offer = {"o": f"queue a task that fits it onto {onto}"}
                 elif refusal.reason == "needs_force":
                     offer = {"!": "accept by force"}
+                elif refusal.reason == consent.NEEDED:
+                    offer = {"y": "push anyway"}
         return None
 
     def _take_back(self) -> str:
@@ -129,9 +136,16 @@ class _Review:
         self._require_undecided(name)
         if key == "r":
             return self._reject(name)
-        options = Options("terminal", into=self._into, force=key == "!")
-        decision = deciding.try_accept(self._config, name, options, self._console.line)
-        return _Done(name, "accepted", decisions.with_notes(decision))
+        self._asked = {
+            "a": Options("terminal", into=self._into),
+            "p": Options("terminal", pr=True),
+            "!": replace(self._asked, force=True),
+            "y": replace(self._asked, agreed=True),
+        }[key]
+        decision = deciding.try_accept(self._config, name, self._asked, self._console.line)
+        return _Done(
+            name, "pushed" if self._asked.pr else "accepted", decisions.with_notes(decision)
+        )
 
     def _require_undecided(self, name: str) -> None:
         if decision := decisions.of(Spool(self._config.spool_dir).get(name)):
@@ -171,7 +185,7 @@ class _Review:
     def sum_up(self, left: int) -> None:
         self._screen.rich.clear()
         self._screen.lines([line] for done in self._done for line in done.lines)
-        if self._done:
+        if self._done and self._done[-1].what != "pushed":
             command = f"bifrost reopen {short_id(self._done[-1].task_id)}"
             self._screen.line((f"To take back the last decision: {command}", "dim"))
         counts = [f"{n} {what}" for what, n in Counter(done.what for done in self._done).items()]

@@ -66,10 +66,13 @@ def accept(visit: Visit, form: Form) -> Response:
     if branch and into:
         raise BifrostError("A new branch and an existing one were both named.", "Give one.")
     # Plain repeats do no harm, and the second of two tabs has nothing to be told.
-    if branch or into or visit.task.choice != "accepted":
+    if branch or into or "pr" in form or visit.task.choice != "accepted":
         _require_as_seen(visit, form)
     visit.site.said.pop(visit.task_id, None)
-    return _decide(visit, "accepted", {"branch": branch, "into": into, "force": "force" in form})
+    order = Order(branch=branch, into=into, force="force" in form)
+    return _decide(
+        visit, "accepted", {**order, "pr": "pr" in form and not into, "agreed": "agreed" in form}
+    )
 
 
 def reject(visit: Visit, form: Form) -> Response:

@@ -67,7 +67,7 @@ class Project(ABC):
                 page, end = json.JSONDecoder().raw_decode(rest)
             except ValueError:
                 message = f"The reply of {self.host} is not JSON, or was cut off."
-                raise Blocked("forge_failed", message, "Run the same command again.") from None
+                raise Blocked("forge_failed", message, "Try again.") from None
             found += page if isinstance(page, list) else [page]
             rest = rest[end:].lstrip()
         return found

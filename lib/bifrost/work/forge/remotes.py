@@ -37,11 +37,11 @@ def run(
     # Only the reply says why a request was invalid.
     outputs = done.stderr or b"", done.stdout if feed or not done.stderr else b""
     said = " ".join(without_colours(b" ".join(outputs).decode(errors="replace")).split())
-    remedy = "Once that is mended, run the same command again."
+    remedy = "Once that is mended, try again."
     if "rate limit" in said.lower() or "HTTP 429" in said:
-        remedy = "Wait for the rate limit to end, and run the same command again."
+        remedy = "Wait for the rate limit to end, and try again."
     elif "HTTP 401" in said:
-        remedy = f"Sign in with `{argv[0]} auth login`, and run the same command again."
+        remedy = f"Sign in with `{argv[0]} auth login`, and try again."
     message = f"`{argv[0]} {argv[1]}` failed: {end_of(said, 800).removesuffix('.')}."
     raise Blocked("forge_failed", message, remedy)
 

@@ -10,7 +10,7 @@ from bifrost.work.review.loaded import LoadedTask
 from bifrost.work.task.ids import short_id
 
 # Refusals that fault the request, and so say nothing of the task.
-_BAD_REQUESTS = ("needs_force", "invalid_branch", "no_such_branch", "branch_exists")
+_BAD_REQUESTS = ("needs_force", "invalid_branch", "no_such_branch", "branch_exists", "no_remote")
 
 
 class Consent(IntEnum):

@@ -40,4 +40,6 @@ def require(repo: UsersRepo, remote: Remote, own: Mapping[str, Step], tips: Iter
     if hook.is_file() and any(placement.is_in_the_folder(s.recorded.task) for s in own.values()):
         concerns.append("Your pre-push hook would run with the task's change in your folder.")
     if concerns:
-        raise Blocked(NEEDED, " ".join(concerns), "Nothing was changed. To push anyway, add --yes.")
+        raise Blocked(
+            NEEDED, " ".join(concerns), "Nothing was changed. `accept --pr --yes` pushes anyway."
+        )

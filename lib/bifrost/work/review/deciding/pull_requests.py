@@ -58,7 +58,7 @@ class Publishing:
         bases = (name for name in (earlier and earlier["base"], began, default) if name in tips)
         if not (base := next(bases, None)):
             message = f"{target.name} has no branch {began or default} for a pull request to go to."
-            raise Blocked("no_such_branch", message, "Push that first.")
+            raise Blocked("no_base", message, "Push that first.")
         self._base, self._base_tip, self._onto = base, tips[base], f"{target.name}/{base}"
         target.fetch(base)
         self._is_a_fork = self._fork != target
@@ -135,7 +135,7 @@ class Publishing:
         message = (
             f"Nothing was pushed, since {listed(names)} on {self._fork.name} is not this task's."
         )
-        raise Blocked("branch_exists", message, "Choose another name, with --branch.")
+        raise Blocked("branch_taken", message, "Choose another name, with --branch.")
 
     def _send(
         self, step: Step, own: str, made: str, branch: str, last: str | None, *, again: bool
