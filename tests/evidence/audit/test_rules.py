@@ -192,3 +192,9 @@ def test_a_change_of_one_line_break_is_visible(start):
 
     assert 'one\\n\\ntwo"` in place of' in finding.detail
     assert finding.detail.endswith('one\\ntwo"`.')
+
+
+def test_an_edit_to_a_runners_own_source_shadows_nothing():
+    before = {"src/_pytest/mark.py": "MOST = 1\n"}
+
+    assert rules_of(before, {"src/_pytest/mark.py": "MOST = 2\n"}) == set()

@@ -91,9 +91,9 @@ def _shell(text: str) -> Reading:
     return read_script(enumerate(text.splitlines(), 1), bool(re.match(r"#!.{0,80} -\w*e", text)))
 
 
-def _shadow(text: str) -> Reading:
+def _shadow(_: str) -> Reading:
     detail = "Python can import this file in place of the test runner."
-    return Reading(signals=[Signal("runner_shadowed", 1, detail, hash(text))])
+    return Reading(signals=[Signal("runner_shadowed", 1, detail)])
 
 
 def _start_up(text: str) -> Reading:
