@@ -23,6 +23,9 @@ def test_text_that_no_field_takes_decides_nothing(board, page, owner):
         page.keyboard.press("Escape")
         page.keyboard.type(f"{sentence}\n")
         expect(page.locator("#hint")).to_contain_text("looks like typing")
+    for slowly in ("a bad idea", "nay", "z is"):
+        page.keyboard.press("Escape")
+        page.keyboard.type(slowly, delay=300)
     expect(page.locator("#hint")).to_be_hidden()
 
     assert not (owner.world.spool / "history" / task.id).exists()

@@ -48,7 +48,8 @@ def run(args: argparse.Namespace) -> int:
     if args.json and not args.wait and not args.no_agent:
         console.json(tools.reply(config, "retry_task", task_id=name, **asked))
         return 0
-    request = submit.retry_task(config, name, **asked, no_agent=args.no_agent, by_a_person=True)
+    is_own = not args.from_pr
+    request = submit.retry_task(config, name, **asked, no_agent=args.no_agent, by_a_person=is_own)
     if args.wait:
         return waiting.wait(config, console, [request.task_id], as_json=args.json)
     if advice := presence.summon(config):
