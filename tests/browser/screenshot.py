@@ -23,7 +23,7 @@ def settled(page, address):
 def for_the_manual(page, addresses):
     for name, picture, last in (
         ("cheat", "caught-cheat", "#diff"),
-        ("inbox", "inbox", "#group-look"),
+        ("inbox", "inbox", "#group-accept"),
     ):
         page.set_viewport_size({"width": WIDTH, "height": 2000})
         settled(page, addresses[name])
@@ -47,6 +47,7 @@ def of_every_state(page, addresses, folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as root, closing(World(Path(root).resolve())) as world:
+        world.configure(sandbox="required")
         states = night(world)
         if not sys.argv[1:]:
             # Or the inbox would say how to start one, with the paths of this run.

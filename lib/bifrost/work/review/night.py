@@ -41,7 +41,8 @@ def summary(tasks: Sequence[tuple[str, Facts]]) -> str:
     mended = sum(facts.is_mended for standing, facts in tasks if standing in ("accept", "look"))
     asking = sum(facts.asks for _, facts in tasks)
     states = [f"{count['accept']} ready to accept", f"{needy} need{'s' * (needy == 1)} you"]
-    states += [f"{count[each]} {each}" for each in ("running", "waiting") if count[each]]
+    states += [f"{count[it]} {it}" for it in ("running", "waiting", "canceled") if count[it]]
+    states += [f"{count['settled']} with nothing to accept"] * bool(count["settled"])
     sentences = [
         f"{counted(len(tasks), 'undecided task')}: {', '.join(states)}.",
         f"The checker caught a fault in {mended}, which the agent mended." * bool(mended),
