@@ -57,6 +57,14 @@ def test_every_test_is_named_and_the_projects_own_report_is_kept(project, option
     assert outcomes.faults["test_b.py"].whole_suite and not outcomes.gave_up
 
 
+def test_a_command_that_sets_pythonpath_still_gives_whole_messages(project):
+    project.write({"test_a.py": MIXED})
+
+    project.run("env", "PYTHONPATH=src", "pytest")
+
+    assert project.said("test_a.py::test_teardown") == "OSError\nat test_a.py:6"
+
+
 def test_the_log_is_read_when_a_recipe_replaces_pythonpath(project):
     project.write({"test_a.py": MIXED, "test_b.py": "import missing"})
     project.recipe("PYTHONPATH=src pytest --color=yes || true")

@@ -28,6 +28,9 @@ def instrument(
     # Node's permission model would refuse to load the probe.
     if not re.search(r"--(experimental-)?permission", " ".join([*argv, script])):
         added |= _for_node(env, report_dir)
+    # `env PYTHONPATH=src pytest` would drop the probe, and pytest's own summary cuts each message.
+    probe = f"{os.pathsep}{report_dir / 'python'}"
+    argv = [word + probe * bool(re.fullmatch(r"PYTHONPATH=\S+", word)) for word in argv]
     return [*_to_the_end(argv), *_extra_arguments(argv, script, report_dir)], {**env, **added}
 
 
