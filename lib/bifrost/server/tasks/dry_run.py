@@ -18,7 +18,7 @@ _POLL_SECONDS = 0.05
 _MOST_TESTS = 200
 _QUEUE = "Nothing was queued. To start the task, repeat the call without dry_run."
 _ADVICE = {
-    "failed": "A test that fails on the base can prove the change.",
+    "failed": "A test that fails on the base can prove the change. A mistake in it fails too.",
     "passed": "One that passes on the base only guards against regressions.",
     "skipped": "One that is skipped makes the verdict warn.",
     "did_not_load": "did_not_load is right only if the test uses a name that the plan adds.",

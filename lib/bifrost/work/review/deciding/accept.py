@@ -262,7 +262,8 @@ def _record(
         else:
             below = [short_id(m.step.recorded.task.id) for m in made[:-1] if m.commit != m.parent]
             if below:
-                decision["notes"].append(f"It brought the tasks beneath it: {listed(below)}.")
+                brought = f"It brought the tasks beneath it, as a commit each: {listed(below)}."
+                decision["notes"].append(brought)
             decision["notes"] += _left_in_worktrees(made)
         outcome.accepted(task, decision)
     return decision
