@@ -2,37 +2,42 @@
 
 import time
 from collections.abc import Callable
+from typing import cast
 
 import anyio
 from anyio.to_thread import run_sync
 
-from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.server.tool import Call, Wrapped
 from bifrost.spool import signals
 from bifrost.spool.layout import Task
 from bifrost.work.consult.grok import jobs, place, readiness, results, submit
+from bifrost.work.consult.grok.arguments import Arguments
 from bifrost.work.consult.grok.jobs import GrokJob
 from bifrost.work.consult.grok.place import JobContext
 from bifrost.work.consult.grok.readiness import SmokeResult
 from bifrost.work.consult.jobs import start
 from bifrost.work.review.output import readable_tail
 
-Submit = Callable[[JobContext, Json], str]
+Submit = Callable[[JobContext, Arguments], str]
 _POLL_SECONDS = 0.02
 _PROGRESS_SECONDS = 2
-_SMOKE: Json = {"prompt": "Reply with the one word OK.", "timeout_ms": 60_000}
+_SMOKE: Arguments = {"prompt": "Reply with the one word OK.", "timeout_ms": 60_000}
 
 
 def _reply(payload: object, failed: bool = False) -> Wrapped:
     return {"result": payload, "failed": failed}
 
 
+def _arguments(call: Call) -> Arguments:
+    return cast(Arguments, call.arguments)
+
+
 def _place(call: Call) -> JobContext:
-    return place.find(call.config_path, call.arguments.get("cwd"))
+    return place.find(call.config_path, _arguments(call).get("cwd"))
 
 
-async def _finished(call: Call, begin: Submit, arguments: Json, since: float) -> GrokJob:
+async def _finished(call: Call, begin: Submit, arguments: Arguments, since: float) -> GrokJob:
     """Start a job and wait for it. If the call is cancelled, so is the job."""
     where = await run_sync(_place, call)
     job = GrokJob(where.config, await run_sync(begin, where, arguments))
@@ -58,7 +63,7 @@ def _news(call: Call, job: GrokJob) -> str:
 
 
 async def _foreground(call: Call, begin: Submit, show: Callable[[Task], object]) -> Wrapped:
-    job = await _finished(call, begin, call.arguments, time.monotonic())
+    job = await _finished(call, begin, _arguments(call), time.monotonic())
     return await run_sync(lambda: _reply(job.read(show), failed=job.state != "succeeded"))
 
 
@@ -67,22 +72,22 @@ async def prompt(call: Call) -> Wrapped:
 
 
 async def review(call: Call) -> Wrapped:
-    if call.arguments.get("preview_only"):
-        return await run_sync(lambda: _reply(submit.preview(_place(call), call.arguments)))
+    if _arguments(call).get("preview_only"):
+        return await run_sync(lambda: _reply(submit.preview(_place(call), _arguments(call))))
     return await _foreground(call, submit.review, results.of_review)
 
 
 async def task(call: Call) -> Wrapped:
-    if not call.arguments.get("background"):
+    if not _arguments(call).get("background"):
         return await _foreground(call, submit.task, results.of_task)
-    job_id = await run_sync(lambda: submit.task(_place(call), call.arguments))
+    job_id = await run_sync(lambda: submit.task(_place(call), _arguments(call)))
     return _reply({"job_id": job_id, "status": "queued"})
 
 
 def status(call: Call) -> Wrapped:
-    if "job_id" in call.arguments:
+    if "job_id" in _arguments(call):
         return _reply(_named(call).read(jobs.described))
-    return _reply(jobs.listing(_place(call), ended_too=call.arguments.get("all", False)))
+    return _reply(jobs.listing(_place(call), ended_too=_arguments(call).get("all", False)))
 
 
 def result(call: Call) -> Wrapped:
@@ -94,21 +99,21 @@ def cancel(call: Call) -> Wrapped:
 
 
 def _named(call: Call) -> GrokJob:
-    return jobs.named(_place(call), call.arguments["job_id"])
+    return jobs.named(_place(call), _arguments(call)["job_id"])
 
 
 async def setup(call: Call) -> Wrapped:
     since = time.monotonic()
-    report = await run_sync(lambda: readiness.check(call.config_path, call.arguments))
-    if (models := readiness.smoke_models(report, call.arguments)) is None:
+    report = await run_sync(lambda: readiness.check(call.config_path, _arguments(call)))
+    if (models := readiness.smoke_models(report, _arguments(call))) is None:
         return _reply(report)
     tried = [await _smoke(call, model, since) for model in models]
     return _reply(readiness.with_smoke(report, tried))
 
 
 async def _smoke(call: Call, model: str | None, since: float) -> SmokeResult:
-    fallback = call.arguments.get("allow_api_fallback", False)
-    arguments: Json = {**_SMOKE, "model": model, "allow_api_fallback": fallback}
+    fallback = _arguments(call).get("allow_api_fallback", False)
+    arguments: Arguments = {**_SMOKE, "model": model, "allow_api_fallback": fallback}
     began = time.monotonic()
     tried = SmokeResult(status="failed", model=model, source=None, stop_reason=None, latency_ms=0)
     try:

@@ -5,11 +5,11 @@ import tempfile
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
-from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.consult import AnswerSource
 from bifrost.work.consult.grok import answer, probe, settings
+from bifrost.work.consult.grok.arguments import Arguments
 from bifrost.work.consult.grok.place import (
     JobContext,
     UnwritableState,
@@ -61,7 +61,7 @@ class Readiness(TypedDict):
     next_steps: list[str]
 
 
-def check(config_path: str | None, arguments: Json) -> Readiness:
+def check(config_path: str | None, arguments: Arguments) -> Readiness:
     try:
         return _check(find(config_path, arguments.get("cwd")), arguments, [])
     except UnwritableState as problem:
@@ -73,7 +73,7 @@ def check(config_path: str | None, arguments: Json) -> Readiness:
     return {**report, "state_writable": False, "state_directory": str(state_folder())}
 
 
-def _check(place: JobContext, arguments: Json, steps: list[str]) -> Readiness:
+def _check(place: JobContext, arguments: Arguments, steps: list[str]) -> Readiness:
     config = place.config
     available = probe.program(config) is not None
     known = probe.models(config, afresh=True)
@@ -129,7 +129,7 @@ def _is_writable(place: JobContext, steps: list[str]) -> bool:
     return writable
 
 
-def _can_fall_back(place: JobContext, arguments: Json, steps: list[str]) -> bool:
+def _can_fall_back(place: JobContext, arguments: Arguments, steps: list[str]) -> bool:
     asked = bool(arguments.get("allow_api_fallback"))
     if not settings.wants_fallback(place.config, asked):
         steps += [f"The API fallback needs {settings.KEY}."] * asked
@@ -142,7 +142,7 @@ def _can_fall_back(place: JobContext, arguments: Json, steps: list[str]) -> bool
     return True
 
 
-def smoke_models(report: Readiness, arguments: Json) -> list[str | None] | None:
+def smoke_models(report: Readiness, arguments: Arguments) -> list[str | None] | None:
     """The models to try, where None is the default one. None if no test was asked for."""
     asked = arguments.get("smoke_models", "default" if arguments.get("run_smoke_test") else None)
     if asked is None:

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from bifrost.base.config import Config
-from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.spool.records.consult import ReviewScope
+from bifrost.work.consult.grok.arguments import Arguments
 from bifrost.work.consult.grok.git_reader import Difference, GitReader
 from bifrost.work.consult.jobs.disclosure import Change, Disclosure
 
@@ -13,7 +13,7 @@ SCOPES: tuple[ReviewScope, ...] = ("working-tree", "branch", "repo")
 _REPO_BYTES = 16 << 20
 
 
-def chosen(arguments: Json) -> tuple[ReviewScope, str | None]:
+def chosen(arguments: Arguments) -> tuple[ReviewScope, str | None]:
     """The scope, and the commit that a branch is compared with."""
     scope, base_ref = arguments.get("scope", SCOPES[0]), arguments.get("base_ref")
     if scope == "repo" and base_ref:

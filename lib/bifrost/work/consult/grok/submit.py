@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 
-from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip, start_of
 from bifrost.process import sandbox
@@ -12,6 +11,7 @@ from bifrost.spool.layout import Spool
 from bifrost.spool.records.consult import JobSettings, ReviewScope
 from bifrost.spool.writing import overlaps
 from bifrost.work.consult.grok import answer, conversations, probe, scopes, settings
+from bifrost.work.consult.grok.arguments import Arguments
 from bifrost.work.consult.grok.git_reader import GitReader
 from bifrost.work.consult.grok.place import JobContext, require_a_sandbox
 from bifrost.work.consult.jobs import start
@@ -31,14 +31,14 @@ class ReviewPreview(Preview):
     target: str
 
 
-def preview(place: JobContext, arguments: Json) -> ReviewPreview:
+def preview(place: JobContext, arguments: Arguments) -> ReviewPreview:
     place.require_git("A review")
     scope, base_ref = scopes.chosen(arguments)
     disclosure = scopes.gather(place.config, place.folder, scope, base_ref)
     return {"scope": scope, "target": scopes.target(scope, base_ref), **disclosure.preview(SERVICE)}
 
 
-def review(place: JobContext, arguments: Json) -> str:
+def review(place: JobContext, arguments: Arguments) -> str:
     require_acknowledgement(arguments.get("external_disclosure_acknowledged", False), SERVICE)
     place.require_git("A review")
     scope, base_ref = scopes.chosen(arguments)
@@ -53,11 +53,11 @@ def review(place: JobContext, arguments: Json) -> str:
     return _start(place, "grok-review", f"Review {scopes.target(scope, base_ref)}", arguments, job)
 
 
-def prompt(place: JobContext, arguments: Json) -> str:
+def prompt(place: JobContext, arguments: Arguments) -> str:
     return _start(place, "grok-prompt", arguments["prompt"], arguments, _reading(place, arguments))
 
 
-def task(place: JobContext, arguments: Json) -> str:
+def task(place: JobContext, arguments: Arguments) -> str:
     if not arguments.get("write"):
         return _start(place, "grok-task", arguments["task"], arguments, _reading(place, arguments))
     settings.require_write(place.config, bool(arguments.get("always_approve")))
@@ -65,7 +65,7 @@ def task(place: JobContext, arguments: Json) -> str:
     return _start(place, "grok-task", arguments["task"], arguments, {"write": True})
 
 
-def _reading(place: JobContext, arguments: Json) -> JobSettings:
+def _reading(place: JobContext, arguments: Arguments) -> JobSettings:
     if shares_files := bool(arguments.get("external_disclosure_acknowledged")):
         place.require_git("Sharing files")
     return {"shares_files": shares_files}
@@ -79,7 +79,7 @@ def _outgoing(place: JobContext, text: str) -> str:
     return for_a_model(place.config, text)
 
 
-def _start(place: JobContext, kind: Kind, text: str, arguments: Json, job: JobSettings) -> str:
+def _start(place: JobContext, kind: Kind, text: str, arguments: Arguments, job: JobSettings) -> str:
     config, writes = place.config, bool(job.get("write"))
     settings.refuse_nesting()
     require_a_sandbox(config)
@@ -113,7 +113,7 @@ def _start(place: JobContext, kind: Kind, text: str, arguments: Json, job: JobSe
     return start.start(config, request, kind, text, lambda: _refuse_rivals(place, job))
 
 
-def _timeout_ms(place: JobContext, arguments: Json) -> int:
+def _timeout_ms(place: JobContext, arguments: Arguments) -> int:
     most = place.config.max_timeout * 1000
     if (given := int(arguments.get("timeout_ms", min(DEFAULT_TIMEOUT_MS, most)))) > most:
         raise BifrostError(
@@ -123,7 +123,7 @@ def _timeout_ms(place: JobContext, arguments: Json) -> int:
     return given
 
 
-def _conversation(place: JobContext, arguments: Json, writes: bool) -> JobSettings:
+def _conversation(place: JobContext, arguments: Arguments, writes: bool) -> JobSettings:
     name, resume = arguments.get("session_id"), bool(arguments.get("resume"))
     if resume and not name:
         raise BifrostError("session_id is required with resume.", "Give an earlier reply's.")
