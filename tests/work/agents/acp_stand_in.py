@@ -28,7 +28,17 @@ def ask(method, **params):
     return json.loads(sys.stdin.readline())
 
 
-def prompt(turns):
+def remember(prompt):
+    """It says what it finds in its folder, and then saves its conversation and a new token."""
+    folder = Path.home() / ".mine"
+    sign_in = json.loads((folder / "auth.json").read_text())
+    say(f"Found {sorted(path.name for path in folder.iterdir())} and {sign_in['refresh']}.")
+    (folder / f"talk-{len(prompt)}").write_text(prompt)
+    (folder / "auth.json").write_text(json.dumps({k: f"{v}+" for k, v in sign_in.items()}))
+    Path("code.py").write_text("x = 1\n")
+
+
+def prompt(turns, text):
     if MODE.startswith("-"):
         return {"error": {"code": int(MODE), "message": "No."}}
     if MODE == "crashes":
@@ -38,8 +48,10 @@ def prompt(turns):
         update("tool_call", toolCallId="w", title="Waiting", status="in_progress")
         say(json.loads(sys.stdin.readline())["method"])
         return {"result": {"stopReason": "cancelled"}}
-    if MODE == "refusal":
+    if MODE in ("refusal", "end_turn"):
         return {"result": {"stopReason": MODE}}
+    if MODE == "remembers":
+        remember(text)
     path = str(Path("by-the-client.txt").absolute())
     answers = [
         ask("fs/write_text_file", path=path, content="x"),
@@ -73,7 +85,7 @@ for request in map(json.loads, sys.stdin):
     elif request["method"] == "session/new":
         reply["result"] = {"sessionId": "s1"}
     elif request["method"] == "session/prompt":
-        reply = prompt(turns)
+        reply = prompt(turns, request["params"]["prompt"][0]["text"])
     send(id=request["id"], **reply)
     if request["method"] == "session/load":
         turns = 2

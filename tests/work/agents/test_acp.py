@@ -15,9 +15,9 @@ from support.world import Task, until, write
 slow = pytest.mark.slow
 
 
-def stand_in(world, mode):
+def stand_in(world, mode, **more):
     script = shutil.copy(Path(__file__).with_name("acp_stand_in.py"), world.root / "agents")
-    entry = {"profile": "acp", "command": sys.executable, "args": [str(script), mode]}
+    entry = {"profile": "acp", "command": sys.executable, "args": [str(script), mode], **more}
     world.configure(agents=world.settings["agents"] | {"mine": entry})
     return "mine"
 
@@ -51,6 +51,7 @@ def test_a_follow_up_counts_only_its_own_words_and_spending(world, client, mode,
         ("-32003", "agent_rate_limited", "quota"),
         ("-32603", "agent_failed", "No. (code -32603)"),
         ("refusal", "agent_failed", "ended on 'refusal'"),
+        ("end_turn", "agent_failed", "without a word or a step"),
         ("crashes", "agent_failed", "code 7: It stopped in the middle"),
     ],
 )
@@ -98,6 +99,21 @@ def test_it_can_be_the_checker_and_a_reviewer_that_is_refused_its_edit(world, cl
 
     assert [*task.load("checker")["tests"]] == ["test_1.py"]
     assert opinion.status == "done" and "id-reject_once" in opinion.load("agent")["message"]
+
+
+@slow
+def test_as_its_own_checker_it_shares_its_sign_in_and_no_conversation(world):
+    require("bwrap")
+    folder = world.home / ".mine"
+    write(folder, {"auth.json": '{"access": "a", "refresh": "r"}', "settings.toml": ""})
+    name = stand_in(world, "remembers", statePaths=["~/.mine"])
+    world.configure(sandbox="required", checker=True)
+
+    task = world.run(name, verify=["true"])
+
+    assert "Found ['auth.json', 'settings.toml'] and r+." in task.text("checker.stdout.log")
+    assert [talk.read_text() for talk in folder.glob("talk-*")] == [task.text("prompt.md")]
+    assert json.loads((folder / "auth.json").read_text())["refresh"] == "r++"
 
 
 def test_init_finds_the_common_agents_and_not_their_namesakes(world):

@@ -25,7 +25,7 @@ from bifrost.work.run.checkout import FromSnapshot, NotTried, in_a_copy
 from bifrost.work.run.kind import Run
 from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.run.verify.unseen.files import is_for_tests
-from bifrost.work.sandbox import sign_in
+from bifrost.work.sandbox import agent_access, sign_in
 from bifrost.work.sandbox.site import Site
 from bifrost.work.task import held_back
 from bifrost.work.task.request import Request
@@ -50,6 +50,7 @@ class Checker:
             run.site.ledger.save(self._site.scratch)
             if self._site.sandboxed:
                 self._site.look_around()  # Now, before the agent can mislead it.
+                agent_access.copy_state(self._site, run.config.agents[run.request.checker or ""])
 
     def _takes_the_originals_tests(self) -> bool:
         """A retry has the same plan, so the tests are not paid for twice."""

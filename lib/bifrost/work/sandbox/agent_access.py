@@ -1,17 +1,21 @@
 """What an agent gets beyond a task's other programs: its program, its state and its provider."""
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from bifrost.base.config import Agent
+from bifrost.base.errors import BifrostError
 from bifrost.base.files import remove_tree
 from bifrost.process.command import Command
 from bifrost.process.sandbox.policy import Rule, Rules
 from bifrost.work.agents import reach, registry
-from bifrost.work.sandbox import cloud_files, environment, home, programs
+from bifrost.work.sandbox import cloud_files, copying, environment, home, programs
 from bifrost.work.sandbox.programs import Shown
 from bifrost.work.sandbox.sign_in import SignIns
+from bifrost.work.sandbox.sign_in.shared_file import SharedFile
 from bifrost.work.sandbox.site import Site
 from bifrost.work.sandbox.state import StateCopy
 
@@ -33,7 +37,7 @@ def command(
     states = [*registry.needs_of(agent).state, *cloud_files.states(config, agent)]
     state = StateCopy(states, env, site.scratch)
     rules = cloud_files.rules(config, agent, site.settings) | state.rules(sign_ins)
-    rules |= _state_in_config(site, agent)
+    rules |= _state_in_config(site, agent, sign_ins)
     rules |= state.without_history() if site.has_held_back_tests or site.sealed else {}
     wanted = reach.of(config, agent, env)
     network = None if offline else site.network(env, wanted.hosts, wanted.proxy)
@@ -61,12 +65,43 @@ def _shown(site: Site, agent: Agent, words: list[str]) -> Rules:
     return shown.without_secrets(site.machine.rules)
 
 
-def _state_in_config(site: Site, agent: Agent) -> dict[Path, Rule]:
+def copy_state(site: Site, agent: Agent) -> None:
+    """For a checker, before the task's agent starts. Their conversations may lie anywhere there."""
+    for path, folder in _state_paths(site, agent):
+        real = path.resolve()
+        with suppress(BifrostError):  # Its run will be refused.
+            home.refuse_whole(real, "")
+            names = copying.with_contents(real.parent, real.name)
+            copying.copy(real.parent, folder, names, links=(real, real))
+
+
+def _state_paths(site: Site, agent: Agent) -> Iterator[tuple[Path, Path]]:
+    """Each, with the folder for its copy."""
+    for number, name in enumerate(agent.state_paths):
+        path = site.config.path.parent / os.path.expanduser(name)
+        yield path, site.scratch / "state-paths" / str(number)
+
+
+def _state_in_config(site: Site, agent: Agent, sign_ins: SignIns) -> dict[Path, Rule]:
     rules: dict[Path, Rule] = {}
-    for path in (site.config.path.parent / os.path.expanduser(n) for n in agent.state_paths):
+    for path, folder in _state_paths(site, agent):
         if not path.exists():
             path.mkdir(mode=0o700, parents=True)
         links, real = programs.trail(path)
         home.refuse_whole(real, f"A path in agents.{agent.name}.statePaths")
-        rules |= links | {real: Rule(real, writable=True)}
+        source = _signed_in(real, folder / real.name, sign_ins) if site.sealed else real
+        rules |= links | {real: Rule(source, writable=True)}
     return rules
+
+
+def _signed_in(real: Path, copy: Path, sign_ins: SignIns) -> Path:
+    """The copy, with today's tokens. A refresh in it must reach the user too."""
+    if not copy.exists():
+        copy.mkdir(parents=True)
+    for file in real.glob("*.json"):
+        if not file.is_symlink() and SharedFile(str(file), str(file)).versions():
+            with suppress(OSError):
+                (copy / file.name).unlink()
+            copying.copy(real, copy, [file.name])
+            sign_ins.add_file(file, copy / file.name)
+    return copy

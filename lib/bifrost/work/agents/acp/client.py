@@ -9,9 +9,10 @@ import logging
 import signal
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import cast
 
 import acp
 import psutil
@@ -62,10 +63,10 @@ class Turn:
     def __post_init__(self) -> None:
         self.log = Transcript(self.notices)
 
-    async def session_update(self, **_: Any) -> None:
+    async def session_update(self, **_: object) -> None:
         """`observe` has had it, in order."""
 
-    async def create_terminal(self, **_: Any) -> None:
+    async def create_terminal(self, **_: object) -> None:
         """Without this, the SDK would answer that it had succeeded."""
         raise acp.RequestError.method_not_found("terminal/create")
 
@@ -75,7 +76,7 @@ class Turn:
             self.log.hear(event.message)
 
     async def request_permission(
-        self, options: list[schema.PermissionOption], tool_call: schema.ToolCallUpdate, **_: Any
+        self, options: list[schema.PermissionOption], tool_call: schema.ToolCallUpdate, **_: object
     ) -> schema.RequestPermissionResponse:
         asked = tool_call.model_dump(by_alias=True, exclude_none=True) | {"status": "in_progress"}
         kind = self.log.call(asked).get("kind")
@@ -93,10 +94,10 @@ class Turn:
         outcome = schema.AllowedOutcome(outcome="selected", option_id=chosen.option_id)
         return schema.RequestPermissionResponse(outcome=outcome)
 
-    async def hold(self, agent: ClientSideConnection, prompt: str) -> None:
+    async def _begin(self, agent: ClientSideConnection) -> str:
+        """Returns the session's id."""
         us = schema.Implementation(name="bifrost", version=__version__)
-        hello = agent.initialize(acp.PROTOCOL_VERSION, client_info=us)
-        greeting = await asyncio.wait_for(hello, _START_SECONDS)
+        greeting = await agent.initialize(acp.PROTOCOL_VERSION, client_info=us)
         if greeting.protocol_version != acp.PROTOCOL_VERSION:
             raise Failure(f"It speaks version {greeting.protocol_version} of ACP, and not 1.")
         if self.session_id:
@@ -110,19 +111,26 @@ class Turn:
             if choice is None:
                 raise Failure("It offers no choice of model over ACP. Give the model in its args.")
             await agent.set_config_option(choice.id, self.session_id, self.model)
+        return self.session_id
+
+    async def hold(self, agent: ClientSideConnection, prompt: str) -> None:
+        # One that is signed out may wait for a browser at any step of this.
+        session_id = await asyncio.wait_for(self._begin(agent), _START_SECONDS)
         self.is_prompted = True
         # Most agents end their turn when they are refused, and wait for the user.
         for text in (prompt, *[_REMINDER] * _REMINDERS * self.read_only):
             self.was_refused, block = False, schema.TextContentBlock(type="text", text=text)
-            reason = (await agent.prompt(self.session_id, [block])).stop_reason
+            reason = (await agent.prompt(session_id, [block])).stop_reason
             if not self.was_refused or self.log.has_last_words or self.is_cancelled:
                 break
         if reason != "end_turn" or self.log.error:
             raise Failure(self.log.error or f"Its turn ended on {reason!r}.")
+        if self.log.is_empty:
+            raise Failure("It ended its turn without a word or a step. See its stderr.log.")
 
     async def _go_on(
         self, agent: ClientSideConnection, name: str, can: schema.AgentCapabilities | None
-    ) -> Any:
+    ) -> Sequence[schema.SessionConfigOptionSelect | schema.SessionConfigOptionBoolean] | None:
         """Returns the session's options. The runner starts anew if it hears of a lost one."""
         with suppress(acp.RequestError):
             if can and can.session_capabilities and can.session_capabilities.resume:

@@ -16,6 +16,8 @@ class Transcript:
         self._notices = notices
         # One that it gave as its last message. Its turn then ends as if all were well.
         self.error: str | None = None
+        # Nothing said and nothing done, as when an agent swallows its provider's error.
+        self.is_empty = True
         # A message is written whole, since the redactor would not know a secret that is in pieces.
         self._pieces: list[str] = []
         # All that is known of each tool call. An update holds only what has changed.
@@ -31,7 +33,7 @@ class Transcript:
     def has_last_words(self) -> bool:
         return bool("".join(self._pieces).strip())
 
-    def hear(self, message: Json) -> None:
+    def hear(self, message: object) -> None:
         """As it came, since the SDK's models drop what agents still send of earlier revisions."""
         match message:
             case {"method": "session/update", "params": {"update": dict(update)}}:
@@ -48,13 +50,13 @@ class Transcript:
                     self.error = text if notice.lastindex else None
                 elif text:
                     self._pieces.append(text)
-                    self.error = None
+                    self.error, self.is_empty = None, self.is_empty and text.isspace()
             case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str()}:
                 self.call(update)
 
     def call(self, update: Json) -> Json:
         """Returns all that is known of the call."""
-        name = update["toolCallId"]
+        name, self.is_empty = update["toolCallId"], False
         call = self._calls.setdefault(name, {})
         call |= {key: value for key, value in update.items() if value and key != "rawOutput"}
         subject, status = _subject(call), call.get("status", "pending")
@@ -75,7 +77,7 @@ def _print(**event: object) -> None:
     print(json.dumps(event), flush=True)
 
 
-def _note_usage(update: Json) -> None:
+def _note_usage(update: object) -> None:
     match update:
         case {"cumulativeUsage": dict(usage)}:
             _print(tokens=usage, of="session")
@@ -86,7 +88,7 @@ def _note_usage(update: Json) -> None:
             _print(cost_usd=amount)
 
 
-def _subject(call: Json) -> str:
+def _subject(call: object) -> str:
     match call:
         case {"kind": "execute", "rawInput": {"command": str(command)}}:
             return command
