@@ -1,4 +1,4 @@
-"""The server scenarios of @modelcontextprotocol/conformance. Six of them apply."""
+"""The server scenarios of @modelcontextprotocol/conformance. Five of them apply."""
 
 import json
 import re
@@ -10,9 +10,8 @@ from server.wire import Http
 APPLICABLE = {"server-initialize", "ping", "tools-list", "dns-rebinding-protection"}
 # It calls a tool that does not exist here, and so tests how such a call fails.
 APPLICABLE |= {"tools-call-error"}
-APPLICABLE |= {"resources-list"}
 NOT_APPLICABLE = re.compile(
-    # Capabilities that the server does not declare, and the suite's own sample resources.
+    # Capabilities that the server does not declare.
     r"(resources|prompts|logging|completion|elicitation)-.*"
     # Tools that only the suite's own sample server has.
     r"|tools-call-.*|json-schema-2020-12"

@@ -69,9 +69,13 @@ def test_only_a_host_of_mcp_apps_is_told_of_the_card(transport, shared):
 
     def listed(can, *, modern):
         meta, session = {"_meta": ENVELOPE | {CAPABILITIES: can}}, None
-        if not modern:
+        if modern:
+            greeting, _ = ask(request("server/discover", **meta))
+        else:
             hello = HELLO | {"capabilities": can, "protocolVersion": "2025-11-25"}
-            meta, session = {}, ask(request("initialize", **hello))[1]
+            meta, (greeting, session) = {}, ask(request("initialize", **hello))
+        announced = greeting["capabilities"]
+        assert ("resources" in announced) == bool(can) and (can or "extensions" not in announced)
         tools, pages = (
             ask(request(f"{kind}/list", **meta), {"Mcp-Session-Id": session})[0][kind]
             for kind in ("tools", "resources")

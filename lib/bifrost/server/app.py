@@ -2,11 +2,11 @@
 
 import inspect
 from collections.abc import Sequence
-from typing import Any
 
 import anyio
 import anyio.to_thread
 from mcp import types
+from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from bifrost import __version__
@@ -34,28 +34,32 @@ _HINTS: dict[str, Json] = {
 }
 
 
-def build(toolset: Toolset, config_path: str | None) -> Server[Any]:
+def build(toolset: Toolset, config_path: str | None) -> Server:
     tools = toolset.tools
 
-    async def list_tools(context: Any, _params: object) -> types.ListToolsResult:
+    async def list_tools(context: ServerRequestContext, _params: object) -> types.ListToolsResult:
         call, shows_cards = Call(config_path, {}), card.is_supported(context)
         offered = (t for t in tools if t.offered(call) and (shows_cards or t.card != "serves"))
         return types.ListToolsResult(tools=[_described(tool, shows_cards) for tool in offered])
 
-    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        context: ServerRequestContext, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
         call = Call(config_path, params.arguments or {}, context.session.report_progress)
         # An unknown name is refused in the way that all the tools here share, if they do.
         named = [tool for tool in tools if tool.name == params.name] or tools
-        outcome: dict[str, Any] | BifrostError
+        outcome: dict[str, object] | BifrostError
         meta = None
         try:
             outcome = await _answer(tools, params.name, call)
-            meta = outcome.pop("_meta", None)  # A card, which has left by the page's exit.
+            if html := outcome.pop("card", None):  # It has left by the page's exit.
+                meta = {"bifrost/card": html}
         except Exception as error:
             outcome = _explained(error)
         reply = await anyio.to_thread.run_sync(replies.outgoing, call, named, outcome)
+        texts = filter(None, (reply.text, reply.aside))
         return types.CallToolResult(
-            content=[types.TextContent(type="text", text=reply.text)],
+            content=[types.TextContent(type="text", text=text) for text in texts],
             is_error=reply.is_error,
             structured_content=reply.structured,
             _meta=meta,
@@ -71,7 +75,9 @@ def build(toolset: Toolset, config_path: str | None) -> Server[Any]:
         on_list_resources=card.list_resources if has_cards else None,
         on_read_resource=card.read_resource if has_cards else None,
     )
-    server.extensions |= card.CAPABILITY if has_cards else {}
+    if has_cards:
+        server.extensions |= card.CAPABILITY
+        server.middleware.append(card.for_hosts_only)
     return server
 
 
@@ -87,7 +93,7 @@ def _described(tool: Tool, shows_cards: bool) -> types.Tool:
     )
 
 
-async def _answer(tools: Sequence[Tool], name: str, call: Call) -> dict[str, Any]:
+async def _answer(tools: Sequence[Tool], name: str, call: Call) -> dict[str, object]:
     tool = next((tool for tool in tools if tool.name == name and tool.offered(call)), None)
     if tool is None:
         known = ", ".join(t.name for t in tools if t.offered(call) and t.card != "serves")

@@ -3,7 +3,6 @@
 import json
 import secrets
 from collections.abc import Iterator
-from typing import Any
 
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -24,7 +23,7 @@ PATH = "/mcp"
 MAX_BODY_BYTES = 4 * 1024 * 1024
 
 
-def build(server: Server[Any], token: Token | None) -> ASGIApp:
+def build(server: Server, token: Token | None) -> ASGIApp:
     """With no token, anyone on this machine is served. Other sites are refused either way."""
     manager = StreamableHTTPSessionManager(
         server,

@@ -40,6 +40,8 @@ class Reply:
     text: str
     is_error: bool
     structured: Mapping[str, object] | None = None
+    # A second block of text, since a wrapped payload may be a bare list.
+    aside: str = ""
 
 
 class Redaction(TypedDict):
@@ -66,7 +68,8 @@ def outgoing(
         if isinstance(outcome, BifrostError):
             outcome = Wrapped(result={"error": str(outcome)}, failed=True)
         payload = redacted(outcome["result"], call.redactor)
-        return Reply(encode(payload), bool(outcome["failed"]), {"result": payload})
+        aside = redacted(str(outcome.get("ignored_arguments", "")), call.redactor)
+        return Reply(encode(payload), bool(outcome["failed"]), {"result": payload}, aside)
     if all(tool.structured for tool in tools):
         if isinstance(outcome, BifrostError):
             return Reply(redacted(str(outcome), call.redactor), is_error=True)

@@ -26,11 +26,11 @@ from bifrost.server import requests
 Params = Mapping[str, Any] | None
 
 
-def serve(server: Server[Any]) -> None:
+def serve(server: Server) -> None:
     anyio.run(_serve, server)
 
 
-async def _serve(server: Server[Any]) -> None:
+async def _serve(server: Server) -> None:
     agreed: str = types.DEFAULT_NEGOTIATED_VERSION
     can: object = None
 

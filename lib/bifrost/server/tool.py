@@ -97,6 +97,8 @@ class Tool:
     wrapped: bool = False
     # It follows or stops a task, and so goes on working while the config is spoilt.
     only_follows: bool = False
+    # It only stops a job, though its hints are those of a tool that ends something for good.
+    only_stops: bool = False
     # For a host of MCP Apps: its reply's task is shown as a card, or it serves that card alone.
     card: Literal["shows", "serves"] | None = None
 
@@ -122,7 +124,7 @@ class Tool:
         if not unknown:
             return {}
         cause = f"{self.name} does not know {listed(unknown)}."
-        if self.effect not in ("reads", "watches", "stops") or self.wrapped:
+        if self.effect not in ("reads", "watches", "stops") and not self.only_stops:
             raise BifrostError(cause, f"Nothing was done. It takes {self._signature()}.")
         return {"ignored_arguments": f"{cause} It takes {self._signature()}."}
 

@@ -126,3 +126,40 @@ def test_a_dry_run_gives_only_names_and_outcomes_from_the_base(world, client, cr
     assert "has not ended" in client.refusal("create_task", **request, from_task=fix.id)["error"]
     world.drain()
     assert tried(from_task=fix.id)["sum"] == "passed"
+
+
+@pytest.mark.slow
+def test_a_dry_run_counts_unnamed_tests_and_shows_a_strangers_code_no_other_repo(world, client):
+    require("bwrap")
+    # It gives only a count of what passes.
+    project(world, tests="", **{"run.sh": f"env -u PYTHONPATH {UNITTEST} -k H.\n"})
+    other = world.repo("other")
+    world.configure(sandbox="required", heldBackTests=True)
+    below = world.run(FIX, untrusted=True)
+    test = (
+        f"    def test_it(self):\n        self.assertFalse(os.path.exists('{other}/hello.txt'))\n"
+    )
+    request = {
+        "plan_id": client.call("save_plan", title="Plan", content="Steps.")["plan_id"],
+        "verify_commands": world.allow("sh run.sh"),
+        "held_back_tests": {"test_unseen.py": f"import os\n{HEAD}{test}"},
+    }
+    request |= {"agent": "patch", "repo_path": "app", "from_task": below.id, "dry_run": True}
+
+    while (reply := client.call("create_task", **request))["continuation_required"]:
+        pass
+
+    assert reply["tests_on_the_base"] == [
+        {"path": "test_unseen.py", "test": "", "outcome": "passed"}
+    ]
+
+
+@pytest.mark.slow
+def test_a_card_of_any_bytes_stays_text_and_out_of_what_the_model_reads(world, client):
+    task = world.run(r"printf '<img src=x> caf\351\n' > 'a<b>.txt'")
+
+    result = client.portal.call(client.client.call_tool, "show_task", {"task_id": task.id})
+
+    card = result.meta["bifrost/card"]
+    assert "&lt;img src=x&gt;" in card and "<img" not in card and "a<b>" not in card
+    assert len(result.content[0].text) < 100 and result.structured_content is None

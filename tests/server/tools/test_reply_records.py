@@ -42,6 +42,7 @@ def test_every_reply_is_its_record(world, client):
     world.drain()
     for tool in (tool for tool in TOOLS if tool.card != "serves"):
         given = known | {"task_id": honest.id} if tool.name == "accept_task" else known
-        reply = client.call(tool.name, **{name: given[name] for name in tool.required})
+        names = ["task_id"] if tool.name == "wait_for_task" else tool.required
+        reply = client.call(tool.name, **{name: given[name] for name in names})
         record = MADE.get(tool.name) or get_type_hints(tool.handler)["return"]
         validate(reply, schema_of(record))

@@ -32,6 +32,14 @@ def test_a_closed_gate_names_its_variable(world, grok, desk, variables, values, 
     assert desk.starts == [] and world.tasks() == []
 
 
+def test_an_unknown_argument_starts_no_job_and_keeps_none_from_being_stopped(world, grok, repo):
+    assert "does not know 'speed'" in grok.refusal("task", task="Look.", speed="fast")
+    listing, note = grok.begin("status", speed="fast").result().content
+
+    assert listing.text == "[]" and "does not know 'speed'" in note.text
+    assert "'speed'" not in grok.refusal("cancel", job_id="none", speed="fast")
+
+
 def test_a_write_job_has_a_diff_and_an_audit_and_cannot_be_retried(
     world, client, grok, repo, desk, variables
 ):

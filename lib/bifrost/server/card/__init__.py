@@ -9,10 +9,12 @@ import hashlib
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from mcp import MCPError, types
+from mcp.server import apps
 from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID, client_supports_apps
+from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 
 from bifrost import __version__
 from bifrost.base.documents import Json
@@ -41,20 +43,46 @@ _PAGE = """<!doctype html>
 """
 
 
-def is_supported(context: Any) -> bool:
+class Card(TypedDict):
+    version: str
+    # In seconds. None once nothing will change by itself.
+    again_in: int | None
+    # Its HTML, which is sent in `_meta`. None if the view has this version.
+    card: str | None
+
+
+def is_supported(context: ServerRequestContext) -> bool:
     session = context.request.headers.get("mcp-session-id", "") if context.request else ""
     return client_supports_apps(context) or session.startswith(SESSION_MARK)
 
 
 def is_declared_in(request: bytes) -> bool:
-    """Only `initialize` has capabilities among its parameters."""
     with suppress(ValueError, RecursionError, KeyError, TypeError):
-        declared = json.loads(request)["params"]["capabilities"]["extensions"]
-        return APP_MIME_TYPE in declared[EXTENSION_ID]["mimeTypes"]
+        return _declares(json.loads(request)["params"])
     return False
 
 
-async def list_resources(context: Any, _params: object) -> types.ListResourcesResult:
+def _declares(params: object) -> bool:
+    """Only `initialize` has capabilities among its parameters."""
+    match params:
+        case {"capabilities": {"extensions": {apps.EXTENSION_ID: {"mimeTypes": list(kinds)}}}}:
+            return APP_MIME_TYPE in kinds
+    return False
+
+
+async def for_hosts_only(ctx: ServerRequestContext, call_next: CallNext) -> HandlerResult:
+    """Some clients give their model more tools as soon as a server announces resources."""
+    result = await call_next(ctx)
+    is_a_host = _declares(ctx.params) if ctx.method == "initialize" else is_supported(ctx)
+    if isinstance(result, dict) and not is_a_host:
+        for name in ("resources", "extensions"):
+            result.get("capabilities", {}).pop(name, None)
+    return result
+
+
+async def list_resources(
+    context: ServerRequestContext, _params: object
+) -> types.ListResourcesResult:
     page = types.Resource(uri=_URI, name="A task's card", mime_type=APP_MIME_TYPE)
     return types.ListResourcesResult(resources=[page] if is_supported(context) else [])
 

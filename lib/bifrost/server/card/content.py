@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from bifrost.base.documents import Json
 from bifrost.base.files import read_small
+from bifrost.server.card import Card
 from bifrost.server.dashboard import pages, patches, render
 from bifrost.server.dashboard.address import Address
 from bifrost.server.dashboard.site import version_of
@@ -21,7 +21,7 @@ _POLL_SECONDS = {"waiting": 3, "running": 1}
 _templates = cache(render.templates)
 
 
-def show_task(call: Call) -> Json:
+def show_task(call: Call) -> Card:
     config, name, renderer = call.config, call.task_id, render.Renderer(_templates(), call.config)
     recovery.recover_elsewhere(config, name)
     progress, shown = background.progress(config, name), Details.of(config, name)
@@ -47,7 +47,7 @@ def show_task(call: Call) -> Json:
     return {
         "version": version,
         "again_in": 1 if progress["step"] else _POLL_SECONDS.get(shown.standing),
-        "_meta": {} if version == call.arguments.get("version") else {"bifrost/card": html},
+        "card": None if version == call.arguments.get("version") else html,
     }
 
 

@@ -132,6 +132,7 @@ TOOLS = (
         handlers.cancel,
         required=_CWD | _JOB,
         effect="ends",
+        only_stops=True,
     ),
 )
 INSTRUCTIONS = """\

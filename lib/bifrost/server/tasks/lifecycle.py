@@ -9,7 +9,7 @@ from anyio.to_thread import run_sync
 from bifrost.base.config import load_config
 from bifrost.base.documents import Json
 from bifrost.base.errors import EXIT_ERROR, BifrostError
-from bifrost.server import replies
+from bifrost.server import card, replies
 from bifrost.server.tasks import dry_run, opinion, records
 from bifrost.server.tool import OFFSET, TEXT, Call, Tool
 from bifrost.spool.records.common import TaskStatus
@@ -170,7 +170,7 @@ def get_task_summary(call: Call) -> Summary:
     return views.summary(call.config, call.task_id)
 
 
-def show_task(call: Call) -> Json:
+def show_task(call: Call) -> card.Card:
     # Imported late, since most clients have no use for the templates.
     from bifrost.server.card import content
 

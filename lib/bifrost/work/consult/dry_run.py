@@ -106,7 +106,7 @@ def carry_out(config: Config, request: Request) -> None:
 def _run(config: Config, request: Request) -> dict[str, FileRun]:
     repo, seconds = request.repo, request.timeout_seconds
     commands, supervisor = without_selection(config, request), Supervisor(seconds)
-    site = Site(config, _NAME, repo, repo, repo, sandbox.NAME, seconds)
+    site = Site(config, _NAME, repo, repo, repo, sandbox.NAME, seconds).guarding(request)
     base = checkout.FromOrigin(site, Origin.named_by(Spool(config.spool_dir), request), commands)
     # The run without them tells which commands are tests, and which tests are new.
     with (
@@ -122,5 +122,7 @@ def _outcomes(run: FileRun) -> Iterator[tuple[str, str]]:
     for name, outcome in run.tests.items():
         ran = outcome != "failed" or examples.is_a_verdict(run.faults[name])
         yield name, outcome if ran else "did_not_load"
-    if run.trouble or not run.tests:
+    # Many runners name only the tests that fail.
+    yield from (("", outcome) for outcome in +run.unnamed)
+    if run.trouble or not (run.tests or +run.unnamed):
         yield "", "did_not_load" if run.trouble else "not_collected"

@@ -82,16 +82,16 @@ class Site(Places):
         repo, isolated = request.repo, request.isolation == "worktree"
         site = cls.in_place(config, task.id, repo, task.scratch, request.timeout_seconds)
         folder = creation.folder_for(config, task.id, repo) if isolated else repo
-        return replace(site, folder=folder, warnings=_warnings(config, repo))._guarding(request)
+        return replace(site, folder=folder, warnings=_warnings(config, repo)).guarding(request)
 
     @classmethod
     def of(cls, config: Config, task: Task, request: Request) -> "Site":
         saved = task.load(stored.RUNTIME)
         facts = saved["confinement"], request.timeout_seconds, saved["run_id"]
         site = cls(config, task.id, request.repo, Path(saved["folder"]), task.scratch, *facts)
-        return site._guarding(request)
+        return site.guarding(request)
 
-    def _guarding(self, request: Request) -> "Site":
+    def guarding(self, request: Request) -> "Site":
         require_sandbox_for(self.config, request)
         return replace(
             self,

@@ -225,7 +225,9 @@ def test_a_client_needs_the_owners_leave_the_sandbox_and_new_files(world, client
     def reason(tests=HELD, **more):
         return client.refusal("create_task", **asked | more, held_back_tests=tests)["reason"]
 
-    assert reason(held_back_folder="/mine") == "held_back_tests_not_enabled"
+    as_a_person = client.refusal("create_task", **asked, held_back_tests=HELD, held_back_folder="/")
+    assert "does not know 'held_back_folder'" in as_a_person["error"]
+    assert reason() == "held_back_tests_not_enabled"
     world.configure(heldBackTests=True)
     assert reason() == "sandbox_unavailable" and not client.call("list_agents")["held_back_tests"]
     world.drop("patch", verify=["true"], held_back_tests=HELD, held_back_folder="/mine")
