@@ -11,7 +11,8 @@ Bifrost hands your plan to a coding agent on the user's machine, and returns evi
 not rest on the agent's word. The loop:
 1. list_agents gives the agents and repos, and with repo_path that repo's git state and its own \
 test commands, which run by default. Read the code with search_workspace, list_workspace and \
-read_workspace_file; their paths count from the workspace, and those in plans and tests from the repo.
+read_workspace_file; their paths count from the workspace, and those in plans and tests from \
+the repo.
 2. save_plan, then create_task with the plan_id, an agent and repo_path. For a step that builds \
 on another task's code, give from_task, at once if you like; to read that code, give the reading \
 tools its task_id. If list_agents says held_back_tests, add some to every \
