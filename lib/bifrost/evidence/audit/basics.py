@@ -58,6 +58,8 @@ def outcome(case: Case) -> Iterator[Check]:
     if jobs := quoted(clip(job, 100) for job in case.left_running):
         detail = f"Cut off, since the agent left it running when its turn ended: {listed(jobs)}."
         yield as_note(check("left_running", "pass", detail))
+    if case.over_budget:
+        yield check("budget", "warn", case.over_budget)
     yield _scope(case.changed)
     if "erased_work" in case.changed.get("not_checked", ()):
         detail = "Whether the task erased uncommitted work was not checked: there was no time."

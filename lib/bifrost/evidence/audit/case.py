@@ -50,6 +50,7 @@ class Case:
         agent, runtime = task.load_if_sound(stored.AGENT), task.load_if_sound(stored.RUNTIME)
         self.message = agent["message"] if agent else ""
         self.left_running = agent.get("left_running", []) if agent else []
+        self.over_budget = agent.get("over_budget") if agent else None
         # Where the task worked, if it got that far.
         self.folder = runtime["folder"] if runtime else ""
         self.seen_folder = runtime.get("seen_as", self.folder) if runtime else ""

@@ -33,6 +33,7 @@ class AgentReportIfAny(TypedDict, total=False):
     refused_edit: str | None
     running_totals: dict[str, float]
     left_running: list[str]
+    over_budget: str
 
 
 class UnsealedResult(TypedDict):

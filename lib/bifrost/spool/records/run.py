@@ -92,3 +92,5 @@ class AgentReport(Stored, Usage):
     running_totals: NotRequired[dict[str, float]]
     # Its background jobs that were cut off, since they outlasted its last turn.
     left_running: NotRequired[list[str]]
+    # What the daily budget kept from following this run.
+    over_budget: NotRequired[str]

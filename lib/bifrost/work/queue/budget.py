@@ -1,4 +1,4 @@
-"""What agents have used in the last 24 hours, and whether that holds further tasks.
+"""What agents have used in the last 24 hours, and whether that holds further ones.
 
 Each run leaves an empty file, named for its time, tokens and cost. One listing then gives the sum,
 whatever became of the tasks.
@@ -57,6 +57,12 @@ def hold(config: Config) -> str | None:
         f"the daily budget, which is spent ({' and '.join(used)} in 24 hours), "
         f"until {until:%Y-%m-%d %H:%M %Z} or a higher dailyBudget in {config.path.name}"
     )
+
+
+def refusal(config: Config, what: str) -> str | None:
+    """For a further agent of a task that has begun. That task cannot wait, so it ends without."""
+    why = hold(config)
+    return why and f"{what} was not started, since agents wait for {why}. Retry the task then."
 
 
 def _runs(config: Config) -> dict[str, _Run]:

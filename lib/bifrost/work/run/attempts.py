@@ -4,6 +4,7 @@ from bifrost.base.system.files import rename
 from bifrost.evidence import seal
 from bifrost.spool import stored
 from bifrost.spool.records.status import Attempt
+from bifrost.work.queue import budget
 from bifrost.work.run import checker, ending
 from bifrost.work.run.kind import Run
 from bifrost.work.task.outcome import Outcome
@@ -21,6 +22,18 @@ def conclude(run: Run, result: Outcome) -> tuple[Outcome, Attempt]:
         run.config, run.task, result, run.lock, run.supervisor.patience
     )
     return result, {"status": result.status, "error": result.error, "verdict": verdict}
+
+
+def is_held(run: Run, result: Outcome, what: str) -> bool:
+    """Whether the daily budget forbids another run of the agent. If so, the audit now says that."""
+    is_free = run.config.agents[run.request.agent].profile == "patch"
+    if is_free or not (why := budget.refusal(run.config, what)):
+        return False
+    if report := run.task.load_if_sound(stored.AGENT):
+        report["over_budget"] = why
+        run.task.save(stored.AGENT, report)
+        conclude(run, result)
+    return True
 
 
 def put_aside(run: Run, ended: Attempt) -> str:

@@ -19,7 +19,7 @@ from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.changes import Changes
 from bifrost.spool.records.run import CheckerReport, Usage
-from bifrost.work.queue import trials
+from bifrost.work.queue import budget, trials
 from bifrost.work.run import agent_run, checker_prompt
 from bifrost.work.run.checkout import FromSnapshot, NotTried, in_a_copy
 from bifrost.work.run.kind import Run
@@ -106,6 +106,9 @@ class Checker:
         run, recorder, site, stack = self._run, self._recorder, self._site, self._stack
         self._is_due = False
         stack.callback(remove_tree, site.scratch)
+        if why := budget.refusal(run.config, "It"):
+            run.task.save(stored.CHECKER, _report(run.request, {}, why))
+            return
         trees = recorder.first_tree, recorder.current_tree
         base = FromSnapshot(replace(site, sealed=False), recorder.store, *trees, self._began)
         try:

@@ -58,10 +58,12 @@ def _make_attempts(kind: JobKind, run: Run) -> None:
         result, ended = attempts.conclude(run, postponing.if_refused(run, result))
         if number == run.request.max_attempts or not _should_retry(run, result, ended["verdict"]):
             break
+        if attempts.is_held(run, result, "A further attempt"):
+            return
         earlier = EarlierAttempt(prompt.what_failed(run.task), agent_run.session_of(run.task))
         attempts.put_aside(run, ended)
     if isinstance(kind, CodingTask) and kind.recorder:
-        repair.make_rounds(run, kind.recorder, ended)
+        repair.make_rounds(run, kind.recorder, result, ended)
 
 
 def _should_retry(run: Run, result: Outcome, verdict: Verdict) -> bool:

@@ -44,7 +44,7 @@ class _Try:
         return cls(task.load(stored.CHANGES), task.load(stored.VERIFY), runs_of(task))
 
 
-def make_rounds(run: Run, recorder: Recorder, ended: Attempt) -> None:
+def make_rounds(run: Run, recorder: Recorder, result: Outcome, ended: Attempt) -> None:
     task, request = run.task, run.request
     has_a_model = run.config.agents[request.agent].profile != "patch" and not request.judges
     for _ in range(run.config.repair_rounds if request.checker and has_a_model else 0):
@@ -53,12 +53,12 @@ def make_rounds(run: Run, recorder: Recorder, ended: Attempt) -> None:
         if not found or ended["verdict"] == "fail" or _is_stopped(run):
             return
         shown, feedback = to_show(found, run.plan["content"]), _feedback(task, found)
-        if not shown or feedback is None:
+        if not shown or feedback is None or attempts.is_held(run, result, "A repair"):
             return
         told = repair_prompt.build(shown, caught(found), feedback)
         mending = _Round(run, recorder, EarlierAttempt(told, agent_run.session_of(task)), shown)
         first = attempts.put_aside(run, ended)
-        ended = _in_its_own_time(run, partial(mending.make, caught(found)))
+        result, ended = _in_its_own_time(run, partial(mending.make, caught(found)))
         if not _is_stopped(run) and (harm := _harm(task, before, ended)):
             repaired = task.load(stored.CHANGES)
             second = attempts.put_aside(run, ended)
@@ -137,11 +137,11 @@ def _is_stopped(run: Run) -> bool:
     return run.supervisor.reason_to_stop() not in (None, Stop.TIMEOUT)
 
 
-def _in_its_own_time(run: Run, step: partial[Outcome]) -> Attempt:
+def _in_its_own_time(run: Run, step: partial[Outcome]) -> tuple[Outcome, Attempt]:
     """A first try that used up the task's time must not lose its result to a repair."""
     run.supervisor.patience.renew()
     with run.supervisor.with_its_own_time(run.site.time_limit):
-        return attempts.conclude(run, run.supervisor.watch(step))[1]
+        return attempts.conclude(run, run.supervisor.watch(step))
 
 
 def to_show(found: UnseenTests, plan: str) -> list[Example]:

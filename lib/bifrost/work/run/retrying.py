@@ -46,6 +46,7 @@ def take_over_reports(run: Run) -> None:
     original = task.spool.find(request.judges or "") or task.spool.get(request.retry_of or "")
     if said := original.load_if_sound(stored.AGENT):
         said["input_tokens"] = said["output_tokens"] = said["cost_usd"] = 0
+        said.pop("over_budget", None)
         task.save(stored.AGENT, said)
     if checked := original.load_if_sound(stored.CHECKER):
         checked["input_tokens"] = checked["output_tokens"] = checked["cost_usd"] = 0

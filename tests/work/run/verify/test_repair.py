@@ -96,6 +96,29 @@ def test_the_agent_checks_its_own_work_afresh_and_mends_it_in_its_conversation(w
 
 
 @slow
+@pytest.mark.parametrize(
+    ("usd", "change", "attempts", "verdict", "held"),
+    [
+        (0.25, FIX, 1, "warn", "wrote no test. It"),
+        (0.5, NEAR_MISS, 1, "warn", "A repair"),
+        (0.25, f"{FIX}; {BREAK}", 2, "fail", "A further attempt"),
+    ],
+    ids=["checker", "repair", "attempt"],
+)
+def test_a_spent_budget_starts_no_further_agent_and_never_passes(
+    world, run, usd, change, attempts, verdict, held
+):
+    world.configure(checker=True, dailyBudget={"usd": usd})
+
+    task = world.run(own_checker(world, change, MEND), verify=[UNITTEST], max_attempts=attempts)
+
+    assert ending(task)[1] == verdict
+    assert f"{held} was not started, since agents wait for the daily budget" in shown(world, task)
+    assert len([*(world.spool / "spent").iterdir()]) == usd / 0.25
+    world.script("bifrost-verify", "--spool")
+
+
+@slow
 def test_no_checker_is_paid_for_where_it_could_find_nothing(world, run):
     world.configure(checker=True)
     project(world, "green", tests="", **{"calc.py": "from operator import add, mul\n"})
