@@ -66,7 +66,7 @@ def test_a_rate_limit_is_named(name, cli, model, world, queue):
     assert task.result["failure_reason"] == "agent_rate_limited", task.result["errors"]
 
 
-# gemini tries until its time is up. opencode and grok do so in silence, so nothing tells why.
+# gemini tries until its time is up. For opencode and grok, see work/queue/test_night.py.
 @pytest.mark.parametrize("name", ["codex", "claude", "gemini"])
 def test_an_overloaded_provider_pauses_the_agent(name, cli, model, world, queue):
     cli(name, **IMPATIENT)

@@ -42,6 +42,19 @@ def read(tmp_path, name, text):
     return output.read(PROFILES[name].reader, tmp_path / "stdout.log")[0]
 
 
+def test_claude_is_idle_only_until_a_job_ends_or_it_asks_its_provider_again(tmp_path):
+    def jobs(*names):
+        tasks = [{"description": name, "task_type": "local_bash"} for name in names]
+        return {"type": "system", "subtype": "background_tasks_changed", "tasks": tasks}
+
+    def is_idle(*later):
+        events = [jobs("Server", "Build"), {"type": "result", "result": "Done."}, *later]
+        return read(tmp_path, "claude", as_lines(events)).is_idle
+
+    assert is_idle() and is_idle(jobs("Server", "Build"))
+    assert not is_idle(jobs("Server")) and not is_idle({"type": "system", "subtype": "api_retry"})
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_the_answer_the_usage_and_the_steps_are_read(name, world):
     stdout = as_lines(recorded(name))

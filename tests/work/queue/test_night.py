@@ -1,4 +1,4 @@
-"""A night that looks after itself. The agents are stand-ins that print claude's events."""
+"""A night that looks after itself. The agents are stand-ins: shell scripts."""
 
 import json
 import time
@@ -59,6 +59,20 @@ def test_an_overloaded_provider_pauses_the_agent_and_fails_no_other_task(world):
     retry = Task(world, first.load("status")["retried_as"])
     assert (second.state, retry.state) == ("pending", "pending")
     assert "busy is paused by an overloaded provider" in world.script("bifrost", "ls").stderr
+
+
+@pytest.mark.parametrize("profile", ["opencode", "grok"])
+def test_an_agent_that_retries_in_silence_is_paused_if_it_took_no_step(world, profile):
+    world.repo()
+    program = executable(world.root / "agents" / "mute", "exec sleep 600")
+    mute = {"profile": profile, "command": str(program)}
+    world.configure(pauseOnLimits=True, maxParallelTasks=1, agents={"mute": mute})
+    first, second = (queue(world, "mute", "--timeout", "5") for _ in range(2))
+
+    world.drain()
+
+    assert "took no step" in first.result["errors"][0] and second.state == "pending"
+    assert "mute is paused by an overloaded provider" in world.script("bifrost", "ls").stderr
 
 
 def test_the_machine_is_kept_awake_only_while_there_is_work(world):

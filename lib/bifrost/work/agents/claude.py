@@ -75,13 +75,13 @@ def note(event: Json, report: Report) -> None:
     match event:
         case {"type": "system", "subtype": "init"}:
             report.error, report.is_idle = UNFINISHED, False
-        case {"type": "assistant" | "user"}:
+        case {"type": "assistant" | "user"} | {"subtype": "api_retry"}:
             report.is_idle = False
         case {"subtype": "background_tasks_changed", "tasks": list(tasks)}:
             jobs = (job for job in tasks if isinstance(job, dict))
-            report.jobs = {
-                str(j.get("description")): j.get("task_type") == "local_bash" for j in jobs
-            }
+            now = {str(j.get("description")): j.get("task_type") == "local_bash" for j in jobs}
+            # A job that ends wakes it, and it may think for long before it prints again.
+            report.is_idle, report.jobs = report.is_idle and now == report.jobs, now
         case {"type": "result"}:
             report.left_running, report.is_idle = [*report.jobs], all(report.jobs.values())
             text = text_of(event.get("result") or event.get("errors") or "")

@@ -92,9 +92,13 @@ def timed_out(job: Job, result: Outcome, steps: Sequence[Step], logs: tuple[Path
     """Some try a provider that refuses them again and again, until their time is up."""
     seen = clip(steps[-1].text, 2000) if steps and steps[-1].kind == "notice" else None
     wrote, complained = (log.stat().st_mtime if log.exists() else 0 for log in logs)
-    has_events = registry.needs_of(job.agent).reader is not None
-    said = seen or (last_words(logs[1]) if has_events and complained > wrote else "")
+    profile = registry.needs_of(job.agent)
+    said = seen or (last_words(logs[1]) if profile.reader and complained > wrote else "")
     reason, remedy = _remedy(job, said) or (None, "")
+    if not (reason or steps) and profile.retries_in_silence and job.config.pause_on_limits:
+        error = f"The agent {job.agent.name!r} took no step until its time was up."
+        cause = "It tries an overloaded provider again in silence, so that is the likely cause."
+        return Outcome("failed", "agent_rate_limited", f"{error} {cause}", is_overload=True)
     if reason != "agent_rate_limited":
         return replace(result, last_seen=seen).explained(result.error or "")
     error = f"The agent {job.agent.name!r} was refused until its time was up: {said}. {remedy}"

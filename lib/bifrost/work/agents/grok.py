@@ -81,4 +81,5 @@ PROFILE = Profile(
     variables=("XAI_*", "GROK_*"),
     hosts=lambda *_: (*PROVIDERS["xai"], "cli-chat-proxy.grok.com"),
     model_options=("--reasoning-effort", "--max-turns"),
+    retries_in_silence=True,
 )

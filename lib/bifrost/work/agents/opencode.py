@@ -135,4 +135,5 @@ PROFILE = Profile(
     hosts=hosts,
     model_options=("--variant",),
     clouds=clouds,
+    retries_in_silence=True,
 )

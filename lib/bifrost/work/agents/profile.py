@@ -172,6 +172,8 @@ class Profile:
     has_own_sandbox: Callable[[Agent], bool] = lambda _agent: False
     # Whether a conversation can go on in another folder. Some would work in the first one.
     resumes_elsewhere: bool = False
+    # Whether it tries an overloaded provider again and again, and prints nothing of that.
+    retries_in_silence: bool = False
 
     def for_reading(self, args: Sequence[str]) -> tuple[str, ...]:
         """Of a config's arguments, those about the model. Any other could undo a read-only run."""
