@@ -14,14 +14,16 @@ import sys
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
-from bifrost.cli.terminal import tools, waiting
+from bifrost.cli.terminal import waiting
 from bifrost.cli.terminal.arguments import add_task_id, named_task
 from bifrost.cli.terminal.console import Console
+from bifrost.server.tasks import lifecycle
 from bifrost.work import views
 from bifrost.work.forge import hosts, reading
 from bifrost.work.queue import presence, submit
 from bifrost.work.review.deciding import pull_requests
 from bifrost.work.review.loaded import Tasks
+from bifrost.work.task import plans
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -45,13 +47,12 @@ def run(args: argparse.Namespace) -> int:
     asked = {key: getattr(args, key) for key in ("agent", "feedback", "fresh", "onto")}
     if args.no_agent and (args.agent or args.feedback):
         raise BifrostError("--no-agent takes no --agent and no --feedback.", "Leave one out.")
-    if args.json and not args.wait and not args.no_agent:
-        console.json(tools.reply(config, "retry_task", task_id=name, **asked))
-        return 0
-    is_own = not args.from_pr
-    request = submit.retry_task(config, name, **asked, no_agent=args.no_agent, by_a_person=is_own)
+    request = submit.retry_task(config, name, **asked, no_agent=args.no_agent, by_a_person=True)
     if args.wait:
         return waiting.wait(config, console, [request.task_id], as_json=args.json)
+    if args.json and not args.no_agent:
+        console.json(lifecycle.retried(config, request))
+        return 0
     if advice := presence.summon(config):
         console.say(advice, file=sys.stderr)
     if args.json:
@@ -72,4 +73,5 @@ def _review(config: Config, console: Console, name: str) -> str:
     if not feedback:
         message = f"{pushed['url']} has no open comment of a collaborator, and no failed check."
         raise BifrostError(message, "Use --feedback alone.")
+    plans.check("Feedback", feedback)  # Others wrote it, so the tripwire applies.
     return feedback

@@ -6,7 +6,7 @@ from typing import get_args
 import anyio
 from anyio.to_thread import run_sync
 
-from bifrost.base.config import load_config
+from bifrost.base.config import Config, load_config
 from bifrost.base.documents import Json
 from bifrost.base.errors import EXIT_ERROR, BifrostError
 from bifrost.server import card, replies
@@ -17,7 +17,7 @@ from bifrost.work import views
 from bifrost.work.queue import admission, bases, presence, submit
 from bifrost.work.run import control, recovery
 from bifrost.work.task import options, status
-from bifrost.work.task.request import checked_repo
+from bifrost.work.task.request import Request, checked_repo
 from bifrost.work.views.one_task import ShownStatus, Summary
 
 TASK = {"task_id": TEXT}
@@ -64,13 +64,17 @@ def retry_task(call: Call) -> records.RetriedTask:
     agent, feedback = call.arguments.get("agent"), call.arguments.get("feedback")
     fresh, onto = call.arguments.get("fresh", False), call.arguments.get("onto")
     request = submit.retry_task(call.config, call.task_id, agent, feedback, fresh=fresh, onto=onto)
+    return retried(call.config, request)
+
+
+def retried(config: Config, request: Request) -> records.RetriedTask:
     return {
-        "original_task_id": call.task_id,
+        "original_task_id": request.retry_of or "",
         "new_task_id": request.task_id,
         "plan_id": request.plan_id,
         "agent": request.agent,
         "status": "pending",
-        "message": _advice(presence.summon(call.config), "new_task_id")["next_action"],
+        "message": _advice(presence.summon(config), "new_task_id")["next_action"],
     }
 
 
