@@ -1,5 +1,7 @@
 """Typed text decides nothing, each key has one meaning, and a decision can be taken back."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -8,6 +10,8 @@ from cli import cases
 from support.deciding import LINES, Owner, edits
 
 SENTENCES = ("a bad idea", "and so on", "nah", "print it again", "zero of it", "yes", "bad", "ok")
+# On a busy machine, a page that shows the decision's progress comes first.
+MOVED_ON = re.compile("after=")
 
 
 @pytest.fixture
@@ -26,6 +30,9 @@ def test_text_that_no_field_takes_decides_nothing(board, page, owner):
     for slowly in ("a bad idea", "nay", "z is"):
         page.keyboard.press("Escape")
         page.keyboard.type(slowly, delay=300)
+    page.keyboard.press("Escape")
+    page.keyboard.type("go ahead")
+    expect(page.locator(":popover-open")).to_have_count(0)
     expect(page.locator("#hint")).to_be_hidden()
 
     assert not (owner.world.spool / "history" / task.id).exists()
@@ -40,10 +47,10 @@ def test_r_asks_for_a_reason_at_once_on_every_task_and_b_takes_it_back(board, pa
     page.goto(board.url(first))
 
     for _ in range(2):
-        with page.expect_navigation():
+        with page.expect_navigation(url=MOVED_ON):
             page.keyboard.type("ra bad approach\n")
     page.goto(board.url(idle))
-    with page.expect_navigation():
+    with page.expect_navigation(url=MOVED_ON):
         page.keyboard.type("ra waste\n")
 
     reasons = [owner.decision(task).get("reason") for task in (first, second, idle)]
@@ -76,7 +83,7 @@ def test_each_kind_of_decision_is_taken_back_where_it_was_made(world, board, pag
     assert (world.tasks("pending"), owner.decision(task)["decision"]) == ([], None)
 
     page.goto(board.url(owner.task(edits(2), isolation="none")))
-    with page.expect_navigation():
+    with page.expect_navigation(url=MOVED_ON):
         page.keyboard.type("r\n")
     assert (owner.repo / "notes.txt").read_text() == LINES
     page.keyboard.press("b")
@@ -92,7 +99,7 @@ def test_rivals_are_decided_by_key_where_they_are_compared(world, board, page, o
     page.keyboard.press("a")
     expect(page.locator("#hint")).to_contain_text("Choose an answer first")
     page.keyboard.press("3")
-    with page.expect_navigation():
+    with page.expect_navigation(url=MOVED_ON):
         page.keyboard.type("rToo long\n")
     page.goto(board.url(one, "/compare"))
     page.keyboard.press("2")

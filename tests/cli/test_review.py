@@ -54,7 +54,14 @@ def test_each_task_takes_one_screen_and_one_key(world):
 
 def test_rejecting_a_task_in_place_offers_the_undo(world):
     owner = Owner(world)
-    owner.task(edits(1), isolation="none")
+    task = owner.task(edits(1), isolation="none")
+    terminal = Terminal(world, "review")
+    terminal.press("")
+    assert "looks like typing" in terminal.press("quite bad")
+    terminal.press("r")
+    assert "1 rejected" in terminal.press("q", then="left to decide")
+    assert terminal.process.wait() == 0
+    owner.bifrost("reopen", task)
     terminal = Terminal(world, "review")
     terminal.press("")
 

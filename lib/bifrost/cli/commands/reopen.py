@@ -3,7 +3,7 @@
 A branch that the accept made is deleted, and one that it moved goes back, unless that has later
 commits or was pushed. A retry that has not ended is canceled.
 
-example: bifrost reopen last
+example: bifrost reopen ID
 """
 
 import argparse

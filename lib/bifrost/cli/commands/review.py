@@ -103,6 +103,8 @@ class _Review:
                 if done := self._act(key, name, onto):
                     done.lines[0] = f"{shown.task.title}: {done.lines[0]}"
                     self._done.append(done)
+                    if key == "r":
+                        self._offer_undo(done)
                     self._news = done.lines
                     break
             except BifrostError as refusal:
@@ -135,7 +137,8 @@ class _Review:
             return self._send_back(name, self._resolver(name), None, onto)
         self._require_undecided(name)
         if key == "r":
-            return self._reject(name)
+            decision = reject.reject(self._config, name, "terminal")
+            return _Done(name, "rejected", decisions.with_notes(decision))
         self._asked = {
             "a": Options("terminal", into=self._into),
             "p": Options("terminal", pr=True),
@@ -152,15 +155,14 @@ class _Review:
             message = "Nothing was done, since it was decided elsewhere meanwhile."
             raise BifrostError(f"{message} {decisions.sentence(decision)}", "Skip it.")
 
-    def _reject(self, name: str) -> _Done:
-        decision = reject.reject(self._config, name, "terminal")
-        if placement.is_in_the_folder(Spool(self._config.spool_dir).get(name)):
+    def _offer_undo(self, done: _Done) -> None:
+        if placement.is_in_the_folder(task := Spool(self._config.spool_dir).get(done.task_id)):
             self._console.line("Its change is still in your folder.")
             if prompt.key(self._screen, {"u": "undo it", "s": "skip that"}) == "u":
-                self._run("undo", name, "--yes")
-                lines = ["Rejected.", Details.of(self._config, name).why]
-                return _Done(name, "rejected", lines, was_undone=True)
-        return _Done(name, "rejected", decisions.with_notes(decision))
+                self._run("undo", task.id, "--yes")
+                shown = Details.of(self._config, task.id)
+                done.lines = [f"{shown.task.title}: Rejected.", shown.why]
+                done.was_undone = shown.task.placement.operation == "undo"
 
     def _resolver(self, name: str) -> str | None:
         able = retries.resolvers(self._config)

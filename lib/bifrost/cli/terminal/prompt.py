@@ -17,7 +17,8 @@ class Quit(Exception):
 def key(screen: Screen, offered: dict[str, str], at_once: str = "") -> str:
     """One of those that are offered. The keys in `at_once` decide nothing, so they do not wait."""
     pieces: list[Piece] = []
-    for each, meaning in (offered | {"q": "quit"}).items():
+    offered = offered | {"q": "quit"}
+    for each, meaning in offered.items():
         pieces += [(each, "bold cyan"), f" {meaning}  "]
     with keys.singly():
         # What was typed before the question cannot be its answer.
@@ -31,9 +32,9 @@ def key(screen: Screen, offered: dict[str, str], at_once: str = "") -> str:
             screen.line(*pieces)
             while (pressed := _read()).startswith("\x1b"):
                 pass
-            if pressed == "q":
-                raise Quit
             if pressed in offered and (pressed in at_once or not keys.comes_within(_ALONE_SECONDS)):
+                if pressed == "q":  # It waits too, or the shell would get the rest of a word.
+                    raise Quit
                 return pressed
             is_text = True
 

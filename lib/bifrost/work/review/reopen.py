@@ -43,9 +43,6 @@ def _take_off(config: Config, task_id: str, decision: Decision) -> list[str]:
     if other := decision.get("accepted_with"):
         raise BifrostError(f"It was accepted with {short_id(other)}.", "Take that one back.")
     if "pull_request" in decision:
-        message = "Nothing was changed, since it was pushed."
-        raise BifrostError(message, "Close its pull request, or send a follow-up.")
-    if "pull_request" in decision:
         message = "Nothing was changed, since its branch was pushed."
         raise BifrostError(message, "Close its pull request, or send a follow-up.")
     landing = decision.get("landing")
@@ -81,7 +78,7 @@ def _move_back(recorded: Recorded, landing: Landing) -> str:
         if not repo.ask("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{name}"):
             if not previous:
                 repo.run("update-ref", "-d", f"refs/heads/{name}", commit)
-                return f"The branch {name} is deleted."
+                return f"The branch {name} is deleted. It was at {commit[:10]}."
             branch.set_ref(repo, name, commit, previous, why)
         elif previous and placement.is_in_the_folder(recorded.task):
             branch.is_checked_out(repo, name)

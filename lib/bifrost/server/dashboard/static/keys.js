@@ -10,6 +10,8 @@ const PAUSE_MS = 2000;
 let held = null;
 let lastKeyAt = 0;
 let hinting = null;
+// The dialog that the last key opened.
+let opened = null;
 
 // From the focus, or else from the first one that is in view.
 function stepThrough(stops, by) {
@@ -48,6 +50,7 @@ const noteTyping = () => sessionStorage.setItem("typed", Date.now());
 function endTyping() {
   release();
   lastKeyAt = 0;
+  opened = null;
   sessionStorage.removeItem("typed");
   hint("");
 }
@@ -56,6 +59,8 @@ function takeAsText(event) {
   event.preventDefault();
   release();
   noteTyping();
+  // That key began a word, and an Enter after a pause would press the dialog's button.
+  if (opened?.matches(":popover-open")) opened.hidePopover();
   hint("That looks like typing, so nothing was done. Press Esc, or pause, to use the keys.");
 }
 
@@ -75,8 +80,8 @@ document.addEventListener("keydown", (event) => {
   if (key === "Escape" || key === "Tab") return endTyping();
   if (key.length > 1 && key !== "Enter") return release();
   if (isInField) return key === "Enter" || noteTyping();
-  // The space after a word's first letter would press the button that has the focus.
-  const endsAWord = key === " " && target.matches("button") && Date.now() - lastKeyAt < ALONE_MS;
+  // The space after a word's first letter would press the button, or tick the box, that has the focus.
+  const endsAWord = key === " " && target.matches("button, input") && Date.now() - lastKeyAt < ALONE_MS;
   if (held || endsAWord || isTyping()) return takeAsText(event);
   if (key === "Enter" || key === " ") return;
   const control = controlFor(key);
@@ -92,7 +97,7 @@ document.addEventListener("keydown", (event) => {
   if (!control.matches(".actions button")) return control.matches("input, .rival *") ? control.focus() : control.click();
   // A key that is held down must not decide one task after another.
   if (event.repeat || (isInAWord && key !== "f") || main.querySelector("form [aria-busy]")) return takeAsText(event);
-  if (control.popoverTargetElement) return control.click();
+  if ((opened = control.popoverTargetElement)) return control.click();
   control.classList.add("held-key");
   held = { control, timer: setTimeout(() => (release(), control.click()), ALONE_MS) };
 });
