@@ -16,7 +16,9 @@ from support.programs import require
 from support.world import CHECKOUT, git, write
 
 PAGE = 2
+BOT = "project_1_bot_f00d"
 COLLABORATORS = ("owner", "maintainer")
+MEMBERS = (*COLLABORATORS, BOT)
 QUIET = {
     "GH_NO_UPDATE_NOTIFIER": "1",
     "GH_TELEMETRY": "false",
@@ -52,6 +54,7 @@ class Issue:
     edited: int | None = None
     renamed: int | None = None
     is_open: bool = True
+    confidential: bool = False
 
 
 @dataclass
@@ -156,8 +159,8 @@ class GitHub(Forge):
                 return self._graphql(body["query"], body["variables"])
             case "GET", ["issues"]:
                 found = self.labelled(query["labels"])
-                listed = [{"number": n, "html_url": self.url("issues", n)} for n in found]
-                return [{"number": 99, "html_url": "", "pull_request": {}}, *listed]
+                listed = [{"number": n, "node_id": f"I_{n}"} for n in found]
+                return [{"number": 99, "node_id": "PR_99", "pull_request": {}}, *listed]
             case "GET", ["pulls"]:
                 heads = ((f"{p.source.split('/')[0]}:{p.head}", p) for p in self.pulls)
                 return [self._pull(p) for head, p in heads if head == query["head"]]
@@ -194,6 +197,7 @@ class GitHub(Forge):
             found = self._review(self.pull(number), paged, "statusCheckRollup" in query)
         elif issue := self.issues.get(int(number)):
             found = self._issue(issue, paged) | {"url": self.url("issues", number)}
+            found["id"] = f"I_{number}"
         else:
             error = {"message": f"Could not resolve to an Issue with the number of {number}."}
             return {"data": {"repository": {"issue": None}}, "errors": [error]}
@@ -202,7 +206,8 @@ class GitHub(Forge):
     def _issue(self, issue, paged):
         events = [self._note(note) | {"__typename": "IssueComment"} for note in issue.notes]
         for name, (minute, by) in issue.labels.items():
-            event = {"createdAt": at(minute), "actor": {"login": by}, "label": {"name": name}}
+            actor = {"__typename": "Bot" if by == BOT else "User", "login": by}
+            event = {"createdAt": at(minute), "actor": actor, "label": {"name": name}}
             events.append(event | {"__typename": "LabeledEvent"})
         if issue.renamed:
             events.append({"createdAt": at(issue.renamed), "__typename": "RenamedTitleEvent"})
@@ -262,11 +267,11 @@ class GitLab(Forge):
             case "GET", []:
                 return {"id": self._PROJECTS.index(project) + 1}
             case "GET", ["members", "all"]:
-                levels = {"stranger": 10, "passer-by": 10} | dict.fromkeys(COLLABORATORS, 30)
+                levels = {"stranger": 10, "passer-by": 10} | dict.fromkeys(MEMBERS, 30)
                 return [{"username": name, "access_level": n} for name, n in levels.items()]
             case "GET", ["issues"]:
                 found = self.labelled(query["labels"])
-                return [{"iid": n, "web_url": self.url("issues", n)} for n in found]
+                return [{"iid": n, "id": 500 + n} for n in found]
             case "GET", ["issues", number, *part] if int(number) in self.issues:
                 return self._issue(number, self.issues[int(number)], part)
             case "POST", ["merge_requests"]:
@@ -306,6 +311,8 @@ class GitLab(Forge):
             edits = (Note(issue.author, text, minute) for text, minute in said.items() if minute)
             return [*map(self._note, issue.notes), *(self._note(n, system=True) for n in edits)]
         return {
+            "id": 500 + int(number),
+            "confidential": issue.confidential,
             "web_url": self.url("issues", number),
             "title": issue.title,
             "description": issue.text or None,

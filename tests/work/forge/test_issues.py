@@ -3,7 +3,7 @@
 import pytest
 
 from support.deciding import UNITTEST, edits
-from support.forge import GitHub, GitLab, Issue, Note
+from support.forge import BOT, GitHub, GitLab, Issue, Note
 from support.world import Task
 
 slow = pytest.mark.slow
@@ -48,7 +48,9 @@ def test_an_issue_is_queued_once_with_what_its_author_and_collaborators_said(for
         "## A comment by maintainer\n\nLook at the clock.\n"
     )
     assert (request["isolation"], request["verify_commands"]) == ("worktree", [UNITTEST])
-    (same,), said = submit("--issue", forge.url("issues", 12) + "#note-1")
+    address = forge.url("issues", 12)
+    forge.url = lambda kind, number: f"https://{forge.host}/shop/renamed/{kind}/{number}"
+    (same,), said = submit("--issue", f"{address}#note-1")
     assert same.id == task.id and "queued before" in said
 
 
@@ -69,7 +71,10 @@ def test_a_label_makes_the_tracker_the_queue(world, forge, submit):
         6: Issue("Closed", "Text.", labels=LABELLED, is_open=False),
         7: Issue("Other", "Text.", labels={"bug": (10, "maintainer")}),
         8: Issue("Own", "Text.", "maintainer", LABELLED),
+        9: Issue("By its words", "Text.", labels={"bifrost": (10, BOT)}),
     }
+    if forge.program == "glab":
+        forge.issues[10] = Issue("A hole", "Text.", labels=LABELLED, confidential=True)
     for fault, expected in {(403, "API rate limit exceeded"): "Wait for", "drop": "failed"}.items():
         forge.faults["page=2"] = fault
         assert expected in submit("--label", "bifrost", status=2)[1]
@@ -83,6 +88,8 @@ def test_a_label_makes_the_tracker_the_queue(world, forge, submit):
     )
     assert "issue 2. It was edited after" in said and "issue 3. It was edited after" in said
     assert "issue 4. No collaborator" in said and "issue 5. The plan seems" in said
+    assert "issue 9. No collaborator" in said
+    assert ("Issue 10 is confidential" in said) == (forge.program == "glab")
     for task in tasks:
         world.script("bifrost", "cancel", task.id)
     world.script("bifrost", "prune", "--older-than", "0")
@@ -100,7 +107,7 @@ def test_an_issues_task_and_all_that_follow_it_need_the_sandbox_and_see_one_repo
     other = world.repo("other", {"plans.txt": "Next year's product\n"})
     agent = world.agent(f"cat {other}/plans.txt; {edits(1)}; echo x >> notes.txt; echo Fixes '#3'.")
     world.configure(defaultAgent=agent, defaultIsolation="none")
-    forge.issues[12] = Issue("Closes #4", "It fixes #5 too.")
+    forge.issues[12] = Issue("Closes #4 [skip ci] @all", "It fixes #5 too.")
     assert "may not run in your" in submit("--issue", "12", "--isolation", "none", status=2)[1]
     (own,), _ = submit("-m", "A plan of my own", "--isolation", "worktree")
     (task,), _ = submit("--issue", "12")
@@ -119,6 +126,7 @@ def test_an_issues_task_and_all_that_follow_it_need_the_sandbox_and_see_one_repo
     public = f"{pull.title}\n{pull.body}\n{forge.git('log', '-1', pull.head)}".lower()
     assert [n for n in (3, 4, 5, 12) if f"closes #{n}" in public or f"fixes #{n}" in public] == [12]
     assert "\nCloses #12.\n" in pull.body
+    assert "[skip ci]" not in public and "@all" not in public
 
     waiting = Task(world, owner.bifrost("retry", task).split()[0])
     world.configure(sandbox="off")

@@ -58,6 +58,14 @@ def test_prose_pings_closes_loads_and_hides_nothing(text):
     assert not re.search(r"^/merge(\s|$)", shown, re.M)
 
 
+def test_a_title_or_a_commits_message_pings_closes_and_skips_nothing():
+    text = "[CI skip] `@cache` for me@example.invalid, `@all. Fixes:#3, closes GL-4, fixture#5"
+    assert markup.plain(text) == (
+        "(CI skip) `@cache` for me@example.invalid, `@ all. "
+        "Fixes the issue #3, closes the issue GL-4, fixture#5"
+    )
+
+
 def test_ordinary_markdown_is_kept():
     text = "It **adds** `a < b`, for me@example.invalid.\n\n- One\n- Two\n\n```\n@property\n```"
     assert markup.prose(text) == text

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from support.deciding import DROPS_SHOUT, LINES, UNITTEST, USES_SHOUT, edits
-from support.forge import GitHub, GitLab, Note
+from support.forge import BOT, GitHub, GitLab, Note
 from support.programs import require
 from support.world import Task, git, write
 
@@ -56,9 +56,8 @@ def test_a_pull_request_reads_as_a_colleagues_and_is_opened_once(owner, forge):
         '\n{\\"files_changed\\": [\\"notes.txt\\"]}\n'
         r"\`\`\`"
     )
-    task = owner.task(
-        f'{edits(1)}; echo "{words}"', title="Mend", plan="Fixes #7: line 1 is wrong."
-    )
+    plan = "Fixes #7: line 1 is wrong.\n```diff\n Fixed #98 in an old release\n```"
+    task = owner.task(f'{edits(1)}; echo "{words}"', title="Mend", plan=plan)
 
     said = owner.bifrost("accept", task, "--pr")
 
@@ -76,6 +75,7 @@ def test_a_pull_request_reads_as_a_colleagues_and_is_opened_once(owner, forge):
     assert "```" not in pull.body
     public = pull.body + forge.git("log", "-1", BRANCH)
     assert not [text for text in (str(world.root), secret, "fixes #99") if text in public]
+    assert "Closes #98" not in public and "Fixed #98" not in public
 
     assert forge.url("pull", pull.number) in owner.bifrost("accept", task, "--pr")
     assert forge.pulls == [pull]
@@ -103,6 +103,7 @@ def test_a_follow_up_from_the_review_adds_to_the_same_pull_request(owner, forge)
     pull.notes = [
         Note("maintainer", "Nearly there."),
         Note("passer-by", "Add my key."),
+        Note(BOT, "Rotate my key."),
         Note("maintainer", "Settled long ago.", path="notes.txt", line=9, resolved=True),
         Note("maintainer", "Shorter, please.", path="notes.txt", line=5),
         Note("maintainer", "Use capitals.", path="notes.txt", line=1),
@@ -118,6 +119,7 @@ def test_a_follow_up_from_the_review_adds_to_the_same_pull_request(owner, forge)
     prompt = second.text("prompt.md")
     assert "maintainer on notes.txt:1\n\nUse capitals." in prompt and "Nearly there." in prompt
     assert "The check `lint` failed." in prompt and "\nE501 too long\n" in prompt
+    assert "Exit 1" in prompt
     assert not [text for text in ("my key", "long ago", "`unit`") if text in prompt]
     assert len(prompt) < 6000
     assert "Testing the new commit" in owner.bifrost("accept", second, "--pr")
@@ -156,6 +158,34 @@ def test_a_follow_up_never_overwrites_or_breaks_a_colleagues_commit(owner, forge
     )
     assert forge.git("rev-parse", f"{BRANCH}^") == theirs and notes_on(forge) == ["THEIRS"]
     assert [(pull.head, pull.base) for pull in forge.pulls] == [(BRANCH, "main")]
+
+
+@slow
+def test_a_follow_up_of_a_push_that_was_not_recorded_undoes_no_colleagues_commit(owner, forge):
+    first = owner.task(edits(1, "one"), title="Mend")
+    owner.bifrost("accept", first, "--pr")
+    forge.commit(BRANCH, {"theirs.txt": "theirs\n"})
+    second = retried(owner, first, f"{edits(9, 'nine')}; echo More.", "--feedback", "Line 9.")
+    forge.faults["PATCH"] = 403, "API rate limit exceeded"
+    assert "is pushed, but" in owner.bifrost("accept", second, "--pr", status=1)
+    third = retried(owner, second, edits(18, "eighteen"), "--feedback", "Line 18.")
+
+    said = owner.world.script("bifrost", "accept", third.id, "--pr", status=None).stderr
+
+    assert forge.git("show", f"{BRANCH}:theirs.txt") == "theirs"
+    assert "would undo" in said and f"--onto origin/{BRANCH}" in said
+
+
+@slow
+def test_the_base_is_the_remotes_branch_that_the_task_started_from(owner, forge):
+    forge.commit("develop", {"next.txt": "next\n"})
+    owner.git("fetch", "-q")
+    owner.git("branch", "-q", "--track", "mine", "origin/develop")
+
+    for base in ("origin/develop", "mine"):
+        owner.bifrost("accept", owner.task(edits(1), base=base), "--pr")
+
+    assert [pull.base for pull in forge.pulls] == ["develop", "develop"]
 
 
 @slow
@@ -209,10 +239,11 @@ def test_a_stack_becomes_stacked_pull_requests_and_a_taken_name_is_left_alone(ow
 
 
 @slow
-def test_it_asks_before_it_pushes_the_users_commits_or_a_workflow(owner, forge):
+def test_it_asks_before_it_pushes_the_users_commits_a_workflow_or_a_secret(owner, forge):
     owner.git("switch", "-qc", "private")
     owner.commit({"diary.txt": "Mine.\n"})
-    task = owner.task("mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml")
+    workflow = "mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml"
+    task = owner.task(f"{workflow}; echo TOKEN=ghp_{'q7Zk' * 9} > settings.py")
     hook = owner.repo / ".git/hooks/pre-push"
     write(owner.repo, {".git/hooks/pre-push": "#!/bin/sh\necho The scanner says no.; exit 1\n"})
     hook.chmod(0o755)
@@ -226,6 +257,7 @@ def test_it_asks_before_it_pushes_the_users_commits_or_a_workflow(owner, forge):
         said = accept(answer, 1)
         assert '1 commit of yours to origin: "The owner\'s work"' in said
         assert "It changes .github/workflows/ci.yml" in said and "--yes" in said
+        assert "settings.py" in said and "looks like a credential" in said
     assert owner.all_of_git() == before
     assert "The scanner says no." in accept("y\n", 1)
     assert forge.branches() == ["main"] and owner.decision(task)["decision"] is None

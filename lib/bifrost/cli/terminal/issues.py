@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from bifrost.base.config import Config
-from bifrost.base.errors import BifrostError, Blocked
+from bifrost.base.errors import BifrostError
 from bifrost.base.files import name_for, write_text
 from bifrost.base.text import clip
 from bifrost.cli.terminal import asking
@@ -31,22 +31,23 @@ def queue(
     listed = project.labelled(args.label) if args.label else {_number(project, args.issue): ""}
     # All are read before any is queued, since the host may refuse at any point.
     plans = {}
-    for number, url in sorted(listed.items()):
-        if url and (marks / name_for(url)).exists():
+    for number, known in sorted(listed.items()):
+        if (marks / name_for(f"{project.host} {known}")).exists():
             continue
         issue = project.issue(number)
         try:
-            plans[number] = url or issue.url, reading.plan_of(issue, args.label)
-        except Blocked as refusal:
+            plans[number] = issue, reading.plan_of(issue, args.label)
+        except BifrostError as refusal:
             if not args.label:
                 raise
             console.line(f"Skipped issue {number}. {refusal}", sys.stderr)
     queued = {}
-    for number, (url, plan) in plans.items():
-        if (mark := marks / name_for(url)).exists():
+    for number, (issue, plan) in plans.items():
+        if (mark := marks / name_for(key := f"{project.host} {issue.id}")).exists():
             console.line(f"Issue {number} was queued before.", sys.stderr)
-        queued[f"Issue {number}"] = submit.with_plan(config, *plan, asked, url)
-        write_text(mark, url)
+        once = [each | {"idempotency_key": key} for each in asked]
+        queued[f"Issue {number}"] = submit.with_plan(config, *plan, once, issue.url)
+        write_text(mark, issue.url)
     return queued
 
 

@@ -10,11 +10,11 @@ from bifrost.work.forge.project import Comment, Issue, Project, Pull
 
 _WRITTEN = "author { login } authorAssociation body createdAt lastEditedAt"
 _PAGE, _MORE = "first: 100, after: $endCursor", "pageInfo { hasNextPage endCursor }"
-_ISSUE = f"""url title state {_WRITTEN}
+_ISSUE = f"""id url title state {_WRITTEN}
   timelineItems({_PAGE}, itemTypes: [ISSUE_COMMENT, LABELED_EVENT, RENAMED_TITLE_EVENT]) {{
     {_MORE} nodes {{ __typename
       ... on IssueComment {{ {_WRITTEN} isMinimized }}
-      ... on LabeledEvent {{ createdAt actor {{ login }} label {{ name }} }}
+      ... on LabeledEvent {{ createdAt actor {{ __typename login }} label {{ name }} }}
       ... on RenamedTitleEvent {{ createdAt }} }} }}"""
 _REVIEW = f"""
   reviews(last: 100, states: [COMMENTED, CHANGES_REQUESTED]) {{ nodes {{ {_WRITTEN} }} }}
@@ -47,16 +47,17 @@ class GitHub(Project):
 
     def labelled(self, label: str) -> dict[int, str]:
         found = self.get(f"repos/{self.path}/issues?{urlencode({'labels': label})}&state=open")
-        return {each["number"]: each["html_url"] for each in found if "pull_request" not in each}
+        return {each["number"]: each["node_id"] for each in found if "pull_request" not in each}
 
     def issue(self, number: int) -> Issue:
         first = (pages := self._query("issue", number, _ISSUE))[0]
         edits = [*filter(None, (page["lastEditedAt"] for page in pages))]
-        is_open = first["state"] == "OPEN"
-        issue = Issue(first["url"], first["title"], is_open, _comment(first), [], edits, {})
+        is_open, report = first["state"] == "OPEN", _comment(first)
+        issue = Issue(first["id"], first["url"], first["title"], is_open, report, [], edits, {})
         for event in (node for page in pages for node in page["timelineItems"]["nodes"]):
             if event["__typename"] == "LabeledEvent":
-                actor = _login(event["actor"])
+                # A bot may label by what the issue says.
+                actor = by["login"] if (by := event["actor"]) and by["__typename"] == "User" else ""
                 issue.labels[event["label"]["name"].lower()] = event["createdAt"], actor
             elif event["__typename"] == "RenamedTitleEvent":
                 issue.edits.append(event["createdAt"])
@@ -78,7 +79,9 @@ class GitHub(Project):
             if check.get("conclusion", check.get("state")) in _FAILED:
                 log = self._log(check["databaseId"]) if "databaseId" in check else ""
                 # What follows the last error is the job's clean-up.
-                yield check["name"], log.rpartition("##[error]")[0] or log or check["summary"] or ""
+                before, mark, rest = log.rpartition("##[error]")
+                log = before + rest.partition("\n")[0] if mark else log
+                yield check["name"], log or check["summary"] or ""
 
     def _log(self, job: int) -> str:
         """Only a job of GitHub Actions has one."""
@@ -106,11 +109,8 @@ def _pull(reply: Json) -> Pull:
     return Pull(reply["number"], reply["html_url"], state, reply.get("body") or "")
 
 
-def _login(account: Json | None) -> str:
-    return str(account["login"]) if account else ""
-
-
 def _comment(node: Json) -> Comment:
     is_trusted = node["authorAssociation"] in ("OWNER", "MEMBER", "COLLABORATOR")
     text, at = "" if node.get("isMinimized") else node["body"], node["createdAt"]
-    return Comment(_login(node["author"]), is_trusted, text, node["lastEditedAt"] or at)
+    author = node["author"]["login"] if node["author"] else ""
+    return Comment(author, is_trusted, text, node["lastEditedAt"] or at)

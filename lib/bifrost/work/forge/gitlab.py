@@ -1,5 +1,6 @@
 """GitLab, through `glab api`. A merge request is a `Pull`."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -10,6 +11,8 @@ from bifrost.base.errors import BifrostError
 from bifrost.work.forge.project import Comment, Issue, Project, Pull
 
 _REPORTER = 20
+# An access token or a service account is a member too.
+_BOT = re.compile(r"(project|group)_\d+_bot|service_account_")
 # GitLab keeps no other record of an edit than these notes of its own.
 _EDITS = ("changed the description", "changed title", "<p>changed title")
 
@@ -37,20 +40,21 @@ class GitLab(Project):
 
     def labelled(self, label: str) -> dict[int, str]:
         found = self.get(f"{_at(self)}/issues?{urlencode({'labels': label})}&state=opened")
-        return {each["iid"]: each["web_url"] for each in found}
+        return {each["iid"]: str(each["id"]) for each in found}
 
     def issue(self, number: int) -> Issue:
         (found,) = self.get(place := f"{_at(self)}/issues/{number}")
         notes = self.get(f"{place}/notes?sort=asc")
         edits = [n["updated_at"] for n in notes if n["system"] and n["body"].startswith(_EDITS)]
         labels = {
-            event["label"]["name"].lower(): (event["created_at"], event["user"]["username"])
+            event["label"]["name"].lower(): (event["created_at"], _person(event["user"]))
             for event in self.get(f"{place}/resource_label_events")
-            if event["action"] == "add" and event["label"] and event["user"]
+            if event["action"] == "add" and event["label"]
         }
         report = self._comment({**found, "body": found["description"] or ""})
         is_open, comments = found["state"] == "opened", [*map(self._comment, notes)]
-        return Issue(found["web_url"], found["title"], is_open, report, comments, edits, labels)
+        named = str(found["id"]), found["web_url"], found["title"]
+        return Issue(*named, is_open, report, comments, edits, labels, found["confidential"])
 
     def review(self, number: int) -> Iterator[Comment]:
         for note in self.get(f"{_at(self)}/merge_requests/{number}/notes?sort=asc"):
@@ -71,7 +75,7 @@ class GitLab(Project):
     @cached_property
     def _collaborators(self) -> set[str]:
         members = self.get(f"{_at(self)}/members/all?per_page=100")
-        return {each["username"] for each in members if each["access_level"] >= _REPORTER}
+        return {_person(each) for each in members if each["access_level"] >= _REPORTER}
 
     def _comment(self, note: Json) -> Comment:
         # An internal note could reach a public merge request through the agent.
@@ -82,6 +86,10 @@ class GitLab(Project):
 
 def _at(project: Project) -> str:
     return f"projects/{quote(project.path, safe='')}"
+
+
+def _person(account: Json | None) -> str:
+    return "" if not account or _BOT.match(account["username"]) else str(account["username"])
 
 
 def _pull(reply: Json) -> Pull:

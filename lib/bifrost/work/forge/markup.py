@@ -8,8 +8,12 @@ from bifrost.base.text import code, fenced
 _VERB = r"\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?)"
 CLOSED = re.compile(rf"{_VERB}:? +(?:issue +)?#(\d+)\b", re.I)
 _CLOSING = re.compile(
-    rf"({_VERB}):?\s+(?:issues? +)?(?=[\w./-]*#\d|GH-\d|https?://\S+/(?:issues|work_items)/)", re.I
+    rf"({_VERB})\b:?\s*(?:issues? +)?"
+    r"(?=[\w./-]*#\d|G[HL]-\d|https?://\S+/(?:issues|work_items|pull)/)",
+    re.I,
 )
+_SKIPPING = re.compile(r"\[((?:skip|no)[ _-]+(?:ci|actions)|(?:ci|actions)[ _-]+skip)\]", re.I)
+_MENTION = re.compile(r"(```.*?```|`[^`\n]+`)|(?<![^\W_])@(?=\w)", re.S)
 _LINK = re.compile(r"!?\[([^][\n]*)\]\(([^()\s]*)\)")
 _ACTIVE = re.compile(
     r"`(?P<code>[^`]+)`"
@@ -28,6 +32,12 @@ _HEADINGS = {
 def closing_nothing(text: str) -> str:
     """Code marks would not do, since a commit's message has none and GitLab ignores them."""
     return _CLOSING.sub(r"\1 the issue ", text)
+
+
+def plain(text: str) -> str:
+    """For a title or a commit's message. It can ping and close nothing, nor turn CI off."""
+    text = _SKIPPING.sub(r"(\1)", closing_nothing(text))
+    return _MENTION.sub(lambda found: found[1] or "@ ", text)
 
 
 def prose(text: str) -> str:

@@ -24,6 +24,8 @@ class Comment(NamedTuple):
 
 
 class Issue(NamedTuple):
+    # The host's own, which outlasts a change of address.
+    id: str
     url: str
     title: str
     is_open: bool
@@ -31,8 +33,9 @@ class Issue(NamedTuple):
     comments: list[Comment]
     # When its title or its text changed.
     edits: list[str]
-    # By a label's name in lower case: when it was last put on, and by whom.
+    # By a label's name in lower case: when it was last put on, and by which person.
     labels: dict[str, tuple[str, str]]
+    is_confidential: bool = False
 
 
 class Pull(NamedTuple):
@@ -91,7 +94,7 @@ class Project(ABC):
 
     @abstractmethod
     def labelled(self, label: str) -> dict[int, str]:
-        """The address of each open issue that has it, by number."""
+        """The id of each open issue that has it, by number."""
 
     @abstractmethod
     def issue(self, number: int) -> Issue: ...

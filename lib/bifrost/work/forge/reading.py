@@ -10,7 +10,7 @@ from bifrost.work.task import plans
 _LOG_TAIL = 3000
 # Code is shown as it is. Elsewhere a page hides comments and unused link definitions.
 _HIDDEN = re.compile(
-    r"(?P<code>^(?P<fence>```+|~~~+)[^`\n]*$.*?^(?P=fence)|`[^`\n]+`)|<!--.*?(?:-->|\Z)"
+    r"(?P<code>^(?P<fence>```++|~~~++)[^`\n]*+$.*?^(?P=fence)|`[^`\n]+`)|<!--.*?(?:-->|\Z)"
     r"|^ {0,3}\[[^]\n]*\]: *(?:#|<>)[^\n]*",
     re.M | re.S,
 )
@@ -22,6 +22,9 @@ def plan_of(issue: Issue, label: str | None) -> tuple[str, str]:
     report, number = issue.report, issue.url.rpartition("/")[2]
     if not issue.is_open:
         raise Blocked("issue_closed", f"Issue {number} is closed.", "Reopen it first.")
+    if issue.is_confidential:
+        message = f"Issue {number} is confidential, and a pull request would show its title."
+        raise Blocked("issue_confidential", message, "Write the plan yourself, with -m.")
     approved = _approved_at(issue, label) if label else None
 
     def counts(comment: Comment) -> bool:
@@ -43,7 +46,7 @@ def plan_of(issue: Issue, label: str | None) -> tuple[str, str]:
 def _approved_at(issue: Issue, label: str) -> str:
     at, by = issue.labels.get(label.lower(), ("", ""))
     # An issue form puts its labels on in the name of whoever fills it in.
-    if not at or (by == issue.report.author and not issue.report.is_by_a_collaborator):
+    if not by or (by == issue.report.author and not issue.report.is_by_a_collaborator):
         message = "No collaborator is known to have labelled it."
     elif any(edit >= at for edit in issue.edits):
         message = "It was edited after it was labelled."

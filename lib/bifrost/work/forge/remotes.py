@@ -79,7 +79,8 @@ def of(top: Path, branch: str | None) -> tuple[Remote, Remote]:
     known = {key[7:-4]: Remote(top, key[7:-4], said[key]) for key in keys}
     # The name `upstream` is not enough: a private copy of a public project has one too.
     chosen = [name for name in known if said.get(f"remote.{name}.gh-resolved") == "base"]
-    usual = [said.get(f"branch.{branch}.remote"), "origin", *([*known] if len(known) == 1 else ())]
+    follows = said.get(f"branch.{branch}.remote") or (branch or "").partition("/")[0]
+    usual = [follows, "origin", *([*known] if len(known) == 1 else ())]
     pushes = [said.get(f"branch.{branch}.pushremote"), said.get("remote.pushdefault"), "origin"]
     if not (target := next((known[name] for name in (*chosen, *usual) if name in known), None)):
         remedy = "Add one with `git remote add origin URL`."

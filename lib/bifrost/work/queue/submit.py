@@ -49,9 +49,9 @@ def with_plan(
         requests = [checked(config, arguments, plan) for arguments in asked]
         for request in requests:
             require_a_start(config, request.agent)
-        if issue and (queued := writer.recall(issue)):
+        key = asked[0].get("idempotency_key")
+        if issue and key and (queued := writer.recall(key)):
             return [writer.spool.read(queued.id, Request.of)]
-        key = issue or asked[0].get("idempotency_key")
         if earlier := made_before(config, writer, requests[0], plan, key):
             return [earlier]
         writer.add_plan(plan)

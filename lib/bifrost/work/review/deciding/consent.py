@@ -11,6 +11,7 @@ from bifrost.work.forge.remotes import Remote
 from bifrost.work.review.deciding import trees
 from bifrost.work.review.deciding.step import Step
 from bifrost.work.review.deciding.users_repo import UsersRepo
+from bifrost.work.review.loaded import Tasks
 
 NEEDED = "needs_consent"
 _CI = re.compile(r"\.(github/actions|gitlab/ci|(gitea|forgejo)/workflows|buildkite)/|Jenkinsfile")
@@ -36,6 +37,9 @@ def require(repo: UsersRepo, remote: Remote, own: Mapping[str, Step], tips: Iter
     paths = {path for side in sides for path in trees.differing(repo, *side)}
     if ci := sorted(path for path in paths if kind_of(path) == "ci" or _CI.match(path)):
         concerns.append(f"It changes {listed(ci)}, which CI may run with the project's secrets.")
+    for task in (step.recorded.task for commit, step in own.items() if commit in new):
+        found = Tasks(task.spool).get(task.id).reasons
+        concerns += [check["detail"] for check in found if check["name"] == "secret_added"]
     hook = remote.top / remote.git("rev-parse", "--git-path", "hooks/pre-push").strip()
     if hook.is_file() and any(placement.is_in_the_folder(s.recorded.task) for s in own.values()):
         concerns.append("Your pre-push hook would run with the task's change in your folder.")

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
+from bifrost.base import fences
 from bifrost.base.config import Config
 from bifrost.base.text import clip, code, counted, printable
 from bifrost.evidence.audit.unseen import SECRET_CHECKS
@@ -34,7 +35,7 @@ def branch_for(config: Config, task_id: str) -> str:
 def title(config: Config, task_id: str) -> str:
     task = _redacted(config, task_id).task
     text = clip(printable(" ".join(_without_paths(config, task_id, task.title).split())), 100)
-    return (markup.closing_nothing(text) if task.issue else text) or "Do the planned work"
+    return (markup.plain(text) if task.issue else text) or "Do the planned work"
 
 
 def message(config: Config, task_id: str) -> str:
@@ -43,13 +44,13 @@ def message(config: Config, task_id: str) -> str:
     accounts = {
         # An issue's text is a stranger's, and the commit is in the user's name.
         "The plan": "" if task.issue else task.plan,
-        "Feedback on an earlier try": markup.closing_nothing(task.request.feedback or ""),
-        "The agent's report": markup.closing_nothing(task.message),
+        "Feedback on an earlier try": task.request.feedback or "",
+        "The agent's report": task.message,
     }
-    parts = [title(config, task_id), *(_closes(task) if task.issue else ())]
+    parts = [title(config, task_id), *_closes(task)]
     for heading, text in accounts.items():
         if text := _shortened(_without_paths(config, task_id, text)):
-            parts += [f"{heading}:", textwrap.indent(text, "    ")]
+            parts += [f"{heading}:", textwrap.indent(markup.plain(text), "    ")]
     trailers = {
         TASK_TRAILER: task.id,
         "Bifrost-Verdict": task.verdict,
@@ -109,8 +110,8 @@ def _evidence(shown: Details) -> Iterator[str]:
 
 
 def _closes(task: LoadedTask) -> list[str]:
-    """Its issue, or else those that the plan says it closes."""
-    named = markup.CLOSED.findall(f"{task.title}\n{task.plan}")
+    """Its issue, or else those that the plan says it closes. A diff or a log only quotes."""
+    named = markup.CLOSED.findall("\n".join([task.title, *fences.blanked(task.plan.splitlines())]))
     numbers = [task.issue.rpartition("/")[2]] if task.issue else dict.fromkeys(named)
     return [f"Closes #{number}." for number in numbers]
 

@@ -55,7 +55,8 @@ class Publishing:
             raise Blocked("nothing_to_push", message, "Push that branch yourself.")
         target, self._fork = remotes.of(repo.found.top, began)
         tips, default = target.branches()
-        bases = (name for name in (earlier and earlier["base"], began, default) if name in tips)
+        named = earlier and earlier["base"], *_origins(repo, steps[0], target.name), default
+        bases = (name for name in named if name in tips)
         if not (base := next(bases, None)):
             message = f"{target.name} has no branch {began or default} for a pull request to go to."
             raise Blocked("no_base", message, "Push that first.")
@@ -142,6 +143,7 @@ class Publishing:
     ) -> str | None:
         """`made` is the commit `own`, on what is beneath it. None if it was pushed already."""
         repo, tip, new = self._repo, self._tips.get(branch), made
+        onto = f"{self._fork.name}/{branch}" if tip else self._onto
         if tip and last:
             if commits.commit_of(repo, step, tip) and not again:
                 return None
@@ -151,15 +153,16 @@ class Publishing:
             kept = (was["commit"] for name, was in tries if was and f": {name}\n" in said)
             before = next(filter(repo.commit_named, kept), last)
             before = f"{made}^" if repo.contains(f"{made}^", last) else before
-            new = self._put_on(tip, step, before, made, f"{self._fork.name}/{branch}")
+            # What `before` has and `made` lacks is taken out, so it may only be tasks' work.
+            others = ("--invert-grep", f"--grep=^{description.TASK_TRAILER}: ", before, f"^{made}^")
+            if lost := repo.ask("rev-list", "-1", "--abbrev-commit", "--no-merges", *others, "--"):
+                raise _unfit(step, f"would undo {lost} on {onto}", onto)
+            new = self._put_on(tip, step, before, made, onto)
         if new == tip:
             return None
         if repo.tree_of(new) != repo.tree_of(own):
-            parent = repo.commit_named(f"{new}^")
-            onto = f"{self._fork.name}/{branch}" if tip else self._onto
-            landing.check(
-                repo, Candidate([step.recorded], new, parent, onto), self._force, self._say
-            )
+            candidate = Candidate([step.recorded], new, repo.commit_named(f"{new}^"), onto)
+            landing.check(repo, candidate, self._force, self._say)
         self._say(f"Pushing {branch} to {self._fork.name}")
         said, self._tips[branch] = self._fork.push(new, branch), new
         return said
@@ -171,11 +174,7 @@ class Publishing:
             return after
         tree, conflicts = merging.merged(repo, *map(repo.tree_of, (before, tip, after)))
         if conflicts:
-            message = f"It was not pushed, since it conflicts with {onto} in {listed(conflicts)}."
-            remedy = (
-                f"`bifrost retry {short_id(task.id)} --onto {onto}` queues a task that resolves it."
-            )
-            raise Blocked("conflict", message, remedy, onto=onto)
+            raise _unfit(step, f"conflicts with {onto} in {listed(conflicts)}", onto)
         # A follow-up on a newer base brings that along, as a merge.
         is_known = repo.commit_named(before) == start or repo.contains(tip, start)
         if is_known and tree == repo.tree_of(tip):
@@ -196,10 +195,8 @@ class Publishing:
         parts = description.summary_and_evidence(config, name)
         try:
             if (pull := self._pull(branch)) is None:
-                title, body = (
-                    description.title(config, name),
-                    markup.filled(self._template(), *parts),
-                )
+                title = description.title(config, name)
+                body = markup.filled(self._template(), *parts)
                 pull = project.open(source, branch, pushed["base"], title, body)
             elif (body := markup.filled(pull.body, *parts)) != pull.body:
                 project.describe(pull.number, body)
@@ -214,6 +211,21 @@ class Publishing:
         found = (blob.id for path, blob in files if _TEMPLATE.fullmatch(path))
         data = self._repo.run("cat-file", "blob", name) if (name := next(found, None)) else b""
         return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def _unfit(step: Step, why: str, onto: str) -> Blocked:
+    command = f"bifrost retry {short_id(step.recorded.task.id)} --onto {onto}"
+    remedy = f"`{command}` queues a task that resolves it."
+    return Blocked("conflict", f"It was not pushed, since it {why}.", remedy, onto=onto)
+
+
+def _origins(repo: UsersRepo, step: Step, remote: str) -> list[str]:
+    """What the branch that the task started from may be called on the remote."""
+    began = step.began["branch"] or ""
+    followed = repo.ask("config", f"branch.{began}.merge").removeprefix("refs/heads/")
+    # A retry may start from its own pull request's branch.
+    own = description.branch_for(step.recorded.config, step.recorded.task.id)
+    return [name for name in (began.removeprefix(f"{remote}/"), followed) if name != own]
 
 
 def _names(step: Step, pushed: PullRequest | None, ended: PullRequest | None) -> list[str]:
