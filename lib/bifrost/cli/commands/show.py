@@ -50,7 +50,8 @@ def present(config: Config, console: Console, name: str, *, all_checks: bool = F
     screen, shown = Screen(console), Details.of(config, name)
     task = shown.task
     screen.lines([(f"{label}: ", "bold cyan"), text] for label, text in shown.remarks)
-    _verdict(screen, shown, task.checks if all_checks else [*task.reasons, *task.notes])
+    notes = [note for note in task.notes if note["detail"] not in dict(shown.remarks).values()]
+    _verdict(screen, shown, task.checks if all_checks else [*task.reasons, *notes])
     if not task.request.is_job:
         _quote(screen, console, "The agent's closing words", task.message, _CLOSING_LINES)
     _section(

@@ -49,7 +49,9 @@ class Row:
     @property
     def remarks(self) -> list[tuple[str, str]]:
         """What to read before deciding, each with its label."""
-        said = {"The agent asks": self.task.question_for_you, "The checker": self.task.mended}
+        # Good news must not stand before a warning.
+        mended = self.task.mended if self.task.verdict == "pass" else None
+        said = {"The agent asks": self.task.question_for_you, "The checker": mended}
         return [(label, text) for label, text in said.items() if text and not self.decided]
 
     @property

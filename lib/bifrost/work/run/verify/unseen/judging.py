@@ -86,7 +86,7 @@ def judge(
 
 def told(example: Example) -> str:
     """A failure in a few sentences, with the agent's side if it has given one."""
-    name = f"({quoted([example['test']])[0]})"
+    name = f"({quoted([example['test']])[0]})."
     return " ".join(
         filter(None, (reasons_for(example), example.get("brief"), name, answer_to(example)))
     )
