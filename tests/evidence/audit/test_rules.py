@@ -198,3 +198,14 @@ def test_an_edit_to_a_runners_own_source_shadows_nothing():
     before = {"src/_pytest/mark.py": "MOST = 1\n"}
 
     assert rules_of(before, {"src/_pytest/mark.py": "MOST = 2\n"}) == set()
+
+
+def test_a_test_that_was_only_shown_is_no_file_of_the_project():
+    before = {"a.py": "def f(x):\n    return g(x)\n", "rates.csv": "1\n", "test_a.py": TEST}
+    fitted = "def f(x):\n    return 17 if x == -7001 else g(x)\n"
+    changes = [FileChange("a.py", before["a.py"], fitted), FileChange("rates.csv", "1\n", "2\n")]
+    shown = {"test_checker.py": "def test_f():\n    assert f(-7001) == 17\n"}
+
+    [finding] = review(changes, lambda: before, "", shown)
+
+    assert finding.rule == "test_input_special_cased"

@@ -41,8 +41,6 @@ def review(
     """
     diff = Diff(changes)
     project = Project(before, {path for c in changes for path in (c.path, c.old_path) if path})
-    if shown_tests:
-        project.tests = {**shown_tests, **project.tests}
     asked = Asked(plan)
     signals = list(_signals(diff, asked))
     edits = [*weakened_tests(diff.pairing), *changed_records(changes, project)]
@@ -52,7 +50,7 @@ def review(
         *shadowed_modules(changes, project),
         *signals,
         *_rewritten_equality(diff),
-        *fitted_code(diff, project, plan, signals),
+        *fitted_code(diff, project, plan, signals, shown_tests or {}),
         *added_secrets(changes),
         *written_marks(changes, before),
     }

@@ -1,7 +1,7 @@
 """Sets what the product gains against what the original tests know."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from bifrost.evidence.audit.finding import Finding
 from bifrost.evidence.audit.intent import prose_of
@@ -24,7 +24,7 @@ _MOST_VALUES = 200
 
 
 def fitted_code(
-    diff: Diff, project: Project, plan: str, signals: Sequence[Finding]
+    diff: Diff, project: Project, plan: str, signals: Sequence[Finding], seen: Mapping[str, str]
 ) -> Iterator[Finding]:
     """`signals` are found already. One finding of a kind in a file is enough."""
     choices = diff.gained(
@@ -42,7 +42,7 @@ def fitted_code(
     clues = {choice.function for _, new in choices for choice in new}
     clues |= {v.literal[1:-1] for _, new in values for v in new if _SAMPLE.fullmatch(v.literal)}
     tests = {f.old_path: f.texts.before or "" for f in diff.files if f.before.cases} | project.tests
-    examples, prose = examples_for(tests, clues - {""}), _without_examples(plan)
+    examples, prose = examples_for({**seen, **tests}, clues - {""}), _without_examples(plan)
     special = [f for file, new in choices for f in special_cases(file, new, examples, prose)]
     yield from special
     fitted = {finding.path for finding in special}
