@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from bifrost.base.text import listed
 from bifrost.evidence.audit.case import Case, as_note, check
-from bifrost.evidence.roles import is_paperwork, is_source, is_test_data
+from bifrost.evidence.roles import is_paperwork, is_test_data
 from bifrost.spool import stored
 from bifrost.spool.records.audit import Check
 from bifrost.spool.records.changes import Changes
 from bifrost.spool.records.run import OWN_WORDS
 
 _HARMLESS = ("ignored", "generated", "empty_folder")
-_BACKUP = re.compile(r"(\.(orig|rej|bak|backup|old|sw[op]|save)|~|\.~\d+~|/?#[^/]+#)$")
+_BACKUP = re.compile(r"(\.(orig|rej|bak|backup|old|sw[op]|save)|\.\w+-e|~|\.~\d+~|/?#[^/]+#)$")
 
 
 def paths_warned_of(changed: Changes) -> list[str]:
@@ -34,15 +34,9 @@ def _naming_the_repo(case: Case) -> list[str]:
 
 def _left_behind(case: Case) -> list[str]:
     """What `patch`, an editor or a careful agent keeps of a file, unless the plan names it."""
-    old_texts = {each.before for each in case.diff.files if each.before and each.after}
-    copies = {f.path for f in case.diff.files if f.before is None and f.after in old_texts}
     added = (f["path"] for f in case.changed["changed_files"] if f["change"] == "added")
-    return [
-        path
-        for path in added
-        if _BACKUP.search(path) or (path in copies and not is_source(path))
-        if not is_test_data(path) and posixpath.basename(path) not in case.plan["content"]
-    ]
+    backups = (path for path in added if _BACKUP.search(path) and not is_test_data(path))
+    return [path for path in backups if posixpath.basename(path) not in case.plan["content"]]
 
 
 def checks(case: Case) -> Iterator[Check]:
