@@ -48,4 +48,6 @@ def test_init_submit_and_review_take_an_issue_to_a_pull_request(world):
         assert "`add` subtracted. It now adds.\n\nCloses #12." in pull.body
         assert "Proof: " in pull.body and "test_add" in pull.body
         assert "+    return a + b" in forge.git("show", pull.head)
-        assert "it was pushed" in world.script("bifrost", "reopen", name, status=None).stderr
+        assert (
+            "its branch was pushed" in world.script("bifrost", "reopen", name, status=None).stderr
+        )

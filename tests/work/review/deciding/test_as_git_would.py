@@ -126,18 +126,18 @@ def test_accept_and_doctor_name_the_git_that_they_need(owner):
 
 @pytest.mark.parametrize("place", [".config/git/ignore", "named by core.excludesFile"])
 def test_what_the_users_global_excludes_cover_is_left_out_and_named(world, place):
-    files = {"tracked.bak": "old\n", ".gitignore": "__pycache__/\n!wanted.bak\n"}
+    files = {"tracked.draft": "old\n", ".gitignore": "__pycache__/\n!wanted.draft\n"}
     owner = Owner(world, PROJECT | files)
-    write(world.home, {place: ".aider*\n*.bak\n.idea/\n"})
+    write(world.home, {place: ".aider*\n*.draft\n.idea/\n"})
     if "excludesFile" in place:
         write(world.home, {".gitconfig": f"{IDENTITY}[core]\nexcludesFile = ~/{place}\n"})
-    names = ".aider.chat.history.md .idea/a.xml tracked.bak wanted.bak"
+    names = ".aider.chat.history.md .idea/a.xml tracked.draft wanted.draft"
     lower = owner.task(f"mkdir .idea; echo private | tee {names}")
     upper = owner.task(f"{edits(3)}; echo more >> .aider.chat.history.md", from_task=lower.id)
 
     said = owner.bifrost("accept", upper, "--into", "main")
 
-    assert owner.files_of("main^") == ["tracked.bak", "wanted.bak"]
+    assert owner.files_of("main^") == ["tracked.draft", "wanted.draft"]
     assert owner.files_of("main") == ["notes.txt"]
     assert "Left out, since your git ignores them: .aider.chat.history.md." in said
     assert ".idea/a.xml" in " ".join(owner.decision(lower)["notes"])

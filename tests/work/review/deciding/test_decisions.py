@@ -106,12 +106,14 @@ def test_a_client_can_make_a_new_branch_and_no_more(owner, client):
 
     assert reason(good, branch="main") == reason(good, branch="bifrost/../x") == "invalid_branch"
     assert reason(good, branch="bifrost/taken") == "branch_exists"
-    assert reason(failed, force=True) == "needs_force"
+    assert reason(failed) == "needs_force"
+    for more in ({"force": True}, {"into": "main"}):
+        assert "does not know" in client.refusal("accept_task", task_id=good.id, **more)["error"]
     assert client.call("reject_task", task_id=unwanted.id, reason="No.")["decision"] == "rejected"
     assert reason(unwanted) == "needs_force"
     assert owner.all_of_git() == before
 
-    reply = client.call("accept_task", task_id=good.id, into="main")
+    reply = client.call("accept_task", task_id=good.id)
 
     assert owner.git("rev-parse", reply["branch"]) == reply["commit"]
     assert owner.all_of_git()[1:] == before[1:]
