@@ -70,6 +70,7 @@ def test_a_plan_that_is_awaited_from_a_terminal_is_asked_for(world):
     os.close(theirs)
 
 
+@pytest.mark.slow
 def test_tail_follows_through_each_attempt_to_the_end(world):
     gate, waits = world.gate()
     second, waits_again = world.gate("second")
@@ -120,6 +121,7 @@ def test_retry_passes_feedback_to_another_agent(world):
     assert "Mind the gap." in (world.workspace / "app/prompt.txt").read_text()
 
 
+@pytest.mark.slow
 def test_an_event_stream_is_followed_as_steps_each_told_once(world):
     gate, waits = world.gate()
     runs = {"type": "item.started", "item": {"id": "1", "command": "make test"}}

@@ -116,6 +116,7 @@ def test_no_markup_escape_or_secret_reaches_a_terminal(lunch, on_a_terminal, com
     assert SECRET not in shown
 
 
+@pytest.mark.slow
 def test_a_list_never_vouches_for_altered_evidence(world):
     task = world.run("echo more >> hello.txt", verify=["true"])
     (task.path / "diff.patch").write_text("")

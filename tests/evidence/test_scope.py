@@ -75,6 +75,7 @@ def test_changing_the_config_is_a_violation_wherever_it_lies(world, name):
     assert task.load("verify")["commands"] == []
 
 
+@pytest.mark.slow
 def test_a_config_and_spool_inside_the_repo_are_protected_and_are_no_change(world):
     repo = world.repo()
     world.config, world.spool = repo / "safe-bifrost.config.json", repo / ".queue"

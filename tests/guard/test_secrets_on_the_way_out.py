@@ -6,6 +6,7 @@ from guard.fakes import provider_keys
 from support.world import write
 
 
+@pytest.mark.slow
 def test_a_value_handed_to_an_agent_is_hidden_if_it_looks_generated(world):
     secrets = {"GH_PAT": "correcthorsebattery", "OPENROUTER": "zz81hq7Ppa1kk29dd"}
     given = secrets | {"MODEL": "claude-sonnet-4-5-20250929"}

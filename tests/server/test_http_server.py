@@ -222,6 +222,7 @@ def test_the_config_may_name_the_tokens_variable_and_its_env_file_may_set_it(wor
     assert server.fetch(PING, {"X-Safe-Bifrost-Token": TOKEN}).status == 200
 
 
+@pytest.mark.slow
 def test_the_variable_beats_the_configs_port_and_a_taken_port_is_explained(world):
     def complaint(**env):
         return world.script("bifrost-mcp", "--http", status=2, env=world.env | env).stderr

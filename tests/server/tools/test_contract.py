@@ -193,6 +193,7 @@ def test_a_retry_is_a_new_task_with_the_same_settings(world, client, create):
         ("touch ../stray; exit 1", ["true"], "failed_scope_violation", "failed", "failed"),
     ],
 )
+@pytest.mark.slow
 def test_each_way_of_ending_has_its_status(
     world, client, create, script, verify, status, verify_status, acceptance
 ):

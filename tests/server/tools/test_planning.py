@@ -47,6 +47,7 @@ def test_list_agents_shows_a_repos_git_and_recipe_and_no_secret(world, client):
     assert client.refusal("list_agents", repo_path="..")["reason"] == "workspace_path_escape"
 
 
+@pytest.mark.slow
 def test_a_planner_follows_several_tasks_and_reads_the_last_words(world, client, create):
     world.repo("other")
     world.configure(repos={"other": {"verify": ["true"]}})

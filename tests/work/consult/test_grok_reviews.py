@@ -17,6 +17,7 @@ EVERY_FILE = sorted({*CHANGED, ".gitignore", "committed.py", "src/untouched.py"}
         ({"scope": "repo"}, EVERY_FILE, ["in_the_folder", "architecture"], "debug.log"),
     ],
 )
+@pytest.mark.slow
 def test_only_what_the_preview_lists_reaches_grok(world, grok, desk, scope, listed, sent, unsent):
     repo = planted(world)
     if "base_ref" in scope:

@@ -158,6 +158,7 @@ def test_a_mistake_is_named_and_no_token_goes_to_an_unknown_host(owner, world, f
     assert forge.requests == [] and world.tasks() == []
 
 
+@pytest.mark.slow
 def test_a_line_is_a_plan_and_the_only_or_default_agent_need_not_be_named(world, submit):
     (task,), _ = submit("-m", "Fix issue #12 in the cart")
     assert task.load("plan")["title"] == task.load("plan")["content"] == "Fix issue #12 in the cart"

@@ -31,6 +31,7 @@ def repo(world):
 
 @pytest.mark.parametrize("isolation", ["none", "worktree"])
 @pytest.mark.parametrize("sandbox", ["off", pytest.param("required", marks=slow)])
+@pytest.mark.slow
 def test_after_verify_is_mended_the_same_patch_is_judged_with_no_agent_and_lands(
     world, repo, isolation, sandbox
 ):
@@ -94,6 +95,7 @@ def submit(world, command, **options):
     return bifrost(world, "submit", *words, "--verify", command, input="Fix add.", **options)
 
 
+@pytest.mark.slow
 def test_the_owners_own_command_runs_and_its_task_can_be_retried_and_accepted(world, repo):
     first = submit(world, UNITTEST)
     second = bifrost(world, "retry", first.id)

@@ -11,6 +11,7 @@ from bifrost.work.review.loaded import Tasks
 from cli.cases import SECRET
 
 
+@pytest.mark.slow
 def test_a_task_is_kept_until_it_or_one_beneath_it_changes(world):
     below = world.run("echo a > a", verify=["true"], isolation="worktree")
     top = world.run("echo b > b", verify=["true"], from_task=below.id)

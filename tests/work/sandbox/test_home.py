@@ -157,6 +157,7 @@ def test_a_projects_environment_leads_to_its_python_and_a_planted_link_leads_now
     assert task.text("stdout.log") == "ran\n"
 
 
+@pytest.mark.slow
 def test_a_failure_for_a_hidden_path_names_it_and_the_line_lets_it_in(world):
     write(world.home, {"fixtures/prices.csv": "1\n"})
     world.repo(files={"test.sh": "cat ~/fixtures/prices.csv"})
@@ -169,6 +170,7 @@ def test_a_failure_for_a_hidden_path_names_it_and_the_line_lets_it_in(world):
 
 
 @pytest.mark.parametrize("name", ["~", "~/.config", "~/.local", "/"])
+@pytest.mark.slow
 def test_the_home_is_never_shown_whole(world, name):
     write(world.home, {".config/a": "", ".local/a": ""})
     world.configure(sandboxAllow={"read": [name]})

@@ -40,6 +40,7 @@ def asked(server):
     return [path for _, path, _ in server.asked]
 
 
+@pytest.mark.slow
 def test_the_users_database_is_reached_only_if_its_port_is_named_and_the_result_says_so(
     world, server
 ):
@@ -55,6 +56,7 @@ def test_the_users_database_is_reached_only_if_its_port_is_named_and_the_result_
     assert (allowed.result["verdict"], allowed.text("stdout.log")) == ("pass", "127.0.0.1\n")
 
 
+@pytest.mark.slow
 def test_a_refused_name_is_not_looked_up_and_an_allowed_one_cannot_lead_to_loopback(world, server):
     looked_up = network.resolve_test_names(world)
     world.configure(sandboxAllow={"hosts": ["*.rebound.test", f"HTTP://Named.test:{server.port}/"]})
@@ -75,6 +77,7 @@ def test_a_refused_name_is_not_looked_up_and_an_allowed_one_cannot_lead_to_loopb
 
 @pytest.mark.usefixtures("_behind_a_proxy")
 @pytest.mark.parametrize("who", ["agent", "tests", "set-up"])
+@pytest.mark.slow
 def test_a_run_that_fails_after_a_refusal_gives_the_line_that_mends_it(world, who):
     needs = f"""sh -c '{get(world, "http://api.test/")} | grep api'"""
     write(world.repo(), {"uncommitted": ""})
@@ -241,6 +244,7 @@ def test_registries_come_from_the_users_settings_and_commits_and_never_from_a_ta
 
 
 @pytest.mark.usefixtures("_behind_a_proxy")
+@pytest.mark.slow
 def test_only_the_set_up_of_the_users_own_commit_reaches_any_host_and_teaches_it(world, server):
     other = world.repo("other")
     repo = world.repo(files={"setup.sh": f"{get(world, 'http://cdn.test/')}; ls {other}; true"})
@@ -269,6 +273,7 @@ def test_only_the_set_up_of_the_users_own_commit_reaches_any_host_and_teaches_it
 
 
 @pytest.mark.usefixtures("_behind_a_proxy")
+@pytest.mark.slow
 def test_a_package_manager_is_asked_once_for_its_registries(world, server):
     """A stand-in for npm, whose downloads come from a second host."""
     npm = get(world, "http://index.test/", "http://files.test/")
@@ -284,6 +289,7 @@ def test_a_package_manager_is_asked_once_for_its_registries(world, server):
 
 
 @pytest.mark.usefixtures("_behind_a_proxy")
+@pytest.mark.slow
 def test_held_back_tests_reach_a_named_port_and_no_host(world, server):
     with network.serving() as database:
         world.configure(heldBackTests=True, sandboxAllow={"hosts": ["*"], "ports": [database.port]})

@@ -129,6 +129,7 @@ def test_there_are_no_capabilities_no_other_processes_and_no_sockets(world):
 
 
 @pytest.mark.parametrize(("network", "status"), [(True, "done"), (False, "failed_verification")])
+@pytest.mark.slow
 def test_verify_network_false_cuts_the_network_for_tests_only(world, network, status):
     world.configure(verifyNetwork=network)
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -215,6 +216,7 @@ def test_init_says_how_to_get_a_sandbox_or_to_do_without(world):
     assert "all your rights" in world.script("bifrost", "doctor").stdout
 
 
+@pytest.mark.slow
 def test_every_view_of_an_unconfined_task_says_so(world, client):
     def views(task, *commands):
         said = [world.script("bifrost", *words).stdout.lower() for words in commands]

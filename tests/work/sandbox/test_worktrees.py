@@ -151,6 +151,7 @@ sys.meta_path.append(Finder)
 @pytest.mark.parametrize(
     ("pth", "sandbox"), [("{repo}/code", "off"), ("import finder", "required")]
 )
+@pytest.mark.slow
 def test_tests_import_the_worktrees_code_and_not_an_editable_install(world, pth, sandbox):
     """An editable install is a path or a finder in a .pth file. Both kinds are laid out here."""
     require("bwrap")
