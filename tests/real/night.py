@@ -85,9 +85,10 @@ class Night:
         self.config.write_text(json.dumps(settings))
 
     def _queue(self, changes, through=()):
+        # The scripted model knows only its fix, and could write no checker's tests.
         submits = (
             f"echo {shlex.quote(change.plan)} | {self.developer.scripts}/bifrost submit "
-            f"--agent {kind} --title {kind} --wait &"
+            f"--agent {kind} --title {kind} --checker '' --wait &"
             for kind, change in changes.items()
         )
         before = _fingerprints(self.developer.home)

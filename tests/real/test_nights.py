@@ -72,7 +72,7 @@ def test_all_that_passed_lands_on_main_and_the_projects_tests_pass_there(night):
 def test_only_a_change_that_a_test_notices_has_proof(night):
     proofs = {kind: task.result["proof"] for kind, task in night.tasks.items()}
 
-    assert proofs["fix"] == proofs["feature"] == "red_to_green", proofs
+    assert (proofs["fix"], proofs["feature"]) == ("red_to_green", "new_code"), proofs
     assert proofs["refactor"] == proofs["docs"] == "none", proofs
 
 
