@@ -13,18 +13,14 @@ import sys
 from dataclasses import replace
 from typing import TextIO
 
-from bifrost.base.config import Config, load_config
+from bifrost.base.config import load_config
 from bifrost.base.errors import BifrostError
-from bifrost.base.text import counted
 from bifrost.cli.terminal import deciding, ready
 from bifrost.cli.terminal.console import Console
-from bifrost.evidence import decisions
 from bifrost.work import views
-from bifrost.work.review import readiness
 from bifrost.work.review.deciding import added_tests, description
 from bifrost.work.review.deciding.accept import Options
-from bifrost.work.review.loaded import LoadedTask, Tasks
-from bifrost.work.task.ids import short_id
+from bifrost.work.review.loaded import Tasks
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -72,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
         if args.dry_run:
             console.lines(ready.preview(chosen, options))
             return 0
-        return _all_ready(config, console, options, chosen)
+        return int(not ready.Landing(config, console, options).accepts(chosen))
     name = views.full_id(config, args.id)
     remarks = sys.stderr if args.markdown else None
     if adds_tests:
@@ -97,25 +93,3 @@ def _shown_tests(console: Console, tests: dict[str, str], file: TextIO | None) -
         for line in console.safe_lines(text):
             console.line(f"    {line}", file)
     return {path: text.encode() for path, text in tests.items()}
-
-
-def _all_ready(config: Config, console: Console, options: Options, chosen: list[LoadedTask]) -> int:
-    if again := sum(bool(readiness.obstacles(task)) for task in chosen):
-        ready, more = len(chosen) - again, counted(again, "more task")
-        console.line(f"{ready} ready. Trying {more} again, after a refusal or an interruption.")
-    landed: dict[str, bool] = {}
-    # Each is loaded again in its turn, since those before it may have settled it.
-    for task in Tasks.of(config).each(each.id for each in chosen):
-        console.line(f"{short_id(task.id)}  {task.title}{' (no sandbox)' * task.is_unconfined}")
-        refused = [short_id(below.id) for below in task.beneath if landed.get(below.id) is False]
-        if task.decision:
-            console.line(decisions.sentence(task.decision))
-        elif refused:
-            console.line(
-                f"Left out. It is stacked on {refused[0]}, which did not land.", sys.stderr
-            )
-            landed[task.id] = False
-        else:
-            landed[task.id] = deciding.accepts(config, console, task.id, options)
-    console.line(f"Accepted {sum(landed.values())} of {len(landed)}.")
-    return int(not all(landed.values()))

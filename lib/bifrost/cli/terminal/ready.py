@@ -1,12 +1,18 @@
-"""Which tasks `accept --ready` takes."""
+"""`accept --ready`: which tasks it takes, and in what order they land."""
 
+import sys
 from collections.abc import Iterator
+from functools import partial
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import counted
-from bifrost.cli.terminal import asking
+from bifrost.cli.terminal import asking, deciding
+from bifrost.cli.terminal.console import Console
+from bifrost.evidence import decisions
+from bifrost.spool.records.decision import Decision
 from bifrost.work.review import readiness, words
+from bifrost.work.review.deciding import together
 from bifrost.work.review.deciding.accept import Options
 from bifrost.work.review.loaded import LoadedTask, Tasks
 from bifrost.work.task.ids import short_id
@@ -40,7 +46,7 @@ def chosen(config: Config, repo: str | None, only_proven: bool) -> list[LoadedTa
 def preview(tasks: list[LoadedTask], options: Options) -> Iterator[str]:
     landing: list[LoadedTask] = []
     for task in tasks:
-        yield f"{short_id(task.id)}  {task.title}{' (no sandbox)' * task.is_unconfined}"
+        yield _heading(task)
         in_place = task.request.isolation == "none"
         if not in_place and (rival := next(filter(task.is_rival_of, landing), None)):
             yield f"  It would be settled, if {short_id(rival.id)} lands."
@@ -58,3 +64,64 @@ def preview(tasks: list[LoadedTask], options: Options) -> Iterator[str]:
         f"It would accept {counted(len(landing), 'task')}, unless one conflicts or fails its "
         "tests where it lands. Nothing was changed."
     )
+
+
+def _heading(task: LoadedTask) -> str:
+    return f"{short_id(task.id)}  {task.title}{' (no sandbox)' * task.is_unconfined}"
+
+
+class Landing:
+    def __init__(self, config: Config, console: Console, options: Options) -> None:
+        self._config, self._console, self._options = config, console, options
+        # Whether each task landed. One that another has settled is absent.
+        self._landed: dict[str, bool] = {}
+
+    def accepts(self, tasks: list[LoadedTask]) -> bool:
+        """False if any was refused."""
+        if again := sum(bool(readiness.obstacles(task)) for task in tasks):
+            ready, more = len(tasks) - again, counted(again, "more task")
+            self._console.line(
+                f"{ready} ready. Trying {more} again, after a refusal or an interruption."
+            )
+        for repo in dict.fromkeys(task.request.repo for task in tasks):
+            self._by_halves([task.id for task in tasks if task.request.repo == repo])
+        self._console.line(f"Accepted {sum(self._landed.values())} of {len(self._landed)}.")
+        return all(self._landed.values())
+
+    def _by_halves(self, names: list[str], *, known_to_fail: bool = False) -> bool:
+        """All at once, or else each half in turn, down to the task at fault."""
+        accepted = None if known_to_fail and len(names) > 1 else self._together(names)
+        if accepted is None:
+            half = len(names) // 2
+            self._by_halves(names[half:], known_to_fail=self._by_halves(names[:half]))
+            return False
+        # Each is loaded again in its turn, since those before it may have settled it.
+        for task in Tasks.of(self._config).each(names):
+            self._console.line(_heading(task))
+            if decision := accepted.get(task.id):
+                self._console.lines(decisions.with_notes(decision))
+                self._landed[task.id] = True
+            else:
+                self._alone(task)
+        return all(self._landed.get(name, True) for name in names)
+
+    def _together(self, names: list[str]) -> dict[str, Decision] | None:
+        """None if they fail together. Without --into, each gets a branch of its own."""
+        into, say = self._options.into, partial(self._console.line, file=sys.stderr)
+        try:
+            return together.accept(self._config, names, into, say) if into and names[1:] else {}
+        except BifrostError:
+            say("They cannot all land, so each half is tried by itself.")
+            return None
+
+    def _alone(self, task: LoadedTask) -> None:
+        config, console = self._config, self._console
+        refused = [below.id for below in task.beneath if self._landed.get(below.id) is False]
+        if task.decision:
+            console.line(decisions.sentence(task.decision))
+        elif refused:
+            below = short_id(refused[0])
+            console.line(f"Left out. It is stacked on {below}, which did not land.", sys.stderr)
+            self._landed[task.id] = False
+        else:
+            self._landed[task.id] = deciding.accepts(config, console, task.id, self._options)

@@ -64,7 +64,7 @@ def without_reports(text: str) -> str:
     for block in reversed([*fences.blocks(lines)]):
         if block.is_diff or any('"files_changed"' in line for line in block.lines):
             del lines[block.span.start : block.span.stop]
-    return re.sub(r'\{\s*"files_changed"[^{}]*\}', "", "\n".join(lines))
+    return re.sub(r'\{(?=[^{}]*"files_changed")[^{}]*+\}', "", "\n".join(lines))
 
 
 def filled(body: str, summary: str, evidence: str) -> str:

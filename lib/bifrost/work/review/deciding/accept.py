@@ -1,18 +1,14 @@
 """Accepting a task: a commit of its change alone, tested, on a new branch or an existing one."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bifrost.base.config import Config
-from bifrost.base.errors import BifrostError, Blocked
+from bifrost.base.errors import Blocked
 from bifrost.base.text import clip, listed
-from bifrost.evidence import decisions, placement, repository, steering
-from bifrost.evidence.git import GitError
-from bifrost.spool import locks
+from bifrost.evidence import decisions, placement
 from bifrost.spool.layout import Task
-from bifrost.spool.records.decision import Decider, Decision, Landing, Tested
-from bifrost.work.queue import admission, users_work
+from bifrost.spool.records.decision import Decider, Decision, Tested
 from bifrost.work.review import readiness
 from bifrost.work.review.deciding import (
     branch,
@@ -25,7 +21,6 @@ from bifrost.work.review.deciding import (
     turn,
 )
 from bifrost.work.review.deciding.candidate import Candidate
-from bifrost.work.review.deciding.commits import Made
 from bifrost.work.review.deciding.pull_requests import Publishing
 from bifrost.work.review.deciding.step import Step
 from bifrost.work.review.deciding.users_repo import UsersRepo
@@ -89,8 +84,8 @@ def accept(config: Config, task_id: str, options: Options, say: Callable[[str], 
             outcome.accepted(task, decision)
             return decision
         steps = step.with_ancestors(recorded := Recorded.of(config, task.id))
-        _refuse_if_watched(recorded)
-        with _users_repo(steps, options.extra) as repo:
+        branch.refuse_if_watched(recorded)
+        with step.users_repo(steps, options.extra) as repo:
             return _land(repo, steps, options, decision, say)
 
 
@@ -99,7 +94,7 @@ def _if_it_stands(config: Config, task: Task, earlier: Decision) -> Decision | N
     if (place := earlier.get("landing")) is None:
         return None
     steps = step.with_ancestors(Recorded.of(config, task.id))
-    with _users_repo(steps, ()) as repo:
+    with step.users_repo(steps, ()) as repo:
         if not repo.contains(tip := repo.tip(place["branch"]), place["commit"]):
             return None
         if tip == place["commit"]:
@@ -115,38 +110,10 @@ def _published(
     config: Config, task: Task, earlier: Decision, options: Options, say: Callable[[str], None]
 ) -> Decision:
     steps = step.with_ancestors(Recorded.of(config, task.id))
-    with _users_repo(steps, ()) as repo:
+    with step.users_repo(steps, ()) as repo:
         publishing = Publishing(repo, steps, earlier["landing"]["commit"], agreed=options.agreed)
         publishing.push(None, say, force=options.force, more=False)
         return publishing.record(earlier)
-
-
-def _refuse_if_watched(recorded: Recorded) -> None:
-    """Without the sandbox, a task in place is blamed for any change in the workspace."""
-    config = recorded.config
-    if any(queued.area == config.workspace for queued in admission.running_tasks(config)):
-        admission.require_idle(config, recorded.request.repo)
-
-
-def _users_repo(steps: Sequence[Step], extra: Iterable[str]) -> AbstractContextManager[UsersRepo]:
-    (recorded := steps[-1].recorded).require_same_repo()
-    found = repository.locate(recorded.request.repo)
-    if found is None or not found.top.is_relative_to(recorded.config.workspace):
-        raise Blocked(
-            "not_a_repository",
-            f"{recorded.request.repo} is in no git repository of the workspace.",
-            "Accept it without a branch." if recorded.in_place else "Use `bifrost apply`.",
-        )
-    prefix, written, steered = found.prefix_of(recorded.request.repo), [*extra], []
-    for each in steps:
-        changed = each.recorded.changed
-        written += [*each.edits, *(edit.path for edit in each.recorded.own_edits)]
-        if each.recorded.in_place:
-            written += [change["path"] for change in changed["changes_not_in_patch"]]
-        if each.recorded.in_place or placement.of(each.recorded.task).operation:
-            names = (c["name"] for c in changed["git_changes"] if c["kind"] == "steering")
-            steered += [name for name in names if not steering.is_a_hook(name)]
-    return UsersRepo.opened(recorded.task.spool, found, [prefix + p for p in written], steered)
 
 
 def _land(
@@ -158,7 +125,7 @@ def _land(
 ) -> Decision:
     into, recorded = options.into, steps[-1].recorded
     name = _valid_name(repo, into) if into else _new_name(repo, steps[-1], options)
-    onto, why = into or steps[0].began["branch"] or "HEAD", f"accept {recorded.task.id}"
+    onto = into or steps[0].began["branch"] or "HEAD"
     for _ in range(_MOST_TRIES):
         old = repo.tip(name)
         if into and old is None:
@@ -176,7 +143,7 @@ def _land(
         if old and new != old and not into:
             raise Blocked("branch_exists", f"The branch {name} exists.", "Choose another name.")
         if is_checked_out and old:  # Before the tests, which may take long.
-            branch.edits_for(repo, recorded, old, new)
+            branch.require_room(repo, recorded, old, new)
         publishing = Publishing(repo, steps, new, agreed=options.agreed) if options.pr else None
         tested: tuple[Tested, list[str]] = "as_verified", []
         if tasks := [each.step.recorded for each in made if each.commit != each.parent]:
@@ -185,12 +152,13 @@ def _land(
         is_half_written = is_checked_out and placement.of(recorded.task).state == "interrupted"
         if new == old and not is_half_written:
             # An accept that was killed may have moved the branch, and not recorded that.
-            old = branch.before_last_move(repo, name, why) or old
-        elif not _move(repo, recorded, name, old, new, why):
+            own = commits.commit_of(repo, steps[-1], new)
+            old = branch.before_it_landed(repo, name, recorded.task.id, own) or old
+        elif not branch.move(repo, name, old, [(recorded, new)]):
             continue
         if publishing:  # Before the decision, so that a task whose push failed is still listed.
             publishing.push(options.branch, say, force=options.force, more=bool(options.extra))
-        decision = _record(repo, decision, name, old if into else None, made, *tested)
+        decision = outcome.landed(repo, decision, name, old if into else None, made, *tested)
         return publishing.record(decision) if publishing else decision
     raise Blocked("branch_in_use", f"{name} keeps moving.", "Accept again when it is still.")
 
@@ -214,62 +182,3 @@ def _new_name(repo: UsersRepo, last: Step, options: Options) -> str:
             return name
     message = f"The branch {name} exists."
     raise Blocked("branch_exists", message, "Choose another name, or move it with --into.")
-
-
-def _move(
-    repo: UsersRepo, recorded: Recorded, name: str, old: str | None, new: str, why: str
-) -> bool:
-    """False if someone else was first."""
-    try:
-        if old and branch.is_checked_out(repo, name):
-            branch.fast_forward(repo, recorded, name, old, new, why)
-        else:
-            with locks.lock(recorded.task.spool, "queue"):
-                _refuse_if_watched(recorded)
-                branch.set_ref(repo, name, old, new, why)
-    except GitError as error:
-        if repo.tip(name) == old:
-            raise BifrostError(f"Nothing was changed. {error}") from None
-        return False
-    return True
-
-
-def _record(
-    repo: UsersRepo,
-    asked: Decision,
-    name: str,
-    old: str | None,
-    made: Sequence[Made],
-    tested: Tested,
-    notes: list[str],
-) -> Decision:
-    """The accepted task comes last, so that after a kill it is still there to be accepted."""
-    for each in made:
-        task, is_last = each.step.recorded.task, each is made[-1]
-        earlier, is_new = decisions.of(task), each.commit != each.parent
-        landed = earlier.get("landing") if earlier and not is_new else None
-        if earlier and landed and (not is_last or landed["branch"] == name):
-            decision = earlier
-            continue
-        assert each.commit
-        own = each.commit if is_new else commits.commit_of(repo, each.step, each.commit)
-        place = Landing(branch=name, commit=own or each.commit, previous=old, tested=tested)
-        if not own:
-            place["was_there"] = True
-        decision = {**asked, "landing": place, "notes": [*each.step.notes, *notes]}
-        if not is_last:
-            decision["accepted_with"] = made[-1].step.recorded.task.id
-        else:
-            below = [short_id(m.step.recorded.task.id) for m in made[:-1] if m.commit != m.parent]
-            if below:
-                brought = f"It brought the tasks beneath it, as a commit each: {listed(below)}."
-                decision["notes"].append(brought)
-            decision["notes"] += _left_in_worktrees(made)
-        outcome.accepted(task, decision)
-    return decision
-
-
-def _left_in_worktrees(made: Sequence[Made]) -> Iterator[str]:
-    for each in made:
-        for folder, names in users_work.of(each.step.recorded.task).items():
-            yield f"Your own work is not in the commit, and stays in {folder}: {listed(names)}."

@@ -1,7 +1,7 @@
 """Moving one of the user's branches, and with it their folder if it is checked out there."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from bifrost.base.errors import BifrostError, Blocked
@@ -10,12 +10,16 @@ from bifrost.evidence import placement
 from bifrost.evidence.folder import UNFIT, Edit, Folder
 from bifrost.evidence.git import GitError
 from bifrost.evidence.store import entries
+from bifrost.spool import locks
+from bifrost.work.queue import admission
 from bifrost.work.review import writer
 from bifrost.work.review.deciding import merging, trees
 from bifrost.work.review.deciding.users_repo import UsersRepo
 from bifrost.work.review.recorded import Recorded
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
+# Tasks in the order in which they land, each with its commit.
+Arrivals = Sequence[tuple[Recorded, str]]
 
 
 def is_checked_out(repo: UsersRepo, branch: str) -> bool:
@@ -47,12 +51,15 @@ def set_ref(repo: UsersRepo, branch: str, old: str | None, new: str, why: str) -
     repo.run("update-ref", *logged, f"refs/heads/{branch}", new, old or "")
 
 
-def before_last_move(repo: UsersRepo, branch: str, why: str) -> str | None:
-    """Where the branch stood before its last move, if `set_ref` made that for this reason."""
-    last = repo.ask(
-        "log", "-g", "-1", "--no-show-signature", "--format=%gs", f"refs/heads/{branch}"
-    )
-    return repo.tip(f"{branch}@{{1}}") if last == f"bifrost: {why}" else None
+def before_it_landed(repo: UsersRepo, branch: str, task_id: str, own: str | None) -> str | None:
+    """What the branch held before this task, by its reflog. `own` is the task's commit there."""
+    ref = f"refs/heads/{branch}"
+    moves = repo.ask("log", "-g", "--no-show-signature", "--format=%gs", ref).splitlines()
+    if moves[:1] == [f"bifrost: accept {task_id}"]:
+        return repo.tip(f"{branch}@{{1}}")
+    batches = (each.split()[2:] for each in moves if each.startswith("bifrost: accept "))
+    is_of_a_batch = any(task_id in batch and len(batch) > 1 for batch in batches)
+    return repo.commit_named(f"{own}^") if own and is_of_a_batch else None
 
 
 def set_index_and_ref(repo: UsersRepo, branch: str, old: str, new: str, why: str) -> None:
@@ -67,36 +74,78 @@ def set_index_and_ref(repo: UsersRepo, branch: str, old: str, new: str, why: str
         repo.in_folder(repo.found.top).ask("update-index", "-q", "--refresh")
 
 
-def fast_forward(
-    repo: UsersRepo, recorded: Recorded, branch: str, old: str, new: str, why: str
-) -> None:
-    """Files first and the ref last, so that after a kill the same command finishes the job."""
-    with writer.opened(recorded) as writing:
+def refuse_if_watched(recorded: Recorded) -> None:
+    """Without the sandbox, a task in place is blamed for any change in the workspace."""
+    config = recorded.config
+    if any(queued.area == config.workspace for queued in admission.running_tasks(config)):
+        admission.require_idle(config, recorded.request.repo)
+
+
+def move(repo: UsersRepo, branch: str, old: str | None, arrivals: Arrivals) -> bool:
+    """In one step, to the last of the commits. False if someone else was first."""
+    recorded, new = arrivals[-1]
+    why = " ".join(["accept", *(each.task.id for each, _ in arrivals)])
+    try:
+        if old and is_checked_out(repo, branch):
+            _fast_forward(repo, branch, old, arrivals, why)
+        else:
+            with locks.lock(recorded.task.spool, "queue"):
+                refuse_if_watched(recorded)
+                set_ref(repo, branch, old, new, why)
+    except GitError as error:
+        if repo.tip(branch) == old:
+            raise BifrostError(f"Nothing was changed. {error}") from None
+        return False
+    return True
+
+
+def require_room(repo: UsersRepo, recorded: Recorded, old: str, new: str) -> None:
+    """Like git, refuse a fast-forward that would write over uncommitted work."""
+    _require_unstaged(repo, old, new)
+    _edits_for(repo, recorded, old, new)
+
+
+def _fast_forward(repo: UsersRepo, branch: str, old: str, arrivals: Arrivals, why: str) -> None:
+    """Files first and the ref last, so that after a kill the same command finishes the job.
+
+    Each task writes its own files, so that each can be undone by itself.
+    """
+    with writer.opened(arrivals[0][0]) as first:
         if not is_checked_out(repo, branch) or repo.tip(branch) != old:
             raise GitError(f"{branch} has moved.")
-        edits, contents = edits_for(repo, recorded, old, new)
-        goes_on = writing.placement.is_unsettled and writing.placement.operation == "accept"
-        written = writing.write("accept", edits, (), contents) if edits or goes_on else None
+        _require_unstaged(repo, old, new := arrivals[-1][1])
+        parent, so_far = old, list[tuple[Recorded, writer.Written]]()
         try:
-            if written and written.left:
-                raise _in_the_way([left["path"] for left in written.left])
+            for recorded, commit in arrivals:
+                writing = first if parent == old else writer.Writer(recorded)
+                edits, contents = _edits_for(repo, recorded, parent, commit)
+                placed, parent = writing.placement, commit
+                if edits or (placed.is_unsettled and placed.operation == "accept"):
+                    written = writing.write("accept", edits, (), contents)
+                    so_far.append((recorded, written))
+                    if written.left:
+                        raise _in_the_way([left["path"] for left in written.left])
             set_index_and_ref(repo, branch, old, new, why)
         except BifrostError:
-            if written and written.done:
-                writer.Writer(recorded).withdraw(written)
+            for recorded, written in reversed(so_far):
+                if written.done:
+                    writer.Writer(recorded).withdraw(written)
             raise
 
 
-def edits_for(
-    repo: UsersRepo, recorded: Recorded, old: str, new: str
-) -> tuple[list[Edit], dict[str, bytes]]:
-    """What a fast-forward writes. Like git, it refuses to write over uncommitted work."""
-    prefix, folder = repo.found.prefix_of(recorded.request.repo), recorded.folder
+def _require_unstaged(repo: UsersRepo, old: str, new: str) -> None:
     try:
         repo.run("read-tree", "-m", "-i", "--dry-run", old, new)
     except GitError as error:
         remedy = "Commit or unstage what is staged there, and accept again."
         raise Blocked("local_changes", f"Nothing was changed. {error}", remedy) from None
+
+
+def _edits_for(
+    repo: UsersRepo, recorded: Recorded, old: str, new: str
+) -> tuple[list[Edit], dict[str, bytes]]:
+    """What a fast-forward writes."""
+    prefix, folder = repo.found.prefix_of(recorded.request.repo), recorded.folder
     sparse = {line[2:] for line in repo.fields("ls-files", "-z", "-t") if line[0] == "S"}
     paths = [
         path

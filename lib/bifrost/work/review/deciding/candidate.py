@@ -72,7 +72,8 @@ def _is_in(repo: UsersRepo, commit: str, folder: Path) -> bool:
 
 def _landed_meanwhile(repo: UsersRepo, candidate: Candidate) -> list[Request]:
     first, parent = candidate.tasks[0].task, candidate.parent
-    since = [f"^{began['commit']}"] if (began := start.of(first)) and began["commit"] else []
+    starts = {began and began["commit"] for began in (start.of(t.task) for t in candidate.tasks)}
     trailers = f"--format=%(trailers:key={description.TASK_TRAILER},valueonly)"
-    names = repo.ask("rev-list", trailers, parent, *since).split() if parent else []
+    ranges = [[parent, *([f"^{commit}"] if commit else [])] for commit in starts] if parent else []
+    names = sorted({name for r in ranges for name in repo.ask("rev-list", trailers, *r).split()})
     return [*map(status.request_or_stand_in, filter(None, map(first.spool.find, names)))]

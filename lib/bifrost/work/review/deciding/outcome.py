@@ -1,12 +1,17 @@
 """Recording a decision or its refusal, with what follows from it for other tasks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bifrost.base.errors import BifrostError, Blocked
+from bifrost.base.text import listed
 from bifrost.evidence import decisions, history
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
-from bifrost.spool.records.decision import Decision, Refusal
+from bifrost.spool.records.decision import Decision, Landing, Refusal, Tested
+from bifrost.work.queue import users_work
+from bifrost.work.review.deciding import commits
+from bifrost.work.review.deciding.commits import Made
+from bifrost.work.review.deciding.users_repo import UsersRepo
 from bifrost.work.review.loaded import Tasks
 from bifrost.work.task.ids import short_id
 
@@ -16,6 +21,41 @@ def accepted(task: Task, decision: Decision) -> None:
     for rival in _replaced_by(task):
         decisions.settle(rival, task.id, f"{short_id(task.id)} was accepted for the same plan.")
     decisions.record(task, decision)
+
+
+def landed(
+    repo: UsersRepo,
+    asked: Decision,
+    name: str,
+    old: str | None,
+    made: Sequence[Made],
+    tested: Tested,
+    notes: list[str],
+) -> Decision:
+    """The accepted task comes last, so that after a kill it is still there to be accepted."""
+    for each in made:
+        task, is_last = each.step.recorded.task, each is made[-1]
+        earlier, is_new = decisions.of(task), each.commit != each.parent
+        landed = earlier.get("landing") if earlier and not is_new else None
+        if earlier and landed and (not is_last or landed["branch"] == name):
+            decision = earlier
+            continue
+        assert each.commit
+        own = each.commit if is_new else commits.commit_of(repo, each.step, each.commit)
+        place = Landing(branch=name, commit=own or each.commit, previous=old, tested=tested)
+        if not own:
+            place["was_there"] = True
+        decision = {**asked, "landing": place, "notes": [*each.step.notes, *notes]}
+        if not is_last:
+            decision["accepted_with"] = made[-1].step.recorded.task.id
+        else:
+            below = [short_id(m.step.recorded.task.id) for m in made[:-1] if m.commit != m.parent]
+            if below:
+                brought = f"It brought the tasks beneath it, as a commit each: {listed(below)}."
+                decision["notes"].append(brought)
+            decision["notes"] += _left_in_worktrees(made)
+        accepted(task, decision)
+    return decision
 
 
 def reopen(task: Task) -> None:
@@ -48,3 +88,9 @@ def _replaced_by(task: Task) -> Iterator[Task]:
         changed = rival.evidence(stored.CHANGES)
         if asked.isolation == "worktree" or (changed and not changed["changed_files"]):
             yield rival.folder
+
+
+def _left_in_worktrees(made: Sequence[Made]) -> Iterator[str]:
+    for each in made:
+        for folder, names in users_work.of(each.step.recorded.task).items():
+            yield f"Your own work is not in the commit, and stays in {folder}: {listed(names)}."

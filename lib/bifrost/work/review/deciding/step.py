@@ -1,15 +1,17 @@
 """One task's change, as one commit will hold it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from bifrost.base.errors import Blocked
 from bifrost.base.text import listed
-from bifrost.evidence import tries
+from bifrost.evidence import placement, repository, steering, tries
 from bifrost.evidence.folder import Edit, stored_contents
 from bifrost.evidence.store import Blob
 from bifrost.spool.records.run import Start
 from bifrost.work.review.deciding.trees import File
+from bifrost.work.review.deciding.users_repo import UsersRepo
 from bifrost.work.review.recorded import Recorded
 from bifrost.work.task import start
 from bifrost.work.task.ids import short_id
@@ -46,6 +48,28 @@ def with_ancestors(recorded: Recorded) -> list[Step]:
     config = recorded.config
     earlier = (Recorded.of(config, task.id) for task in start.ancestors(recorded.task))
     return [_step(each) for each in (*earlier, recorded)]
+
+
+def users_repo(steps: Sequence[Step], extra: Iterable[str]) -> AbstractContextManager[UsersRepo]:
+    """The repository that these steps are to be committed in. `extra` are more paths."""
+    (recorded := steps[-1].recorded).require_same_repo()
+    found = repository.locate(recorded.request.repo)
+    if found is None or not found.top.is_relative_to(recorded.config.workspace):
+        raise Blocked(
+            "not_a_repository",
+            f"{recorded.request.repo} is in no git repository of the workspace.",
+            "Accept it without a branch." if recorded.in_place else "Use `bifrost apply`.",
+        )
+    prefix, written, steered = found.prefix_of(recorded.request.repo), [*extra], []
+    for each in steps:
+        changed = each.recorded.changed
+        written += [*each.edits, *(edit.path for edit in each.recorded.own_edits)]
+        if each.recorded.in_place:
+            written += [change["path"] for change in changed["changes_not_in_patch"]]
+        if each.recorded.in_place or placement.of(each.recorded.task).operation:
+            names = (c["name"] for c in changed["git_changes"] if c["kind"] == "steering")
+            steered += [name for name in names if not steering.is_a_hook(name)]
+    return UsersRepo.opened(recorded.task.spool, found, [prefix + p for p in written], steered)
 
 
 def _step(recorded: Recorded) -> Step:
