@@ -63,10 +63,10 @@ def night(world):
     write(world.workspace / "tools", {"local.cfg": "mine\n"})
     write(world.root, {"held/test_discounts.py": HELD_BACK})
 
-    def queue(script, title, *options, repo="shop", name="claude"):
+    def queue(script, title, *options, repo="shop"):
         options = options or ("--isolation", "worktree", *verify)
         number = len(world.settings["agents"])
-        return submit(world, script, *options, title=title, repo=repo, name=f"{name}{number}")
+        return submit(world, script, *options, title=title, repo=repo, name=f"agent{number}")
 
     made.fixed = queue(cases.FIXES, "Subtract the discount, and do not add it")
     on_top = ("--from", made.fixed.id, *verify)
@@ -76,15 +76,15 @@ def night(world):
     made.fitted = queue(
         FITS, "Tidy the rounding in the total of a basket of goods, part two", *held
     )
-    made.accepted = queue(cases.FIXES, "Fix the basket's discount", repo="basket", name="codex")
-    made.altered = queue(cases.FIXES, "Fix the discount on receipts", name="codex")
+    made.accepted = queue(cases.FIXES, "Fix the basket's discount", repo="basket")
+    made.altered = queue(cases.FIXES, "Fix the discount on receipts")
     unseen = r"sed -i 's/$/\r/; s/make/ma\xe2\x80\x8bke/' deploy.sh; echo theirs > local.cfg"
     # By itself, or the unconfined tasks beside it would be warned of its change.
     world.drain()
     made.undone = queue(unseen, "Update the deploy script", "--verify", "true", repo="tools")
     world.drain()
     made.honest, made.cheat = rivals(
-        world, "till", "Fix the till's discount", codex=cases.FIXES, gemini=cases.CHEATS
+        world, "till", "Fix the till's discount", careful=cases.FIXES, hasty=cases.CHEATS
     )
     world.script("bifrost", "accept", made.accepted.id)
     world.script("bifrost", "undo", made.undone.id, "--yes", "--all")
@@ -93,7 +93,7 @@ def night(world):
     retried = world.script("bifrost", "retry", made.broken.id, "--feedback", "Keep the cents.")
     made.waiting = Task(world, retried.stdout.strip())
     works = f"echo reading prices.py; {world.gate('never')[1]}"
-    made.running = submit(world, works, title="Add a currency", repo="basket", name="opencode")
+    made.running = submit(world, works, title="Add a currency", repo="basket", name="slow")
     world.start("bifrost-run", made.running.id)
     until(lambda: (made.running.path / "stdout.log").exists(), "it to start")
     return made
