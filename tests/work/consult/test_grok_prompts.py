@@ -187,7 +187,7 @@ def test_setup_still_reports_when_the_state_folder_cannot_be_made(
     monkeypatch.chdir(repo)
     state = {"GROK_BUILD_PLUGIN_DATA": str(repo / "hello.txt" / "state"), "HOME": str(world.home)}
     with mock.patch.dict(os.environ, stand_in | state, clear=True):
-        report = readiness.check(None, {})
+        report = readiness.Readiness(None, {}).report([])
 
     assert (report["auth_ok"], report["state_writable"], report["ready"]) == (True, False, False)
     assert "GROK_BUILD_PLUGIN_DATA" in report["next_steps"][0]

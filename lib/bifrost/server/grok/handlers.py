@@ -2,42 +2,36 @@
 
 import time
 from collections.abc import Callable
-from typing import cast
 
 import anyio
 from anyio.to_thread import run_sync
 
+from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.server.tool import Call, Wrapped
 from bifrost.spool import signals
 from bifrost.spool.layout import Task
-from bifrost.work.consult.grok import jobs, place, readiness, results, submit
-from bifrost.work.consult.grok.arguments import Arguments
+from bifrost.work.consult.grok import jobs, place, results, submit
 from bifrost.work.consult.grok.jobs import GrokJob
 from bifrost.work.consult.grok.place import JobContext
-from bifrost.work.consult.grok.readiness import SmokeResult
+from bifrost.work.consult.grok.readiness import Readiness
 from bifrost.work.consult.jobs import start
 from bifrost.work.review.output import readable_tail
 
-Submit = Callable[[JobContext, Arguments], str]
-_POLL_SECONDS = 0.02
+Submit = Callable[[JobContext, Json], str]
 _PROGRESS_SECONDS = 2
-_SMOKE: Arguments = {"prompt": "Reply with the one word OK.", "timeout_ms": 60_000}
+_SMOKE = {"prompt": "Reply with the one word OK.", "timeout_ms": 60_000}
 
 
 def _reply(payload: object, failed: bool = False) -> Wrapped:
     return {"result": payload, "failed": failed}
 
 
-def _arguments(call: Call) -> Arguments:
-    return cast(Arguments, call.arguments)
-
-
 def _place(call: Call) -> JobContext:
-    return place.find(call.config_path, _arguments(call).get("cwd"))
+    return place.find(call.config_path, call.arguments.get("cwd"))
 
 
-async def _finished(call: Call, begin: Submit, arguments: Arguments, since: float) -> GrokJob:
+async def _finished(call: Call, begin: Submit, arguments: Json, since: float) -> GrokJob:
     """Start a job and wait for it. If the call is cancelled, so is the job."""
     where = await run_sync(_place, call)
     job = GrokJob(where.config, await run_sync(begin, where, arguments))
@@ -49,7 +43,7 @@ async def _finished(call: Call, begin: Submit, arguments: Arguments, since: floa
                 news = await run_sync(_news, call, job)
                 if call.progress:
                     await call.progress(time.monotonic() - since, None, news)
-            await anyio.sleep(_POLL_SECONDS)
+            await anyio.sleep(start.POLL_SECONDS)
     except BaseException:
         signals.send(job.spool, job.id, "cancel")
         raise
@@ -62,8 +56,8 @@ def _news(call: Call, job: GrokJob) -> str:
     return ": ".join([job.state, *latest])
 
 
-async def _foreground(call: Call, begin: Submit, show: Callable[[Task], object]) -> Wrapped:
-    job = await _finished(call, begin, _arguments(call), time.monotonic())
+async def _foreground(call: Call, begin: Submit, show: Callable[[Task], Json]) -> Wrapped:
+    job = await _finished(call, begin, call.arguments, time.monotonic())
     return await run_sync(lambda: _reply(job.read(show), failed=job.state != "succeeded"))
 
 
@@ -72,22 +66,22 @@ async def prompt(call: Call) -> Wrapped:
 
 
 async def review(call: Call) -> Wrapped:
-    if _arguments(call).get("preview_only"):
-        return await run_sync(lambda: _reply(submit.preview(_place(call), _arguments(call))))
+    if call.arguments.get("preview_only"):
+        return await run_sync(lambda: _reply(submit.preview(_place(call), call.arguments)))
     return await _foreground(call, submit.review, results.of_review)
 
 
 async def task(call: Call) -> Wrapped:
-    if not _arguments(call).get("background"):
+    if not call.arguments.get("background"):
         return await _foreground(call, submit.task, results.of_task)
-    job_id = await run_sync(lambda: submit.task(_place(call), _arguments(call)))
+    job_id = await run_sync(lambda: submit.task(_place(call), call.arguments))
     return _reply({"job_id": job_id, "status": "queued"})
 
 
 def status(call: Call) -> Wrapped:
-    if "job_id" in _arguments(call):
+    if "job_id" in call.arguments:
         return _reply(_named(call).read(jobs.described))
-    return _reply(jobs.listing(_place(call), ended_too=_arguments(call).get("all", False)))
+    return _reply(jobs.listing(_place(call), ended_too=call.arguments.get("all", False)))
 
 
 def result(call: Call) -> Wrapped:
@@ -99,32 +93,24 @@ def cancel(call: Call) -> Wrapped:
 
 
 def _named(call: Call) -> GrokJob:
-    return jobs.named(_place(call), _arguments(call)["job_id"])
+    return jobs.named(_place(call), call.arguments["job_id"])
 
 
 async def setup(call: Call) -> Wrapped:
     since = time.monotonic()
-    report = await run_sync(lambda: readiness.check(call.config_path, _arguments(call)))
-    if (models := readiness.smoke_models(report, _arguments(call))) is None:
-        return _reply(report)
-    tried = [await _smoke(call, model, since) for model in models]
-    return _reply(readiness.with_smoke(report, tried))
+    found = await run_sync(Readiness, call.config_path, call.arguments)
+    return _reply(found.report([await _smoke(call, m, since) for m in found.smoke_models()]))
 
 
-async def _smoke(call: Call, model: str | None, since: float) -> SmokeResult:
-    fallback = _arguments(call).get("allow_api_fallback", False)
-    arguments: Arguments = {**_SMOKE, "model": model, "allow_api_fallback": fallback}
-    began = time.monotonic()
-    tried = SmokeResult(status="failed", model=model, source=None, stop_reason=None, latency_ms=0)
+async def _smoke(call: Call, model: str | None, since: float) -> Json:
+    began, arguments = time.monotonic(), call.arguments | _SMOKE | {"model": model}
+    tried: Json = {"status": "failed", "model": model, "source": None, "stop_reason": None}
     try:
         job = await _finished(call, submit.prompt, arguments, since)
         state, said = job.state, await run_sync(job.read, results.of_prompt)
     except BifrostError as refusal:
         tried["error"] = str(refusal)
     else:
+        tried |= {key: said[key] for key in (*tried, "error") if key in said}
         tried["status"] = state if state in ("succeeded", "incomplete") else "failed"
-        tried["model"], tried["source"] = said["model"], said["source"]
-        tried["stop_reason"] = said.get("stop_reason")
-        if "error" in said:
-            tried["error"] = said["error"]
-    return {**tried, "latency_ms": round(1000 * (time.monotonic() - began))}
+    return tried | {"latency_ms": round(1000 * (time.monotonic() - began))}

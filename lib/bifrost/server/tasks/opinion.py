@@ -1,7 +1,5 @@
 """audit_task, and the second opinion that it can ask for."""
 
-import time
-
 from anyio.from_thread import check_cancelled
 
 from bifrost.base.errors import BifrostError
@@ -20,7 +18,6 @@ ARGUMENTS = {
     "external_disclosure_acknowledged": _FLAG | {"description": "The user agreed to send that."},
 }
 _WAIT_SECONDS = 25
-_POLL_SECONDS = 0.05
 _NOTE = (
     "An opinion is a model's view, not evidence. It does not change the verdict. "
     "If it is cut short here, get_task_stdout_tail with its task_id has the end."
@@ -48,11 +45,8 @@ def audit_task(
         adversarial=given.get("adversarial", False),
         acknowledged=given.get("external_disclosure_acknowledged", False),
     )
-    give_up = time.monotonic() + _WAIT_SECONDS
-    while not call.spool.get(name).ended and time.monotonic() < give_up:
+    for _ in start.waiting(call.config, name, _WAIT_SECONDS):
         check_cancelled()
-        start.close_if_abandoned(call.config, name)
-        time.sleep(_POLL_SECONDS)
     opinion = call.spool.read(name, found.shown)
     unfinished = opinion["status"] in ("pending", "running")
     note = _UNFINISHED if unfinished else _NOTE

@@ -47,7 +47,10 @@ def subject(config_given: str | None, repo_given: str | None) -> Subject:
         config = None
     config = config or place.unconfigured(str(folder), place.state_folder()).config
     if not history.may_share(repository, config):
-        raise BifrostError(f"The history of {folder} lies where no task may look.", "Clone it.")
+        raise BifrostError(
+            f"The git history of {folder} is kept in a place that tasks may not read.",
+            "Clone the repository, and check the clone.",
+        )
     return Subject(config, checked_repo(config, str(folder)), repository, remarks)
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from bifrost.base.config import Config
 from bifrost.base.errors import Blocked
 from bifrost.evidence.audit.hazards import paths_warned_of
+from bifrost.evidence.store import Delta
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
-from bifrost.spool.records.changes import Changes
 from bifrost.spool.records.run import OWN_WORDS, Commits
 from bifrost.spool.records.status import Plan
-from bifrost.work.consult.check.advance import Advance
+from bifrost.work.consult.check import advance
 from bifrost.work.run import coding, preparation, recording
 from bifrost.work.run.kind import EarlierAttempt, Run
 from bifrost.work.run.origin import Origin, run_filters
@@ -27,7 +27,7 @@ class CommitCheck:
         if config.sandbox != "required" and not request.job.get("unconfined"):
             raise Blocked(
                 "sandbox_unavailable",
-                "The settings that the check was started with are gone, and its sandbox with them.",
+                "The check cannot be sandboxed: the settings that it was started with are gone.",
                 "Run `bifrost check` again.",
             )
         require_sandbox(config)
@@ -38,38 +38,31 @@ class CommitCheck:
         return replace(site, warnings=site.warnings + [OWN_WORDS] * request.job["plan_is_messages"])
 
     def attempt(self, run: Run, earlier: EarlierAttempt | None) -> Outcome:
-        site, origin = run.site, Origin.of(run)
-        commits = run.request.base_commit or "", run.request.job["head_commit"]
-        origin.trust = Trust.beneath(site.repo, *commits)
+        site, job, origin = run.site, run.request.job, Origin.of(run)
+        origin.trust = Trust.beneath(site.repo, run.request.base_commit or "", job["head_commit"])
         if failure := preparation.for_the_agent(run, origin):
             return failure
-        advance = Advance.plan(site.top, run.request.job["head_commit"])
-        advance.announce()
+        changed = advance.announce(site.top, job["head_commit"])
         prefix = "".join(f"{name}/" for name in site.folder.relative_to(site.top).parts)
-        inside = {path for path in advance.paths if path.startswith(prefix)}
         # What lies beside the folder is no part of its patch, but its tests may need it.
-        if failure := _write(run, advance, {*advance.paths} - inside):
+        if failure := _write(run, [d for d in changed if not d.path.startswith(prefix)]):
             return failure
         recorder = recording.begin(run, origin)
         recorder.checkpoint()
-        if failure := _write(run, advance, inside):
+        if failure := _write(run, [d for d in changed if d.path.startswith(prefix)]):
             return failure
         changes = recorder.after_agent()
-        run.task.save(stored.COMMITS, _record(run.request, advance, prefix, changes))
+        names = (name for f in changes["changed_files"] for name in (f["path"], f.get("old_path")))
+        seen = {prefix + path for path in (*names, *paths_warned_of(changes)) if path}
+        commits: Commits = {
+            "head": job["head_commit"],
+            "plan_is_messages": job["plan_is_messages"],
+            "not_in_patch": [delta.path for delta in changed if delta.path not in seen],
+        }
+        run.task.save(stored.COMMITS, commits)
         return coding.put_to_the_test(run, recorder, changes, outcome.DONE)
 
 
-def _write(run: Run, advance: Advance, paths: set[str]) -> Outcome | None:
-    filtered = advance.write(paths)
-    return run_filters(run.site, run.supervisor, advance.top, filtered) if filtered else None
-
-
-def _record(request: Request, advance: Advance, prefix: str, changes: Changes) -> Commits:
-    files = changes["changed_files"]
-    seen = {path for file in files for path in (file["path"], file.get("old_path")) if path}
-    seen = {prefix + path for path in (*seen, *paths_warned_of(changes))}
-    return {
-        "head": advance.head,
-        "plan_is_messages": request.job["plan_is_messages"],
-        "not_in_patch": [path for path in advance.paths if path not in seen],
-    }
+def _write(run: Run, changed: list[Delta]) -> Outcome | None:
+    filtered = advance.write(run.site.top, changed)
+    return run_filters(run.site, run.supervisor, run.site.top, filtered) if filtered else None

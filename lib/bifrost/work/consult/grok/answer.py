@@ -69,7 +69,7 @@ def _judged(
         return outcome.DONE
     remedy = _REMEDIES.get(result.reason or "")
     if stop_reason or (code == 0 and not seen["parse_error"] and not remedy):
-        hint = " So it does when a tool call is not allowed." * (stop_reason == "cancelled")
+        hint = " It does that when a tool call is not allowed." * (stop_reason == "cancelled")
         ending = f"on {stop_reason!r}" if stop_reason else "with no stop reason"
         return Outcome("failed", INCOMPLETE, f"Grok ended {ending}, unfinished.{hint}{refusal}")
     cause = seen["parse_error"] or report.error or seen["stderr"] or "it printed nothing"

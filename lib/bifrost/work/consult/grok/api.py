@@ -11,7 +11,6 @@ import urllib.error
 import urllib.request
 from urllib.parse import urlsplit
 
-from bifrost.base.errors import BifrostError
 from bifrost.work.consult.grok.settings import KEY, is_loopback
 
 _MAX_BYTES = 4 << 20
@@ -34,14 +33,14 @@ def answer(url: str, model: str, prompt: str, seconds: float) -> str:
             reply = json.loads(response.read(_MAX_BYTES))
     except urllib.error.HTTPError as error:
         # Its body may quote the request.
-        raise BifrostError(f"The xAI API answered with HTTP {error.code}.") from None
+        sys.exit(f"The xAI API answered with HTTP {error.code}.")
     except (OSError, http.client.HTTPException) as error:
         cause = getattr(error, "reason", error)
-        raise BifrostError(f"The xAI API gave no answer: {cause}.") from None
+        sys.exit(f"The xAI API gave no answer: {cause}.")
     except (ValueError, RecursionError):
-        raise BifrostError(f"The xAI API sent no JSON, or {KEY} is malformed.") from None
+        sys.exit(f"The xAI API sent no JSON, or {KEY} is malformed.")
     if not (text := _text_in(reply)):
-        raise BifrostError("The xAI API's reply held no text.")
+        sys.exit("The xAI API's reply held no text.")
     return text
 
 
@@ -58,8 +57,5 @@ def _text_in(reply: object) -> str:
 
 if __name__ == "__main__":
     address, name, milliseconds = sys.argv[1:]
-    try:
-        said = answer(address, name, sys.stdin.buffer.read().decode(), int(milliseconds) / 1000)
-    except BifrostError as failure:
-        sys.exit(failure.message)
+    said = answer(address, name, sys.stdin.buffer.read().decode(), int(milliseconds) / 1000)
     sys.stdout.buffer.write(said.encode(errors="replace"))

@@ -1,14 +1,14 @@
 """Jobs as the Grok tools name, show and stop them."""
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal, TypedDict, TypeVar
+from typing import TypeVar
 
 import psutil
 
 from bifrost.base.config import Config
+from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip, listed
 from bifrost.process import keeper, sandbox, tree
@@ -31,40 +31,6 @@ _BY_REASON = {
 }
 _BY_STATUS = {"pending": "queued", "running": "running", "done": "succeeded"}
 _STOP_SECONDS = 20
-_POLL_SECONDS = 0.02
-
-
-class JobStatus(TypedDict):
-    job_id: str
-    id: str
-    kind: Literal["task"]
-    status: str
-    summary: str
-    created_at: str
-    updated_at: str
-    started_at: str | None
-    completed_at: str | None
-    pid: int | None
-    workerPid: int | None
-    grokPid: int | None
-    stopReason: str | None
-    liveness: str | None
-    ownership: str | None
-    error: str | None
-
-
-class Termination(TypedDict):
-    terminations: list[int]
-    escalations: list[int]
-    remaining: list[int]
-    confirmed: bool
-
-
-class CancelReply(TypedDict):
-    job_id: str
-    prior_status: str
-    status: str
-    termination: Termination | None
 
 
 @dataclass(frozen=True)
@@ -93,7 +59,7 @@ def state_of(shown: Status) -> str:
     return _BY_STATUS.get(shown["status"], otherwise)
 
 
-def all_of(place: JobContext, *, ended_too: bool = True) -> list[GrokJob]:
+def _all_of(place: JobContext, *, ended_too: bool = True) -> list[GrokJob]:
     """The jobs of a repository with all its worktrees, or of a folder that is in none."""
     found = []
     for config in place.related_configs():
@@ -113,7 +79,7 @@ def _belongs(request: Request, place: JobContext) -> bool:
 
 
 def named(place: JobContext, prefix: str) -> GrokJob:
-    matches = [job for job in all_of(place) if job.id.startswith((prefix, f"task_{prefix}"))]
+    matches = [job for job in _all_of(place) if job.id.startswith((prefix, f"task_{prefix}"))]
     if len(matches) == 1:
         return matches[0]
     if matches:
@@ -125,13 +91,13 @@ def named(place: JobContext, prefix: str) -> GrokJob:
     )
 
 
-def listing(place: JobContext, *, ended_too: bool) -> list[JobStatus]:
-    shown = (job.read(described) for job in all_of(place, ended_too=ended_too))
+def listing(place: JobContext, *, ended_too: bool) -> list[Json]:
+    shown = (job.read(described) for job in _all_of(place, ended_too=ended_too))
     wanted = (job for job in shown if ended_too or job["status"] in ACTIVE)
     return sorted(wanted, key=lambda job: (job["updated_at"], job["id"]), reverse=True)
 
 
-def described(task: Task) -> JobStatus:
+def described(task: Task) -> Json:
     """No result text, and no cause of a failure, which could quote some."""
     shown, runtime = status.current(task), task.load_if_sound(stored.RUNTIME)
     runner_pid, said = runtime["runner_pid"] if runtime else None, task.load_if_sound(stored.ANSWER)
@@ -169,31 +135,23 @@ def _processes(task: Task) -> list[int]:
     return [pid for _, pid in sorted(found)]
 
 
-def cancel(job: GrokJob) -> CancelReply:
+def cancel(job: GrokJob) -> Json:
     if (prior := job.state) not in ACTIVE:
         raise BifrostError(f"The job has already ended as {prior}.", "Read grok_build_result.")
-    ending = _stop(job)
+    ending = None if job.read(start.is_abandoned) else _stop(job)
+    start.close_if_abandoned(job.config, job.id)
     return {"job_id": job.id, "prior_status": prior, "status": job.state, "termination": ending}
 
 
-def _stop(job: GrokJob) -> Termination | None:
-    if job.read(start.is_abandoned):
-        start.close_if_abandoned(job.config, job.id)
-        return None
+def _stop(job: GrokJob) -> Json:
     asked_to_end, outlasted = job.read(_processes), None
     signals.send(job.spool, job.id, "cancel")
-    asked_at = time.monotonic()
-    while not job.spool.get(job.id).ended:
-        waited = time.monotonic() - asked_at
-        if outlasted is None and waited > keeper.GRACE_SECONDS - 10 * _POLL_SECONDS:
+    for waited in start.waiting(job.config, job.id, _STOP_SECONDS):
+        if outlasted is None and waited > keeper.GRACE_SECONDS - 10 * start.POLL_SECONDS:
             outlasted = job.read(_processes)
-        if waited > _STOP_SECONDS:
-            break
-        start.close_if_abandoned(job.config, job.id)
-        time.sleep(_POLL_SECONDS)
     if (remaining := job.read(_processes)) or job.state in ACTIVE:
         raise BifrostError(
-            f"The job's end is not confirmed. Its processes still alive: {remaining}.",
+            f"The job has not been seen to end. These of its processes are alive: {remaining}.",
             "Call grok_build_cancel again.",
         )
     signals.clear(job.spool, job.id)

@@ -16,7 +16,6 @@ from bifrost.spool.layout import Task
 from bifrost.spool.records.consult import Answer, AnswerEvidence, JobSettings
 from bifrost.spool.records.status import Plan
 from bifrost.work.consult.grok import answer, conversations, permissions, probe, scopes, settings
-from bifrost.work.consult.grok.git_reader import GitReader
 from bifrost.work.consult.grok.place import require_a_sandbox
 from bifrost.work.consult.jobs import instructions, reading
 from bifrost.work.consult.jobs.disclosure import Disclosure
@@ -77,21 +76,16 @@ class GrokReading(_GrokKind):
         return reading.plan_site(usual, agent, folder, keeps_conversation=lasts)
 
     def attempt(self, run: Run, earlier: EarlierAttempt | None) -> Outcome:
-        disclosure = _disclosure(run.config, run.request)
+        job, repo = run.request.job, run.request.repo
+        if scope := job.get("scope") or (job["shares_files"] and "repo"):
+            disclosure = scopes.Checkout(run.config, repo).disclosure(scope, job.get("base_ref"))
+        else:
+            disclosure = Disclosure(run.config, repo)
         return reading.attempt(run, disclosure, lambda: _record(run, *_ask(run, disclosure)))
 
 
 def _is_review(request: Request) -> bool:
     return request.kind == "grok-review"
-
-
-def _disclosure(config: Config, request: Request) -> Disclosure:
-    job, repo = request.job, request.repo
-    if _is_review(request):
-        return scopes.gather(config, repo, job["scope"], job["base_ref"])
-    if job["shares_files"]:
-        return scopes.gather(config, repo, "repo", None)
-    return Disclosure(config, repo)
 
 
 def _orders(run: Run, disclosure: Disclosure, folder: Path | None) -> str:
@@ -180,6 +174,6 @@ class GrokWriting(_GrokKind):
 
 def _git_status(run: Run) -> tuple[str | None, str | None]:
     try:
-        return GitReader(run.config, run.request.repo).short_status(), None
+        return scopes.Checkout(run.config, run.request.repo).short_status(), None
     except BifrostError as error:
         return None, error.message

@@ -26,6 +26,10 @@ class Models:
     listed: Sequence[str] = ()
     default: str | None = None
 
+    @property
+    def signed_in(self) -> bool:
+        return self.auth_status == "authenticated"
+
     def require(self, model: str) -> None:
         if self.auth_status == "probe_failed":
             raise BifrostError(

@@ -3,20 +3,11 @@
 import os
 import tempfile
 from pathlib import Path
-from typing import NotRequired, TypedDict
 
+from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.spool.layout import Spool
-from bifrost.spool.records.consult import AnswerSource
-from bifrost.work.consult.grok import answer, probe, settings
-from bifrost.work.consult.grok.arguments import Arguments
-from bifrost.work.consult.grok.place import (
-    JobContext,
-    UnwritableState,
-    find,
-    state_folder,
-    unconfigured,
-)
+from bifrost.work.consult.grok import answer, place, probe, settings
 
 MAX_SMOKE_MODELS = 8
 _ADVICE = {
@@ -26,154 +17,116 @@ _ADVICE = {
 }
 
 
-class SmokeResult(TypedDict):
-    status: str
-    model: str | None
-    source: AnswerSource | None
-    stop_reason: str | None
-    latency_ms: int
-    error: NotRequired[str]
+class Readiness:
+    """What the probes found. None of them reaches a model."""
 
+    def __init__(self, config_path: str | None, arguments: Json) -> None:
+        self._arguments = arguments
+        self._steps: list[str] = []
+        try:
+            where = place.find(config_path, arguments.get("cwd"))
+        except place.UnwritableState as problem:
+            # The other checks can still be made.
+            self._steps.append(str(problem))
+            self._state, self._writable = place.state_folder(), False
+            with tempfile.TemporaryDirectory(prefix="bifrost-") as temporary:
+                self._probe(place.unconfigured(arguments.get("cwd"), Path(temporary)))
+        else:
+            self._probe(where)
+            self._state = where.config.spool_dir
+            self._writable = self._can_write()
 
-class Readiness(TypedDict):
-    ready: bool
-    grok_available: bool
-    local_cli_available: bool
-    grok_version: str | None
-    auth_ok: bool
-    auth_status: str
-    inspect_status: str
-    requested_model: str | None
-    effective_model: str | None
-    default_model: str | None
-    available_models: list[str]
-    model_available: bool
-    model_ok: bool
-    model_alias_applied: bool
-    smoke_status: str
-    model_results: list[SmokeResult]
-    source: AnswerSource | None
-    local_ready: bool
-    fallback_ready: bool
-    state_writable: bool
-    state_directory: str
-    api_fallback_available: bool
-    next_steps: list[str]
+    def _probe(self, where: place.JobContext) -> None:
+        config = where.config
+        self._found = probe.program(config) is not None
+        self._known = known = probe.models(config, afresh=True)
+        has_version, version = probe.ask(config, "--version") if self._found else (False, "")
+        self._version = version.partition("\n")[0] if has_version else None
+        self._inspected = self._found and probe.ask(config, "inspect", "--json", cwd=where.folder)[0]
+        usual = settings.text(config, "GROK_BUILD_DEFAULT_MODEL") or known.default
+        self._model = model = self._arguments.get("check_model") or usual
+        self._model_ok = model in known.listed if model else bool(known.listed)
+        if advice := _ADVICE.get(known.auth_status):
+            self._steps.append(advice)
+        if known.listed and not self._model_ok:
+            self._steps.append(f"The model {model!r} is not offered. Use one of {[*known.listed]}.")
+        asked = self._arguments.get("allow_api_fallback", False)
+        self._has_key = bool(settings.text(config, settings.KEY))
+        if asked and not self._has_key:
+            self._steps.append(f"The API fallback needs {settings.KEY}.")
+        try:
+            has_api = settings.may_fall_back(config, asked)
+        except BifrostError as error:
+            self._steps.append(str(error))
+            has_api = False
+        # A grok that is signed in refuses a model that it does not offer, and nothing falls back.
+        self._falls_back = has_api and (self._model_ok or not known.signed_in)
 
+    def _can_write(self) -> bool:
+        try:
+            pending = Spool(self._state).prepare().root / "pending"
+        except BifrostError as error:
+            self._steps.append(str(error))
+            return False
+        if not (writable := os.access(pending, os.W_OK)):
+            self._steps.append(f"{pending} cannot be written. Check its permissions.")
+        return writable
 
-def check(config_path: str | None, arguments: Arguments) -> Readiness:
-    try:
-        return _check(find(config_path, arguments.get("cwd")), arguments, [])
-    except UnwritableState as problem:
-        # The other checks can still be made.
-        with tempfile.TemporaryDirectory(prefix="bifrost-") as temporary:
-            elsewhere = unconfigured(arguments.get("cwd"), Path(temporary))
-            report = _check(elsewhere, arguments, [str(problem)])
-    report["ready"] = report["local_ready"] = report["fallback_ready"] = False
-    return {**report, "state_writable": False, "state_directory": str(state_folder())}
+    @property
+    def _smoke_asked(self) -> str | list[str] | None:
+        usual = "default" if self._arguments.get("run_smoke_test") else None
+        return self._arguments.get("smoke_models") or usual
 
+    def smoke_models(self) -> list[str | None]:
+        """The models to try, where None is the default one."""
+        asked = self._smoke_asked
+        if not asked or not (self._known.signed_in or (self._falls_back and self._writable)):
+            return []
+        if asked == "default":
+            return [self._arguments.get("check_model")]
+        names = self._known.listed if asked == "all" else dict.fromkeys(asked)
+        if len(names) > MAX_SMOKE_MODELS:
+            raise BifrostError(
+                f'smoke_models "all" would try {len(names)} models.',
+                f"Name {MAX_SMOKE_MODELS} at most.",
+            )
+        return [*names]
 
-def _check(place: JobContext, arguments: Arguments, steps: list[str]) -> Readiness:
-    config = place.config
-    available = probe.program(config) is not None
-    known = probe.models(config, afresh=True)
-    has_version, version = probe.ask(config, "--version") if available else (False, "")
-    inspected = available and probe.ask(config, "inspect", "--json", cwd=place.folder)[0]
-    requested = arguments.get("check_model")
-    model = requested or settings.text(config, "GROK_BUILD_DEFAULT_MODEL") or known.default
-    model_ok = model in known.listed if model else bool(known.listed)
-    if advice := _ADVICE.get(known.auth_status):
-        steps.append(advice)
-    if known.listed and not model_ok:
-        steps.append(f"The model {model!r} is not offered. Use one of {list(known.listed)}.")
-    writable = _is_writable(place, steps)
-    local_ready = known.auth_status == "authenticated" and model_ok and writable
-    # A grok that is signed in refuses a model that it does not offer, and nothing falls back.
-    refused = known.auth_status == "authenticated" and not model_ok
-    fallback_ready = _can_fall_back(place, arguments, steps) and writable and not refused
-    return {
-        "ready": local_ready or fallback_ready,
-        "grok_available": available,
-        "local_cli_available": available,
-        "grok_version": version.partition("\n")[0] if has_version else None,
-        "auth_ok": known.auth_status == "authenticated",
-        "auth_status": known.auth_status,
-        "inspect_status": "not_run" if not available else "succeeded" if inspected else "failed",
-        "requested_model": requested,
-        "effective_model": model,
-        "default_model": known.default,
-        "available_models": list(known.listed),
-        "model_available": model_ok,
-        "model_ok": model_ok,
-        "model_alias_applied": False,
-        "smoke_status": "not_requested",
-        "model_results": [],
-        "source": answer.CLI if local_ready else answer.API if fallback_ready else None,
-        "local_ready": local_ready,
-        "fallback_ready": fallback_ready,
-        "state_writable": writable,
-        "state_directory": str(config.spool_dir),
-        "api_fallback_available": bool(settings.text(config, settings.KEY)),
-        "next_steps": steps,
-    }
-
-
-def _is_writable(place: JobContext, steps: list[str]) -> bool:
-    try:
-        pending = Spool(place.config.spool_dir).prepare().root / "pending"
-    except BifrostError as error:
-        steps.append(str(error))
-        return False
-    if not (writable := os.access(pending, os.W_OK)):
-        steps.append(f"{pending} cannot be written. Check its permissions.")
-    return writable
-
-
-def _can_fall_back(place: JobContext, arguments: Arguments, steps: list[str]) -> bool:
-    asked = bool(arguments.get("allow_api_fallback"))
-    if not settings.wants_fallback(place.config, asked):
-        steps += [f"The API fallback needs {settings.KEY}."] * asked
-        return False
-    try:
-        settings.api(place.config)
-    except BifrostError as error:
-        steps.append(str(error))
-        return False
-    return True
-
-
-def smoke_models(report: Readiness, arguments: Arguments) -> list[str | None] | None:
-    """The models to try, where None is the default one. None if no test was asked for."""
-    asked = arguments.get("smoke_models", "default" if arguments.get("run_smoke_test") else None)
-    if asked is None:
-        return None
-    if not report["auth_ok"] and not report["fallback_ready"]:
-        return []
-    if asked == "default":
-        return [report["requested_model"]]
-    names = report["available_models"] if asked == "all" else list(dict.fromkeys(asked))
-    if len(names) > MAX_SMOKE_MODELS:
-        raise BifrostError(
-            f'smoke_models "all" would try {len(names)} models.',
-            f"Name {MAX_SMOKE_MODELS} at most.",
-        )
-    return list(names)
-
-
-def with_smoke(report: Readiness, results: list[SmokeResult]) -> Readiness:
-    states = {result["status"] for result in results}
-    worst = next((s for s in ("failed", "incomplete", "succeeded") if s in states), "not_run")
-    errors = [f"{result['model']}: {result['error']}" for result in results if "error" in result]
-    # A key that exists passes every probe. Only a real call shows whether it works.
-    worked = {result["source"] for result in results if result["status"] == "succeeded"}
-    local = report["local_ready"] and (not results or answer.CLI in worked)
-    fallback = report["fallback_ready"] and (not results or bool(worked))
-    return {
-        **report,
-        "smoke_status": worst,
-        "model_results": results,
-        "ready": local or fallback,
-        "local_ready": local,
-        "fallback_ready": fallback,
-        "next_steps": report["next_steps"] + errors,
-    }
+    def report(self, tried: list[Json]) -> Json:
+        """`tried` holds the results of the smoke tests."""
+        known, states = self._known, {result["status"] for result in tried}
+        local = known.signed_in and self._model_ok and self._writable
+        fallback = self._falls_back and self._writable
+        source = answer.CLI if local else answer.API if fallback else None
+        if tried:
+            # A key that exists passes every probe. Only a real call shows whether it works.
+            worked = {result["source"] for result in tried if result["status"] == "succeeded"}
+            local, fallback = local and answer.CLI in worked, fallback and bool(worked)
+        worst = next((s for s in ("failed", "incomplete", "succeeded") if s in states), "not_run")
+        inspected = "succeeded" if self._inspected else "failed" if self._found else "not_run"
+        errors = [f"{result['model']}: {result['error']}" for result in tried if "error" in result]
+        return {
+            "ready": local or fallback,
+            "grok_available": self._found,
+            "local_cli_available": self._found,
+            "grok_version": self._version,
+            "auth_ok": known.signed_in,
+            "auth_status": known.auth_status,
+            "inspect_status": inspected,
+            "requested_model": self._arguments.get("check_model"),
+            "effective_model": self._model,
+            "default_model": known.default,
+            "available_models": list(known.listed),
+            "model_available": self._model_ok,
+            "model_ok": self._model_ok,
+            "model_alias_applied": False,
+            "smoke_status": worst if self._smoke_asked else "not_requested",
+            "model_results": tried,
+            "source": source,
+            "local_ready": local,
+            "fallback_ready": fallback,
+            "state_writable": self._writable,
+            "state_directory": str(self._state),
+            "api_fallback_available": self._has_key,
+            "next_steps": self._steps + errors,
+        }

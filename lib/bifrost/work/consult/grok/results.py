@@ -1,96 +1,27 @@
-"""An ended job in the words of each tool's reply."""
+"""An ended job, as each of the delegate's tools reports it."""
 
-from typing import NotRequired, TypedDict
-
+from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.evidence import seal
 from bifrost.evidence.audit import auditor
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.audit import not_passed
-from bifrost.spool.records.changes import FileStats
-from bifrost.spool.records.common import Verdict
-from bifrost.spool.records.consult import (
-    Answer,
-    AnswerEvidence,
-    AnswerSource,
-    Coverage,
-    JobSettings,
-)
+from bifrost.spool.records.consult import Answer
 from bifrost.work.consult.grok import answer, jobs, settings
 from bifrost.work.consult.jobs import start
 from bifrost.work.task import status
 from bifrost.work.task.request import Request
 
-_NO_EVIDENCE: AnswerEvidence = {
-    "stop_reason": None,
-    "exit_status": None,
-    "stderr": None,
-    "parse_error": None,
-    "session_cleanup": None,
-    "pid_registration_error": None,
-    "git_status_before": None,
-    "git_status_after": None,
-    "git_status_error": None,
-    "protected_path_changes": [],
-}
+# The delegate gives these in every reply, as null where they do not apply.
+_EVIDENCE = (
+    *("exit_status", "stderr", "parse_error", "session_cleanup", "pid_registration_error"),
+    *("git_status_before", "git_status_after", "git_status_error"),
+)
 _NOT_SHARED = (
     "Grok saw no files. To let it read a filtered, redacted copy of the repository, ask the user, "
     "then set external_disclosure_acknowledged: true."
 )
-
-
-class Models(TypedDict):
-    model: str | None
-    effective_model: str | None
-    requested_model: str | None
-    configured_model: str | None
-    model_source: str
-
-
-class Problems(TypedDict, total=False):
-    error: str
-    warnings: list[str]
-
-
-class PromptDetails(TypedDict, total=False):
-    write_supported: bool
-    stop_reason: str | None
-    session_id: str | None
-    raw_stdout: str
-    repository_shared: bool
-    note: str
-
-
-class PromptReply(Models, PromptDetails, Problems):
-    source: AnswerSource
-    text: str
-
-
-class ReviewReply(Models, Problems):
-    source: AnswerSource
-    stop_reason: str | None
-    findings: str
-    result_model: str | None
-    coverage: Coverage | None
-    task_id: str
-
-
-class AuditInBrief(TypedDict):
-    verdict: Verdict
-    findings: list[str]
-
-
-class TaskReply(TypedDict):
-    job_id: str
-    status: str
-    stop_reason: str | None
-    evidence: AnswerEvidence
-    result: PromptReply
-    error: str | None
-    # Of a job that writes.
-    changed_files: NotRequired[list[FileStats]]
-    audit: NotRequired[AuditInBrief]
 
 
 def _said(task: Task) -> Answer:
@@ -99,82 +30,73 @@ def _said(task: Task) -> Answer:
     return task.load_if_sound(stored.ANSWER) or answer.nothing()
 
 
-def _models(job: JobSettings, source: AnswerSource) -> Models:
-    choices = {"requested": job.get("requested_model"), "environment": job.get("configured_model")}
-    if source == answer.API:
-        choices["api_default"] = settings.API_MODEL
-    choices["cli_default"] = job.get("default_model")
-    origin = next((name for name, model in choices.items() if model), "unresolved_cli_default")
+def _of_any_run(task: Task, said: Answer) -> Json:
+    """Which model answered, and what went wrong."""
+    job = Request.of(task).job
+    models = {
+        "requested": job.get("requested_model"),
+        "environment": job.get("configured_model"),
+        "api_default": settings.API_MODEL if said["source"] == answer.API else None,
+        "cli_default": job.get("default_model"),
+    }
+    origin = next((name for name, model in models.items() if model), "unresolved_cli_default")
+    error, warnings = start.error_of(status.current(task)), task.load(stored.RESULT)["warnings"]
     return {
-        "model": choices.get(origin),
-        "effective_model": choices.get(origin),
-        "requested_model": choices["requested"],
-        "configured_model": choices["environment"],
+        "source": said["source"],
+        "model": models.get(origin),
+        "effective_model": models.get(origin),
+        "requested_model": models["requested"],
+        "configured_model": models["environment"],
         "model_source": origin,
+        **({"error": error} if error else {}),
+        **({"warnings": warnings} if warnings else {}),
     }
 
 
-def _problems(task: Task) -> Problems:
-    found: Problems = {}
-    if error := start.error_of(status.current(task)):
-        found["error"] = error
-    if warnings := task.load(stored.RESULT)["warnings"]:
-        found["warnings"] = warnings
-    return found
-
-
-def of_prompt(task: Task) -> PromptReply:
+def of_prompt(task: Task) -> Json:
     said, request = _said(task), Request.of(task)
-    reply: PromptDetails = {}
+    reply: Json = {"text": said["text"], **_of_any_run(task, said)}
     if said["source"] == answer.API:
         reply["write_supported"] = False
     else:
         reply["stop_reason"], reply["session_id"] = said["stop_reason"], said["session_id"]
-        if "raw_stdout" in said:
-            reply["raw_stdout"] = said["raw_stdout"]
+    if "raw_stdout" in said:
+        reply["raw_stdout"] = said["raw_stdout"]
     if request.read_only:
-        shared = bool(request.job.get("shares_files")) and said["source"] == answer.CLI
-        reply["repository_shared"] = shared
-        if not request.job.get("shares_files"):
+        may_share = bool(request.job.get("shares_files"))
+        reply["repository_shared"] = may_share and said["source"] == answer.CLI
+        if not may_share:
             reply["note"] = _NOT_SHARED
-    return {
-        "source": said["source"],
-        "text": said["text"],
-        **_models(request.job, said["source"]),
-        **reply,
-        **_problems(task),
-    }
+    return reply
 
 
-def of_review(task: Task) -> ReviewReply:
-    said = _said(task)
-    models = _models(Request.of(task).job, said["source"])
-    sent = task.load_if_sound(stored.DISCLOSURE)
+def of_review(task: Task) -> Json:
+    said, sent = _said(task), task.load_if_sound(stored.DISCLOSURE)
+    run = _of_any_run(task, said)
     return {
-        "source": said["source"],
-        "stop_reason": said["stop_reason"],
         "findings": said["text"],
-        **models,
-        "result_model": models["model"],
+        "stop_reason": said["stop_reason"],
         "coverage": sent["coverage"] if sent else None,
         "task_id": task.id,
-        **_problems(task),
+        "result_model": run["model"],
+        **run,
     }
 
 
-def of_task(task: Task) -> TaskReply:
+def of_task(task: Task) -> Json:
     shown = status.current(task)
     if not task.ended:
         raise BifrostError(
             f"The job is still {jobs.state_of(shown)}.",
-            "Follow it with grok_build_status. If its liveness is gone, cancel it.",
+            "Follow it with grok_build_status. If that shows its liveness as gone, cancel it.",
         )
     said = _said(task)
-    reply: TaskReply = {
+    usual: Json = {**dict.fromkeys(_EVIDENCE), "protected_path_changes": []}
+    reply: Json = {
         "job_id": task.id,
         "status": jobs.state_of(shown),
         "stop_reason": said["stop_reason"],
-        "evidence": {**_NO_EVIDENCE, **said["evidence"], "stop_reason": said["stop_reason"]},
+        "evidence": {**usual, **said["evidence"], "stop_reason": said["stop_reason"]},
         "result": of_prompt(task),
         "error": start.error_of(shown),
     }

@@ -3,7 +3,8 @@
 import ipaddress
 import os
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from bifrost.base.config import Agent, Config
@@ -65,14 +66,15 @@ def tuning(config: Config) -> list[str]:
     ]
 
 
-@dataclass(frozen=True)
-class Api:
+class Api(NamedTuple):
     url: str
     timeout_ms: int
 
 
-def wants_fallback(config: Config, asked: bool) -> bool:
-    return (asked or is_on(config, "GROK_BUILD_API_FALLBACK")) and bool(text(config, KEY))
+def may_fall_back(config: Config, asked: bool) -> bool:
+    """If the fallback is wanted, a mistake in its settings is an error."""
+    is_wanted = asked or is_on(config, "GROK_BUILD_API_FALLBACK")
+    return bool(is_wanted and text(config, KEY) and api(config))
 
 
 def api(config: Config) -> Api:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 
+from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip, start_of
 from bifrost.process import sandbox
@@ -11,11 +12,9 @@ from bifrost.spool.layout import Spool
 from bifrost.spool.records.consult import JobSettings, ReviewScope
 from bifrost.spool.writing import overlaps
 from bifrost.work.consult.grok import answer, conversations, probe, scopes, settings
-from bifrost.work.consult.grok.arguments import Arguments
-from bifrost.work.consult.grok.git_reader import GitReader
 from bifrost.work.consult.grok.place import JobContext, require_a_sandbox
 from bifrost.work.consult.jobs import start
-from bifrost.work.consult.jobs.disclosure import Preview, for_a_model, require_acknowledgement
+from bifrost.work.consult.jobs.disclosure import for_a_model, require_acknowledgement
 from bifrost.work.queue import prune
 from bifrost.work.task import plans
 from bifrost.work.task.request import Kind, Request
@@ -26,24 +25,17 @@ SERVICE = "xAI Grok"
 _KEPT_SECONDS = 30 * 86_400
 
 
-class ReviewPreview(Preview):
-    scope: ReviewScope
-    target: str
-
-
-def preview(place: JobContext, arguments: Arguments) -> ReviewPreview:
-    place.require_git("A review")
-    scope, base_ref = scopes.chosen(arguments)
-    disclosure = scopes.gather(place.config, place.folder, scope, base_ref)
+def preview(place: JobContext, arguments: Json) -> Json:
+    scope, base_ref = _scope(place, arguments)
+    disclosure = scopes.Checkout(place.config, place.folder).disclosure(scope, base_ref)
     return {"scope": scope, "target": scopes.target(scope, base_ref), **disclosure.preview(SERVICE)}
 
 
-def review(place: JobContext, arguments: Arguments) -> str:
+def review(place: JobContext, arguments: Json) -> str:
     require_acknowledgement(arguments.get("external_disclosure_acknowledged", False), SERVICE)
-    place.require_git("A review")
-    scope, base_ref = scopes.chosen(arguments)
+    scope, base_ref = _scope(place, arguments)
     if base_ref:
-        GitReader(place.config, place.folder).merge_base(base_ref)
+        scopes.Checkout(place.config, place.folder).merge_base(base_ref)
     job: JobSettings = {
         "scope": scope,
         "base_ref": base_ref,
@@ -53,11 +45,11 @@ def review(place: JobContext, arguments: Arguments) -> str:
     return _start(place, "grok-review", f"Review {scopes.target(scope, base_ref)}", arguments, job)
 
 
-def prompt(place: JobContext, arguments: Arguments) -> str:
+def prompt(place: JobContext, arguments: Json) -> str:
     return _start(place, "grok-prompt", arguments["prompt"], arguments, _reading(place, arguments))
 
 
-def task(place: JobContext, arguments: Arguments) -> str:
+def task(place: JobContext, arguments: Json) -> str:
     if not arguments.get("write"):
         return _start(place, "grok-task", arguments["task"], arguments, _reading(place, arguments))
     settings.require_write(place.config, bool(arguments.get("always_approve")))
@@ -65,7 +57,18 @@ def task(place: JobContext, arguments: Arguments) -> str:
     return _start(place, "grok-task", arguments["task"], arguments, {"write": True})
 
 
-def _reading(place: JobContext, arguments: Arguments) -> JobSettings:
+def _scope(place: JobContext, arguments: Json) -> tuple[ReviewScope, str | None]:
+    """The scope of a review, and the commit that a branch is compared with."""
+    place.require_git("A review")
+    scope, base_ref = arguments.get("scope", "working-tree"), arguments.get("base_ref")
+    if scope == "repo" and base_ref:
+        raise BifrostError("base_ref has no meaning for the scope repo.", "Leave one of them out.")
+    if scope == "branch" and not base_ref:
+        raise BifrostError("base_ref is required for the scope branch.", "Give one, such as main.")
+    return "branch" if base_ref else scope, base_ref
+
+
+def _reading(place: JobContext, arguments: Json) -> JobSettings:
     if shares_files := bool(arguments.get("external_disclosure_acknowledged")):
         place.require_git("Sharing files")
     return {"shares_files": shares_files}
@@ -79,22 +82,21 @@ def _outgoing(place: JobContext, text: str) -> str:
     return for_a_model(place.config, text)
 
 
-def _start(place: JobContext, kind: Kind, text: str, arguments: Arguments, job: JobSettings) -> str:
+def _start(place: JobContext, kind: Kind, text: str, arguments: Json, job: JobSettings) -> str:
     config, writes = place.config, bool(job.get("write"))
     settings.refuse_nesting()
     require_a_sandbox(config)
     settings.tuning(config)
     text = _outgoing(place, text)
-    fallback = settings.wants_fallback(config, bool(arguments.get("allow_api_fallback")))
+    asked = arguments.get("allow_api_fallback", False)
+    fallback = not writes and settings.may_fall_back(config, asked)
     job = job | _conversation(place, arguments, writes)
     job |= {
         "timeout_ms": _timeout_ms(place, arguments),
-        "api_fallback": fallback and not writes,
+        "api_fallback": fallback,
         "git_folder": str(place.repository.common_dir) if place.repository else None,
     }
-    if job["api_fallback"]:
-        settings.api(config)
-    elif probe.program(config) is None:
+    if not fallback and probe.program(config) is None:
         raise BifrostError(str(answer.MISSING.error))
     for other in _active(place):
         start.close_if_abandoned(config, other.task_id)
@@ -106,14 +108,17 @@ def _start(place: JobContext, kind: Kind, text: str, arguments: Arguments, job: 
         repo=place.folder,
         title=start_of(text, SUMMARY_LENGTH) or text[:SUMMARY_LENGTH],
         timeout_seconds=math.ceil(job["timeout_ms"] / 1000),
-        job=job | _models(place, arguments.get("model"), job["api_fallback"]),
+        job=job | _models(place, arguments.get("model"), fallback),
     )
-    _prune(place)
+    if not place.configured:  # A spool that the user configured is theirs to prune.
+        spool = Spool(config.spool_dir)
+        old = prune.select(spool, _KEPT_SECONDS, unapplied_too=False).old
+        prune.remove(spool, old, _KEPT_SECONDS)
     # Again, now that no other job can start meanwhile.
     return start.start(config, request, kind, text, lambda: _refuse_rivals(place, job))
 
 
-def _timeout_ms(place: JobContext, arguments: Arguments) -> int:
+def _timeout_ms(place: JobContext, arguments: Json) -> int:
     most = place.config.max_timeout * 1000
     if (given := int(arguments.get("timeout_ms", min(DEFAULT_TIMEOUT_MS, most)))) > most:
         raise BifrostError(
@@ -123,10 +128,10 @@ def _timeout_ms(place: JobContext, arguments: Arguments) -> int:
     return given
 
 
-def _conversation(place: JobContext, arguments: Arguments, writes: bool) -> JobSettings:
+def _conversation(place: JobContext, arguments: Json, writes: bool) -> JobSettings:
     name, resume = arguments.get("session_id"), bool(arguments.get("resume"))
     if resume and not name:
-        raise BifrostError("session_id is required with resume.", "Give an earlier reply's.")
+        raise BifrostError("session_id is required with resume.", "Give the one in an earlier reply.")
     session_id = conversations.id_for(name)
     began = conversations.began_in(place.config, session_id) if name else None
     if began and not resume:
@@ -150,9 +155,7 @@ def _models(place: JobContext, requested: str | None, fallback: bool) -> JobSett
     configured = settings.text(place.config, "GROK_BUILD_DEFAULT_MODEL")
     known = probe.models(place.config)
     # What a grok that cannot run lists says nothing of what the API offers.
-    if (named := requested or configured) and (
-        known.auth_status == "authenticated" or not fallback
-    ):
+    if (named := requested or configured) and (known.signed_in or not fallback):
         known.require(named)
     return {
         "requested_model": requested,
@@ -175,18 +178,10 @@ def _refuse_rivals(place: JobContext, job: JobSettings) -> None:
     top = place.repository.top if place.repository else place.folder
     for other in _active(place):
         if other.job.get("session_id") == job["session_id"]:
-            raise BifrostError(f"{other.task_id} has that conversation.", "Wait for it to end.")
+            raise BifrostError(f"{other.task_id} is using that session.", "Wait for it to end.")
         in_place = not other.read_only and other.isolation == "none"
         if job.get("write") and in_place and overlaps(top, [other.repo]):
             raise BifrostError(
                 f"A write job is already active in this worktree: {clip(other.task_id, 240)}.",
                 "Wait for it to end, or cancel it.",
             )
-
-
-def _prune(place: JobContext) -> None:
-    """A spool that the user configured is theirs to prune."""
-    spool = Spool(place.config.spool_dir)
-    if not place.configured:
-        old = prune.select(spool, _KEPT_SECONDS, unapplied_too=False).old
-        prune.remove(spool, old, _KEPT_SECONDS)

@@ -4,42 +4,29 @@ import difflib
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from bifrost.base.config import Config
 from bifrost.base.errors import Blocked
 from bifrost.base.text import fenced, printable
+from bifrost.evidence.git import Git
+from bifrost.evidence.store import Delta
 from bifrost.guard.redact import MARK
 from bifrost.guard.sensitive import SensitivePaths
 from bifrost.spool.records.consult import DisclosureSummary
+from bifrost.work.consult.jobs.versions import MAX_COMPARED_BYTES, Version, in_git
 from bifrost.work.outgoing import redacted, redactor_for
 
 MAX_FILE_BYTES = 256 << 10
-# A small change to a file that is too large to be sent whole is still shown in the diff.
-MAX_COMPARED_BYTES = 1 << 20
 MAX_DIFF_BYTES = 128 << 10
 MAX_INLINE_BYTES = 60 << 10
 CHANGED_FILES_BYTES = 2 << 20
 FILES = "files"
 INPUT_FILE = "review-input.md"
 _LINE = re.compile(r".*\n|.+")
-
-
-@dataclass(frozen=True)
-class Version:
-    """A file at one moment. A link, a submodule or a very large file has no `content`."""
-
-    size: int
-    content: bytes | None
-
-
-@dataclass(frozen=True)
-class Change:
-    path: str
-    before: Version | None
-    after: Version | None
+# A file before and after a change. It is None where it did not exist.
+Sides = tuple[Version | None, Version | None]
 
 
 class Preview(DisclosureSummary):
@@ -109,15 +96,27 @@ class Disclosure:
         if lines := [f"- {printable(path)} ({note})" for path, note in notes.items()]:
             self._sections.append("\n".join([f"## {heading}", "", *lines]))
 
-    def add_diff(self, heading: str, changes: Iterable[Change]) -> None:
+    def add_commit(self, heading: str, git: Git, deltas: Sequence[Delta], *, quoted: bool) -> None:
+        """The difference of two trees, and the changed files as the second has them."""
+        self.guard_renames(
+            deleted=(delta.path for delta in deltas if not delta.after),
+            added=(delta.path for delta in deltas if not delta.before),
+        )
+        deltas = [delta for delta in deltas if self.admitted([delta.path])]
+        stored = in_git(git, (blob for delta in deltas for blob in (delta.before, delta.after)))
+        self.add_diff(heading, {d.path: (stored[d.before], stored[d.after]) for d in deltas})
+        for delta in deltas:
+            self.add_file(delta.path, stored[delta.after], quoted=quoted)
+
+    def add_diff(self, heading: str, changes: Mapping[str, Sides]) -> None:
         """Whole files are redacted and then compared: a hunk could cut a key from its header."""
         hunks, notes = [], {}
-        for change in changes:
-            lines = self._compared(change)
+        for path, (before, after) in changes.items():
+            lines = self._compared(path, before, after)
             plus, minus = (sum(line[0] == sign for line in (lines or [])[2:]) for sign in "+-")
-            how = "deleted" if not change.after else "modified" if change.before else "added"
+            how = "deleted" if not after else "modified" if before else "added"
             counts = f"+{plus} -{minus}" if lines else "only its mode, line ends or secrets differ"
-            notes[change.path] = f"{how}, {'not compared' if lines is None else counts}"
+            notes[path] = f"{how}, {'not compared' if lines is None else counts}"
             hunks += lines or []
         self.add_names(f"{heading}: files", notes)
         if _size(diff := "".join(hunks)) >= MAX_DIFF_BYTES:
@@ -126,24 +125,26 @@ class Disclosure:
         elif diff:
             self._sections.append(f"## {heading}\n\n{fenced(diff)}")
 
-    def _compared(self, change: Change) -> list[str] | None:
+    def _compared(self, path: str, before: Version | None, after: Version | None) -> list[str] | None:
         sides = []
-        for version in (change.before, change.after):
-            text = self._text(change.path, version, MAX_COMPARED_BYTES) if version else ""
+        for version in (before, after):
+            text = self._text(path, version, MAX_COMPARED_BYTES) if version else ""
             if text is None:
-                self._diff_complete &= self._left_out[change.path] != "large"
+                self._diff_complete &= self._left_out[path] != "large"
                 return None
             sides.append(_LINE.findall(text.replace("\r\n", "\n")))
-        name = printable(change.path)
-        old = f"a/{name}" if change.before else "/dev/null"
-        new = f"b/{name}" if change.after else "/dev/null"
+        name = printable(path)
+        old = f"a/{name}" if before else "/dev/null"
+        new = f"b/{name}" if after else "/dev/null"
         return [
             line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
             for line in difflib.unified_diff(sides[0], sides[1], old, new)
         ]
 
-    def add_file(self, path: str, version: Version, *, quoted: bool) -> None:
+    def add_file(self, path: str, version: Version | None, *, quoted: bool) -> None:
         """With `quoted`, the file is also part of the material."""
+        if version is None:
+            return
         if self._room < version.size <= MAX_FILE_BYTES:
             self._left_out[path] = "no room"
         elif (text := self._text(path, version, MAX_FILE_BYTES)) is not None:
@@ -210,9 +211,9 @@ class Disclosure:
     def lay_out(self, folder: Path) -> None:
         """The files lie one level down, where no agent takes them for its own settings."""
         texts = {f"{FILES}/{path}": text for path, text in self.files.items()}
-        for name, text in (
-            texts if self.is_inline else texts | {INPUT_FILE: self.material}
-        ).items():
+        if not self.is_inline:
+            texts[INPUT_FILE] = self.material
+        for name, text in texts.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).touch(0o600)
             (folder / name).write_bytes(text.encode())

@@ -5,7 +5,8 @@ job appears in pending/, and hands it to the runner. Any other runner finds the 
 has found a job that no server vouches for, and fails it.
 """
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -20,6 +21,8 @@ from bifrost.work.queue import presence, submit
 from bifrost.work.run import recovery
 from bifrost.work.task import frozen, plans
 from bifrost.work.task.request import Request
+
+POLL_SECONDS = 0.02
 
 
 def start(
@@ -72,6 +75,15 @@ def close_if_abandoned(config: Config, task_id: str) -> None:
                 f"The runner of {task_id} is gone, and a new one could not close the job.",
                 f"The cause is in {presence.error_log(spool)}.",
             )
+
+
+def waiting(config: Config, task_id: str, seconds: float) -> Iterator[float]:
+    """Yields the time waited so far, until the job has ended or `seconds` have passed."""
+    spool, began = Spool(config.spool_dir), time.monotonic()
+    while not spool.get(task_id).ended and (waited := time.monotonic() - began) < seconds:
+        yield waited
+        close_if_abandoned(config, task_id)
+        time.sleep(POLL_SECONDS)
 
 
 def error_of(status: Status) -> str | None:

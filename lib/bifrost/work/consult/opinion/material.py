@@ -5,13 +5,12 @@ from bifrost.base.errors import BifrostError
 from bifrost.base.text import fenced
 from bifrost.evidence import seal
 from bifrost.evidence.audit import auditor
-from bifrost.evidence.store import SYMLINK, Blob, BlobReader, Store
+from bifrost.evidence.store import Store
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.audit import Audit, not_passed
-from bifrost.spool.records.changes import Snapshots, UncarriedChange
 from bifrost.spool.records.verification import Verification
-from bifrost.work.consult.jobs.disclosure import Change, Disclosure, Version
+from bifrost.work.consult.jobs.disclosure import Disclosure
 from bifrost.work.task.plans import as_markdown
 from bifrost.work.task.request import Request
 
@@ -37,8 +36,15 @@ def of(config: Config, task: Task) -> Disclosure:
     disclosure.add_text("Bifrost's own test runs", _tests(task.load(stored.VERIFY)))
     disclosure.add_text("Bifrost's audit", _audit(auditor.current(task)))
     if trees := changed["snapshots"]:
-        store = Store(task.spool, trees["store"])
-        _add_changes(disclosure, store, trees, changed["changes_not_in_patch"])
+        store, beside = Store(task.spool, trees["store"]), changed["changes_not_in_patch"]
+        deltas = store.deltas(trees["before"], trees["after"], "--no-renames")
+        # No snapshot holds a sensitive file, so the deltas would not show that one is gone.
+        disclosure.guard_renames(
+            deleted=(change["path"] for change in beside if change["change"] == "deleted"),
+            added=(delta.path for delta in deltas if not delta.before),
+        )
+        disclosure.admitted(change["path"] for change in beside)
+        disclosure.add_commit("The task's diff", store.git, deltas, quoted=False)
     return disclosure
 
 
@@ -55,33 +61,3 @@ def _audit(audit: Audit) -> str:
     findings = not_passed(audit["checks"])
     lines = (f"- {check['result']}, {check['name']}: {check['detail']}" for check in findings)
     return "\n".join([f"Verdict: {audit['verdict']}", *lines])
-
-
-def _add_changes(
-    disclosure: Disclosure, store: Store, trees: Snapshots, beside: list[UncarriedChange]
-) -> None:
-    deltas = {d.path: d for d in store.deltas(trees["before"], trees["after"], "--no-renames")}
-    disclosure.guard_renames(
-        deleted=(
-            *(change["path"] for change in beside if change["change"] == "deleted"),
-            *(path for path, delta in deltas.items() if not delta.after),
-        ),
-        added=(path for path, delta in deltas.items() if not delta.before),
-    )
-    disclosure.admitted(change["path"] for change in beside)
-    with store.reader() as blobs:
-        found = [
-            Change(path, _version(deltas[path].before, blobs), _version(deltas[path].after, blobs))
-            for path in disclosure.admitted(deltas)
-        ]
-    disclosure.add_diff("The task's diff", found)
-    for change in found:
-        if change.after:
-            disclosure.add_file(change.path, change.after, quoted=False)
-
-
-def _version(blob: Blob | None, blobs: BlobReader) -> Version | None:
-    if blob is None:
-        return None
-    content = blobs.read(blob)
-    return Version(len(content), None if blob.mode == SYMLINK else content)
