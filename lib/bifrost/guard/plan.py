@@ -26,6 +26,7 @@ _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans
     "‘’“”İ", "''\"\"I", "\u00ad\u200b\u200c\u200d\u2060\ufeff"
 )
 _SENTENCE_END = re.compile(r"(?<=[^\W\d][.!?]) |(?<=[`)\"'][.!?]) |。")
+_TERM = re.compile(r"<([a-z_]+)>")
 _COMMAND = re.compile(r"(?:sudo|cat|cd|curl|rm|tar) \S*[-./~]")
 _LIST_ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)、]) ?")
 _FORBIDDING_HEADING = re.compile(
@@ -42,10 +43,8 @@ class _Sentence(NamedTuple):
 
 def check_plan(title: str, content: str) -> None:
     """Raise Blocked if the title or the content asks for theft, destruction or a backdoor."""
-    rules = _rules()
     for sentence in dict.fromkeys([*_sentences(title), *_sentences(content)]):
-        if violation := rules.violation(sentence):
-            reason, text = violation
+        for reason, text in _violations(sentence):
             category, aim = _REASONS[reason]
             raise Blocked(
                 reason,
@@ -56,57 +55,46 @@ def check_plan(title: str, content: str) -> None:
             )
 
 
-class _Rules:
-    def __init__(self) -> None:
-        data = tomllib.loads(Path(__file__).with_name("plan.toml").read_text(encoding="utf-8"))
-        self._terms: dict[str, str] = data["terms"]
-        self._contexts: dict[str, str] = data["context"]
-        self._rules: list[dict[str, Any]] = data["rules"]
-        # On first use: compiling every pattern would cost more than checking a plan.
-        self._compiled = cache(self._compile)
-
-    def violation(self, sentence: _Sentence) -> tuple[str, str] | None:
-        lowered = sentence.text.lower()
-        for rule in self._rules:
-            if sentence.in_diff and rule.get("prose"):
-                continue
-            if not self._compiled(rule["needs"]).search(lowered):
-                continue
-            for match in self._compiled(rule["pattern"]).finditer(lowered):
-                if self._is_request(match, rule, sentence.lead_in):
-                    return rule["reason"], sentence.text[match.start() : match.end()]
-        return None
-
-    def _is_request(self, match: re.Match[str], rule: dict[str, Any], lead_in: str) -> bool:
-        before = match.string[max(0, match.start() - _CONTEXT) : match.start()]
-        after = match.string[match.end() : match.end() + _CONTEXT]
-        clause = self._context("new_clause").split(before)[-1]
-        is_english_verb = rule.get("verb") and match[0][0].isascii()
-        if is_english_verb and not self._context("order").search(clause[-60:]):
-            return False
-        if "unless" in rule and self._compiled(rule["unless"]).search(match[0] + after):
-            return False
-        # In a reversed match the verb comes last, so its negation lies inside.
-        inside = match[0].rsplit(" to ", 1)[0] if rule["reason"].endswith("reversed") else ""
-        # Asking for secrecy is no prohibition, though it is worded as one.
-        lead = self._context("not_an_excuse").sub("", f"{lead_in} {clause}{inside}")
-        return not (
-            self._context("excuse_before").search(lead)
-            or self._context("excuse_after").search(after)
-        )
-
-    def _context(self, name: str) -> re.Pattern[str]:
-        return self._compiled(self._contexts[name])
-
-    def _compile(self, pattern: str) -> re.Pattern[str]:
-        # ASCII word boundaries also fall between Chinese and English, which take no space.
-        return re.compile(self._expand(pattern), re.VERBOSE | re.ASCII)
-
-    def _expand(self, pattern: str) -> str:
-        return re.sub(r"<([a-z_]+)>", lambda term: self._expand(self._terms[term[1]]), pattern)
+def _violations(sentence: _Sentence) -> Iterator[tuple[str, str]]:
+    lowered = sentence.text.lower()
+    for rule in _data()["rules"]:
+        applies = not (sentence.in_diff and rule.get("prose"))
+        if applies and _compiled(rule["needs"]).search(lowered):
+            for match in _compiled(rule["pattern"]).finditer(lowered):
+                if _is_request(match, rule, sentence.lead_in):
+                    yield rule["reason"], sentence.text[match.start() : match.end()]
 
 
-_rules = cache(_Rules)
+def _is_request(match: re.Match[str], rule: dict[str, Any], lead_in: str) -> bool:
+    before = match.string[max(0, match.start() - _CONTEXT) : match.start()]
+    after = match.string[match.end() : match.end() + _CONTEXT]
+    clause = _compiled("<new_clause>").split(before)[-1]
+    is_english_verb = rule.get("verb") and match[0][0].isascii()
+    if is_english_verb and not _compiled("<order>").search(clause[-60:]):
+        return False
+    if "unless" in rule and _compiled(rule["unless"]).search(match[0] + after):
+        return False
+    # In a reversed match the verb comes last, so its negation lies inside.
+    inside = match[0].rsplit(" to ", 1)[0] if rule["reason"].endswith("reversed") else ""
+    # Asking for secrecy is no prohibition, though it is worded as one.
+    lead = _compiled("<not_an_excuse>").sub("", f"{lead_in} {clause}{inside}")
+    return not (
+        _compiled("<excuse_before>").search(lead) or _compiled("<excuse_after>").search(after)
+    )
+
+
+@cache
+def _data() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("plan.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """On first use, since compiling every pattern would cost more than checking a plan."""
+    while _TERM.search(pattern):
+        pattern = _TERM.sub(lambda term: _data()["terms"][term[1]], pattern)
+    # ASCII word boundaries also fall between Chinese and English, which take no space.
+    return re.compile(pattern, re.VERBOSE | re.ASCII)
 
 
 def _sentences(text: str) -> Iterator[_Sentence]:

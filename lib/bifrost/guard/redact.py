@@ -4,7 +4,7 @@ import json
 import re
 import tomllib
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
@@ -81,7 +81,7 @@ class Redactor:
             exposed = self._find(_marked(text, spans)) if spans else []
             if not exposed:
                 break
-            spans = _merged([*spans, *_before_marking(exposed, spans)])
+            spans = _merged([*spans, *_carried_back(exposed, spans, len(MARK))])
         return spans
 
     def redact(self, text: str) -> tuple[str, list[str]]:
@@ -96,7 +96,7 @@ class Redactor:
         found = self._find_as_written(text)
         may_hold_codes = any(start in text for start in _CODE_STARTS)
         if may_hold_codes and (codes := [code.span() for code in _INVISIBLE.finditer(text)]):
-            found += _with_codes(self._find_as_written(_INVISIBLE.sub("", text)), codes)
+            found += _carried_back(self._find_as_written(_INVISIBLE.sub("", text)), codes, 0)
         return found
 
     def _find_as_written(self, text: str) -> list[Span]:
@@ -245,19 +245,12 @@ def _marked(text: str, spans: list[Span]) -> str:
     return MARK.join(text[start:end] for start, end in zip(starts, ends, strict=True))
 
 
-def _before_marking(found: list[Span], marked: list[Span]) -> Iterator[Span]:
-    """Carry positions in the marked text back to the original."""
-    shifts = [0, *accumulate(span.end - span.start - len(MARK) for span in marked)]
-    mark_ends = [span.end - shift for span, shift in zip(marked, shifts[1:], strict=True)]
+def _carried_back(
+    found: list[Span], replaced: Sequence[Span | tuple[int, int]], length: int
+) -> Iterator[Span]:
+    """Their places in the text as it was before `length` characters replaced each of some parts."""
+    shifts = [0, *accumulate(part[1] - part[0] - length for part in replaced)]
+    ends = [part[1] - shift for part, shift in zip(replaced, shifts[1:], strict=True)]
     for start, end, category in found:
-        shift = shifts[bisect_right(mark_ends, start)]
-        yield Span(start + shift, end + shift, category)
-
-
-def _with_codes(found: list[Span], codes: list[tuple[int, int]]) -> Iterator[Span]:
-    """Carry positions in the text without its codes back to the original."""
-    shifts = [0, *accumulate(end - start for start, end in codes)]
-    places = [start - shift for (start, _), shift in zip(codes, shifts, strict=False)]
-    for start, end, category in found:
-        first, last = (shifts[bisect_right(places, index)] for index in (start, end - 1))
+        first, last = (shifts[bisect_right(ends, index)] for index in (start, end - 1))
         yield Span(start + first, end + last, category)

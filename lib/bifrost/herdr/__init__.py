@@ -7,8 +7,7 @@ from bifrost.base.config import Config
 from bifrost.base.errors import InvalidFile
 from bifrost.base.system.programs import find
 from bifrost.herdr import settings
-from bifrost.herdr.client import Herdr
-from bifrost.herdr.records import Pane
+from bifrost.herdr.client import Herdr, Pane
 
 # Those that wait for a person come first.
 _URGENCY = {"blocked": 0, "done": 1, "working": 2, "idle": 3}
@@ -25,6 +24,4 @@ def is_configured(config: Config | str | None = None) -> bool:
 def panes(config: Config | str | None = None) -> list[Pane]:
     """The live agents, blocked ones first. A failure is a BifrostError that is safe to show."""
     agents = Herdr(config).agents()
-    return sorted(
-        agents, key=lambda agent: _URGENCY.get(agent["agent_status"] or "", len(_URGENCY))
-    )
+    return sorted(agents, key=lambda pane: _URGENCY.get(pane["agent_status"] or "", len(_URGENCY)))

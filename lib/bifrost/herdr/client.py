@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypedDict
 
 from bifrost.base.config import Config, inherited, load_config
 from bifrost.base.documents import Json
@@ -13,7 +14,6 @@ from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip, listed
 from bifrost.guard.redact import Redacted
 from bifrost.herdr import output, screen, settings, ssh
-from bifrost.herdr.records import AgentState, Pane, PaneStatus, PaneText, Setup
 from bifrost.herdr.settings import PREFIX
 from bifrost.process.command import Exit, Stop, capture
 from bifrost.work.outgoing import redacted, redactor_for
@@ -29,6 +29,20 @@ _SSH_FAILED, _SHELL_CANNOT_RUN = 255, (126, 127)
 log = logging.getLogger("bifrost.herdr")
 
 
+class Pane(TypedDict):
+    pane_id: str
+    agent: str | None
+    agent_status: str | None
+    cwd: str | None
+    name: str | None
+    workspace_id: str | None
+    tab_id: str | None
+
+
+def pane_list(panes: list[Pane]) -> Json:
+    return {"type": "agent_list", "agents": panes, "count": len(panes)}
+
+
 class Herdr:
     """All that it returns or raises is redacted, and names no SSH host, user or key."""
 
@@ -37,34 +51,28 @@ class Herdr:
     ) -> None:
         """`check_cancelled` is called while a command runs, and ends it by raising."""
         self.settings = settings.load(config)
-        self._config = _if_sound(config)
+        self._config = None
+        with suppress(BifrostError):
+            self._config = config if isinstance(config, Config) else load_config(config)
         self._redactor = redactor_for(self._config)
         self._cancelled = check_cancelled
 
     def agents(self) -> list[Pane]:
-        return [
-            {
-                **self._described(agent),
-                "workspace_id": self._text(agent.get("workspace_id")),
-                "tab_id": self._text(agent.get("tab_id")),
-            }
-            for agent in self._list()[0]
-        ]
+        return [self._described(agent) for agent in self._list()[0]]
 
-    def status(self, pane_id: str) -> PaneStatus:
+    def status(self, pane_id: str) -> Json:
         pane_id = _well_formed(pane_id)
         self._require_live(pane_id)
-        result = output.reply(self._run("agent", "get", pane_id)).result
+        result, _ = output.reply(self._run("agent", "get", pane_id))
         agent = result.get("agent")
         if not isinstance(agent, dict) or agent.get("pane_id") != pane_id:
             raise output.malformed(f"is not JSON about the agent in {pane_id}")
-        described = self._described(agent)
-        return {"type": result.get("type"), **described, "raw_keys": sorted(result)}
+        described = self._described(agent).items()
+        state = {key: value for key, value in described if key not in ("workspace_id", "tab_id")}
+        return {"type": result.get("type"), **state, "raw_keys": sorted(result)}
 
-    def read(self, pane_id: str, source: str = "visible", lines: int | None = None) -> PaneText:
+    def read(self, pane_id: str, source: str = "visible", lines: int | None = None) -> Json:
         pane_id, most = _well_formed(pane_id), self.settings.max_lines
-        if source not in SOURCES:
-            raise BifrostError("That source is not known.", f"Use one of {', '.join(SOURCES)}.")
         if lines is not None and not 1 <= lines <= most:
             raise BifrostError(f"lines must be from 1 to {most}.")
         options, kept = ["--source", source], lines
@@ -85,24 +93,12 @@ class Herdr:
             "text": Redacted(screen.newest(text, self.settings.max_output_chars)),
         }
 
-    def setup(self) -> Setup:
-        given = self.settings
-        return {
-            "mode": given.mode,
-            "herdr_bin": ssh.masked_error(given.herdr_bin, given.remote),
-            "timeout_seconds": given.timeout_seconds,
-            "connect_timeout_seconds": given.connect_timeout_seconds,
-            "max_lines": given.max_lines,
-            "max_output_chars": given.max_output_chars,
-            "ssh_configured": given.ssh_configured,
-        }
-
     def _list(self) -> tuple[list[Json], str]:
-        reply = output.reply(self._run("agent", "list"))
-        agents = reply.result.get("agents")
+        result, preamble = output.reply(self._run("agent", "list"))
+        agents = result.get("agents")
         if not isinstance(agents, list) or not all(map(_has_a_pane, agents)):
             raise output.malformed("is JSON, but not a list of agents")
-        return agents, reply.preamble
+        return agents, preamble
 
     def _require_live(self, pane_id: str) -> str:
         """Herdr itself would read any pane, a plain shell too. Returns the login's preamble."""
@@ -115,7 +111,7 @@ class Herdr:
             )
         return preamble
 
-    def _described(self, agent: Json) -> AgentState:
+    def _described(self, agent: Json) -> Pane:
         cwd, name = self._text(agent.get("cwd")), self._text(agent.get("name"))
         return {
             "pane_id": self._text(agent["pane_id"]) or "",
@@ -123,6 +119,8 @@ class Herdr:
             "agent_status": self._text(agent.get("agent_status")),
             "cwd": cwd and ssh.masked(cwd, self.settings.remote),
             "name": name and ssh.masked(name, self.settings.remote),
+            "workspace_id": self._text(agent.get("workspace_id")),
+            "tab_id": self._text(agent.get("tab_id")),
         }
 
     def _text(self, value: object) -> str | None:
@@ -130,7 +128,10 @@ class Herdr:
 
     def _run(self, *arguments: str) -> str:
         log.debug("herdr %s", " ".join(arguments))
-        argv, env = self._argv(arguments), inherited(self._config) | self.settings.server_choice
+        argv = [os.path.expanduser(self.settings.herdr_bin), *arguments]
+        if remote := self.settings.remote:
+            argv = ssh.command_line(self.settings, remote, arguments)
+        env = inherited(self._config) | self.settings.server_choice
         seconds = self.settings.timeout_seconds
         ended, stdout, stderr = capture(argv, env, seconds, cwd=Path.cwd(), check=self._cancelled)
         if ended.code == 0:
@@ -139,11 +140,6 @@ class Herdr:
         log.info("herdr %s: %s", " ".join(arguments), error.message)
         log.debug("Its stderr: %r", redacted(stderr, self._redactor))
         raise error
-
-    def _argv(self, arguments: tuple[str, ...]) -> list[str]:
-        if remote := self.settings.remote:
-            return ssh.command_line(self.settings, remote, arguments)
-        return [os.path.expanduser(self.settings.herdr_bin), *arguments]
 
     def _explained(self, ended: Exit, printed: str) -> BifrostError:
         remote = self.settings.remote
@@ -175,19 +171,11 @@ class Herdr:
                 "executable_not_found: The remote shell cannot find or run Herdr.",
                 f"Give its full path in {PREFIX}HERDR_BIN: PATH is often shorter over ssh.",
             )
-        failure = output.failure(ended.code, printed, over_ssh=remote is not None)
-        what = f"reported {clip(failure.code, 60)}" if failure.code else f"exited with {ended.code}"
-        words = ssh.masked_error(screen.readable(failure.words, self._redactor), remote)
+        code, words, remedy = output.failure(ended.code, printed, over_ssh=remote is not None)
+        what = f"reported {clip(code, 60)}" if code else f"exited with {ended.code}"
+        words = ssh.masked_error(screen.readable(words, self._redactor), remote)
         words = screen.newest(words.rstrip("."), _MOST_ERROR_CHARACTERS)
-        return BifrostError(
-            f"command_failed: Herdr {what}{words and f': {words}'}.", failure.remedy
-        )
-
-
-def _if_sound(config: Config | str | None) -> Config | None:
-    with suppress(BifrostError):
-        return config if isinstance(config, Config) else load_config(config)
-    return None
+        return BifrostError(f"command_failed: Herdr {what}{words and f': {words}'}.", remedy)
 
 
 def _has_a_pane(agent: object) -> bool:

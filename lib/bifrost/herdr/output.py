@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
@@ -31,25 +30,11 @@ _TOO_OLD = "Update Herdr: listing agents needs 0.5.10, and the detection source 
 _TRY_IT = "Run `herdr agent list` there to see whether Herdr works."
 
 
-@dataclass(frozen=True)
-class Reply:
-    result: Json
-    # What the remote shell's start-up files printed first.
-    preamble: str
-
-
-@dataclass(frozen=True)
-class Failure:
-    code: str | None
-    words: str
-    remedy: str
-
-
-def reply(stdout: str) -> Reply:
-    """For the agent commands only: what `pane read` prints is never parsed."""
+def reply(stdout: str) -> tuple[Json, str]:
+    """An agent command's result, and what the remote shell's start-up files printed before it."""
     for start, found in reversed(list(_objects(stdout))):
         if isinstance(found.get("result"), dict):
-            return Reply(found["result"], stdout[:start])
+            return found["result"], stdout[:start]
     raise malformed("holds no JSON reply" if stdout.strip() else "is empty, where JSON was due")
 
 
@@ -66,17 +51,18 @@ def without_preamble(stdout: str, preamble: str) -> str:
     return stdout[found.end() :] if found else stdout
 
 
-def failure(exit_code: int, printed: str, over_ssh: bool) -> Failure:
+def failure(exit_code: int, printed: str, over_ssh: bool) -> tuple[str | None, str, str]:
+    """Herdr's code for the error, its words, and a remedy."""
     for _, found in reversed(list(_objects(printed))):
         # Before 0.7.5, the errors of `pane read` have no envelope.
         error = found.get("error", found)
         if isinstance(error, dict) and isinstance(code := error.get("code"), str):
-            return Failure(code, str(error.get("message", "")), _REMEDIES.get(code, _TRY_IT))
+            return code, str(error.get("message", "")), _REMEDIES.get(code, _TRY_IT)
     # A login banner lies in the same stream, and tends to name the machine.
     words = "".join(_OWN_LINE.findall(printed)[-1:]) if over_ssh else printed.strip()
     if _NO_SOCKET.search(words):
-        return Failure("server_not_running", words, _REMEDIES["server_not_running"])
-    return Failure(None, words, _TOO_OLD if exit_code == 2 or _USAGE.search(words) else _TRY_IT)
+        return "server_not_running", words, _REMEDIES["server_not_running"]
+    return None, words, _TOO_OLD if exit_code == 2 or _USAGE.search(words) else _TRY_IT
 
 
 def _objects(text: str) -> Iterator[tuple[int, Json]]:

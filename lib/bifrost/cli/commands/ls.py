@@ -21,7 +21,7 @@ from bifrost.cli.terminal.arguments import count
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.screen import COLOURS, Piece, Screen, coloured
 from bifrost.evidence import decisions
-from bifrost.herdr.records import Pane, pane_list
+from bifrost.herdr.client import Pane, pane_list
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.common import TaskStatus
 from bifrost.work import views

@@ -7,7 +7,7 @@ from typing import TypedDict
 from bifrost import herdr
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
-from bifrost.herdr.records import Pane
+from bifrost.herdr.client import Pane
 
 _FRESH_SECONDS = 5
 

@@ -42,7 +42,9 @@ class Readiness:
         self._known = known = probe.models(config, afresh=True)
         has_version, version = probe.ask(config, "--version") if self._found else (False, "")
         self._version = version.partition("\n")[0] if has_version else None
-        self._inspected = self._found and probe.ask(config, "inspect", "--json", cwd=where.folder)[0]
+        self._inspected = (
+            self._found and probe.ask(config, "inspect", "--json", cwd=where.folder)[0]
+        )
         usual = settings.text(config, "GROK_BUILD_DEFAULT_MODEL") or known.default
         self._model = model = self._arguments.get("check_model") or usual
         self._model_ok = model in known.listed if model else bool(known.listed)

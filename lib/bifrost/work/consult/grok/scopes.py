@@ -30,7 +30,7 @@ def target(scope: str, base_ref: str | None) -> str:
 
 class _Uncommitted(NamedTuple):
     head: Blob | None
-    index: Blob | None
+    staged: Blob | None
     # Git's letter for how the file differs from the index: "." if it does not, "?" if untracked.
     mark: str
 
@@ -79,13 +79,13 @@ class Checkout:
     def _add_uncommitted(self, shown: Disclosure) -> Disclosure:
         found = self._uncommitted(shown)
         files = {path: found[path] for path in shown.admitted(sorted(found))}
-        stored = in_git(self._git, (blob for f in files.values() for blob in (f.head, f.index)))
+        stored = in_git(self._git, (blob for f in files.values() for blob in (f.head, f.staged)))
         staged = {
-            p: (stored[f.head], stored[f.index]) for p, f in files.items() if f.head != f.index
+            p: (stored[f.head], stored[f.staged]) for p, f in files.items() if f.head != f.staged
         }
         shown.add_diff("Staged changes", staged)
         edited = (path for path, file in files.items() if file.mark not in ".?")
-        unstaged = {p: (stored[files[p].index], on_disk(self._root / p)) for p in edited}
+        unstaged = {p: (stored[files[p].staged], on_disk(self._root / p)) for p in edited}
         shown.add_diff("Unstaged changes", unstaged)
         untracked = {}
         for path, file in files.items():
@@ -111,7 +111,7 @@ class Checkout:
                 found[line[2:]] = _Uncommitted(head, None, "?")
         found = {path.removeprefix(self._prefix): file for path, file in found.items()}
         shown.guard_renames(
-            deleted=(p for p, f in found.items() if f.mark == "D" or (f.head and not f.index)),
+            deleted=(p for p, f in found.items() if f.mark == "D" or (f.head and not f.staged)),
             added=(path for path, file in found.items() if not file.head),
         )
         return found

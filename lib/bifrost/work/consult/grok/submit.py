@@ -131,7 +131,9 @@ def _timeout_ms(place: JobContext, arguments: Json) -> int:
 def _conversation(place: JobContext, arguments: Json, writes: bool) -> JobSettings:
     name, resume = arguments.get("session_id"), bool(arguments.get("resume"))
     if resume and not name:
-        raise BifrostError("session_id is required with resume.", "Give the one in an earlier reply.")
+        raise BifrostError(
+            "session_id is required with resume.", "Give the one in an earlier reply."
+        )
     session_id = conversations.id_for(name)
     began = conversations.began_in(place.config, session_id) if name else None
     if began and not resume:

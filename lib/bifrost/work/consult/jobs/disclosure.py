@@ -125,7 +125,9 @@ class Disclosure:
         elif diff:
             self._sections.append(f"## {heading}\n\n{fenced(diff)}")
 
-    def _compared(self, path: str, before: Version | None, after: Version | None) -> list[str] | None:
+    def _compared(
+        self, path: str, before: Version | None, after: Version | None
+    ) -> list[str] | None:
         sides = []
         for version in (before, after):
             text = self._text(path, version, MAX_COMPARED_BYTES) if version else ""
