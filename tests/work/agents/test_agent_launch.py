@@ -1,5 +1,7 @@
 """What an agent is given when it starts, and what it may leave behind."""
 
+import tomllib
+
 import pytest
 
 from bifrost.process import sandbox as backend
@@ -67,6 +69,24 @@ def test_a_read_only_run_keeps_only_the_arguments_about_the_model():
     wide = ["--yolo", "-c", "mcp_servers.a.command=b", "--add-dir", "model", "--sandbox=off"]
 
     assert codex.PROFILE.for_reading([*wide, *kept, *wide]) == tuple(kept)
+
+
+@pytest.mark.slow
+def test_codex_gets_its_overrides_in_a_profile_that_holds_the_users_own(world):
+    servers = '[mcp_servers."my bifrost"]\ncommand = "x"\n[mcp_servers.other]\ncommand = "y"\n'
+    own = 'model = "big"\n[[hooks.Stop]]\nmatcher = "é\\""\n'
+    write(world.home, {".codex/config.toml": servers, ".codex/work.config.toml": own})
+    program = world.root / "agents" / "codex"
+    program.write_text('#!/bin/sh\nprintf "%s\\n" "$@" > arguments.txt\n')
+    program.chmod(0o755)
+    world.configure(agents={"codex": {"profile": "codex", "args": ["-p", "work", "--oss"]}})
+
+    world.run("codex")
+
+    *words, flag, name, _ = (world.workspace / "app/arguments.txt").read_text().split()
+    assert (flag, {"-c", "-p", "--oss"} & {*words}) == ("--profile", {"--oss"})
+    written = tomllib.loads((world.home / f".codex/{name}.config.toml").read_text())
+    assert written == tomllib.loads(own) | {"mcp_servers": {"my bifrost": {"enabled": False}}}
 
 
 def test_a_known_program_as_a_custom_command_sees_even_large_settings_in_the_sandbox(world):

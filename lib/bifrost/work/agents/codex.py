@@ -1,13 +1,16 @@
 """OpenAI's Codex CLI."""
 
 import json
-import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
 
 from bifrost.base.config import Agent
 from bifrost.base.documents import Json
+from bifrost.base.errors import BifrostError
+from bifrost.base.files import name_for, write_text
 from bifrost.work.agents.clouds import AWS, AZURE, PROVIDERS, Cloud, read_settings
 from bifrost.work.agents.profile import UNFINISHED, Job, Launch, Profile, Reader, Report, State
 from bifrost.work.agents.steps import Step
@@ -23,6 +26,8 @@ HOME = State(
     lock_files=("mcp-oauth-locks/*.lock",),
     fresh=("*.sqlite*", "*.jsonl", "tmp", ".tmp", "log", "shell_snapshots", "*-locks"),
 )
+_PROFILE = ("--profile", "-p")
+_HEADING = "# Bifrost writes this before each run. It is safe to delete.\n"
 
 
 def launch(job: Job) -> Launch:
@@ -30,11 +35,11 @@ def launch(job: Job) -> Launch:
     # Inside ours, its own sandbox can fail every edit and still exit 0.
     mode = job.default("--sandbox", "danger-full-access" if job.sandboxed else own_sandbox)
     settings = job.settings
+    if overrides := _overrides(job):
+        settings = _with_our_profile(job, overrides)
     if job.read_only:
-        # An approval, or a rule that allows a command, would run it outside its sandbox.
-        settings += ["--ignore-rules", "-c", 'approval_policy="never"', "-c", _distrust(job)]
-    for name in _unwanted_servers(job):
-        settings += ["-c", f"mcp_servers.{name}.enabled=false"]
+        # A rule that allows a command would run it outside its sandbox.
+        settings += ["--ignore-rules"]
     if job.session_id:
         # Or it would work where the conversation began.
         settings += job.default("--cd", str(job.folder))
@@ -42,20 +47,60 @@ def launch(job: Job) -> Launch:
     return Launch([*argv, *job.resume("resume"), "-"], stdin=job.prompt_file)
 
 
-def _distrust(job: Job) -> str:
-    """In a project that the user trusts, it would start the repository's own MCP servers."""
-    names = (json.dumps(str(f), ensure_ascii=False) for f in (job.folder, *job.folder.parents))
-    return "projects={" + ",".join(f'{name}={{trust_level="untrusted"}}' for name in names) + "}"
+def _overrides(job: Job) -> Json:
+    """What has no flag. To name a server that the settings lack is an error."""
+    own: Json = {}
+    try:
+        own = _stored_settings(job.agent, job.variables)
+    except (ValueError, AttributeError, TypeError) as error:
+        if job.read_only:  # It might read them after all, and nothing would be turned off.
+            raise BifrostError(f"codex's settings cannot be read: {error}.", "Mend them.") from None
+    unwanted = {
+        name: {"enabled": False}
+        for name, entry in _table(own, "mcp_servers").items()
+        if job.read_only or "bifrost" in name.lower() or "bifrost-mcp" in str(entry)
+    }
+    overrides: Json = {"mcp_servers": unwanted} if unwanted else {}
+    if job.read_only:
+        # An approval would run a command outside its sandbox. And in a project that the user
+        # trusts, it would start the repository's own MCP servers.
+        overrides["approval_policy"] = "never"
+        overrides["projects"] = {p: {"trust_level": "untrusted"} for p in _table(own, "projects")}
+    return overrides
 
 
-def _unwanted_servers(job: Job) -> Iterator[str]:
-    """Bifrost, or in a read-only run all of them. To name one that it lacks is an error."""
-    with suppress(OSError, ValueError, AttributeError):
-        settings = tomllib.loads((HOME.place(job.variables) / "config.toml").read_text())
-        for name, entry in settings.get("mcp_servers", {}).items():
-            is_ours = "bifrost" in name.lower() or "bifrost-mcp" in str(entry)
-            if (is_ours or job.read_only) and re.fullmatch(r"[\w-]+", name):
-                yield name
+def _table(settings: Json, key: str) -> Json:
+    return value if isinstance(value := settings.get(key), dict) else {}
+
+
+def _with_our_profile(job: Job, overrides: Json) -> list[str]:
+    """It takes one profile, from its own folder. So ours holds the config's, and replaces it."""
+    home, profile = HOME.place(job.variables), {}
+    for name in job.agent.option_values(*_PROFILE):
+        path = home / f"{name}.config.toml"
+        try:
+            profile = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except (OSError, ValueError) as error:
+            raise BifrostError(f"codex's profile {path} cannot be read: {error}.") from None
+    _lay_over(profile, overrides)
+    ours = f"bifrost-{'reading' if job.read_only else 'writing'}-{name_for(str(job.agent.args))}"
+    lines = (f"{_toml(key)} = {_toml(value)}\n" for key, value in profile.items())
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_text(home / f"{ours}.config.toml", "".join([_HEADING, *lines]))
+    kept = [
+        word
+        for before, word in pairwise(["", *job.settings])
+        if before not in _PROFILE and word.partition("=")[0] not in _PROFILE
+    ]
+    return [*kept, "--profile", ours]
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def clouds(agent: Agent, env: Mapping[str, str]) -> Iterator[Cloud]:
@@ -80,12 +125,17 @@ def hosts(agent: Agent, env: Mapping[str, str]) -> Iterator[str]:
         yield from (at for name, at in local.items() if name == chosen or "--oss" in agent.args)
 
 
-def _own_settings(agent: Agent, env: Mapping[str, str]) -> Json:
-    home = HOME.place(env)
-    settings = tomllib.loads(read_settings(home / "config.toml"))
-    for profile in agent.option_values("--profile", "-p") or [settings.get("profile", "")]:
+def _stored_settings(agent: Agent, env: Mapping[str, str]) -> Json:
+    home, settings = HOME.place(env), tomllib.loads(read_settings(Path("/etc/codex/config.toml")))
+    _lay_over(settings, tomllib.loads(read_settings(home / "config.toml")))
+    for profile in agent.option_values(*_PROFILE) or [settings.get("profile", "")]:
         _lay_over(settings, settings.get("profiles", {}).get(profile, {}))
         _lay_over(settings, tomllib.loads(read_settings(home / f"{profile}.config.toml")))
+    return settings
+
+
+def _own_settings(agent: Agent, env: Mapping[str, str]) -> Json:
+    settings = _stored_settings(agent, env)
     for override in agent.option_values("-c", "--config"):
         key, _, value = override.partition("=")
         try:
