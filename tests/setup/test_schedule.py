@@ -33,6 +33,7 @@ def test_the_cron_line_needs_nothing_of_the_shell_even_when_path_is_too_long(wor
 
 def test_the_launchd_entry_starts_a_watcher(world, bare):
     job = plistlib.loads(entry(world, "launchd").encode())
+    assert job["ProcessType"] == "Interactive"
     assert "." not in job["EnvironmentVariables"]["PATH"].split(":")
     title = world.drop("scripted")
     env = bare | job["EnvironmentVariables"]
@@ -44,7 +45,9 @@ def test_the_launchd_entry_starts_a_watcher(world, bare):
 
 
 def test_the_action_of_the_windows_entry_sets_its_own_variables_and_keeps_a_log(world, bare):
-    quoted = re.findall(r"'((?:[^']|'')*)'", entry(world, "windows").splitlines()[0])
+    action, _, settings, _ = entry(world, "windows").splitlines()
+    assert " -Priority 4 " in settings
+    quoted = re.findall(r"'((?:[^']|'')*)'", action)
     program, arguments = (text.replace("''", "'") for text in quoted)
     words = shlex.shlex(arguments, posix=True)
     words.quotes, words.whitespace_split = '"', True

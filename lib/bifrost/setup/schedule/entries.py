@@ -85,6 +85,8 @@ def launchd(job: ScheduledWatcher) -> SchedulerEntry:
         "RunAtLoad": True,
         "KeepAlive": {"SuccessfulExit": False},
         "AbandonProcessGroup": True,
+        # Any other kind has its processor time and disk throttled, and so would every task.
+        "ProcessType": "Interactive",
         "StandardOutPath": str(job.log),
         "StandardErrorPath": str(job.log),
     }
@@ -110,7 +112,8 @@ def windows(job: ScheduledWatcher) -> SchedulerEntry:
         f" -Argument {_for_powershell(arguments)}",
         "$trigger = New-ScheduledTaskTrigger -Once -At (Get-Date)"
         " -RepetitionInterval (New-TimeSpan -Minutes 1)",
-        "$settings = New-ScheduledTaskSettingsSet -MultipleInstances IgnoreNew"
+        # 4 is a program's normal priority. The default of 7 lowers it for the disk too.
+        "$settings = New-ScheduledTaskSettingsSet -MultipleInstances IgnoreNew -Priority 4"
         " -ExecutionTimeLimit (New-TimeSpan -Seconds 0)"
         " -AllowStartIfOnBatteries -DontStopIfGoingOnBatteries",
         f"Register-ScheduledTask -TaskName {job.name} -Force"
