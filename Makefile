@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# The first that is new enough: the python3 that comes with macOS is not.
+PYTHON ?= $(shell for each in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$each -c 'import tomllib' 2>/dev/null && echo $$each && exit; done; echo python3)
 VENV := .venv/bin
 READY := .venv/.ready
 INSTALL := $(VENV)/python -m pip install --quiet --disable-pip-version-check --no-deps
@@ -61,6 +63,7 @@ check: $(READY)
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	$(VENV)/mypy
+	$(VENV)/mypy --platform darwin
 	$(VENV)/mypy --platform win32
 	$(VENV)/lint-imports
 

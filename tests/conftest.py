@@ -1,14 +1,26 @@
+import errno
 import signal
 
 import pytest
 
 from support.client import connect
+from support.programs import unavailable
 from support.world import BIN, Task, World, environment
 
 
 def pytest_configure():
     # A shell's background job ignores Ctrl-C, and the scripts under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except OSError as error:
+        if error.errno == errno.EILSEQ:  # As on a Mac's disk.
+            unavailable("this disk takes no file name that is not UTF-8")
+        raise
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,8 @@ import pytest
 
 def unavailable(what):
     """Skip the test, except in CI, where a gap must not pass for a success."""
-    if os.environ.get("CI"):
+    # Only Linux can have them all: bubblewrap, systemd and others exist nowhere else.
+    if os.environ.get("CI") and sys.platform == "linux":
         pytest.fail(f"{what}, and CI needs it")
     pytest.skip(what)
 

@@ -17,6 +17,7 @@ import psutil
 from bifrost.spool.layout import Spool
 from bifrost.spool.signals import wake_watcher
 from support.client import connect
+from support.programs import require
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 BIN = CHECKOUT / "bin"
@@ -40,6 +41,10 @@ def environment(home):
     if (toolchains := Path.home() / ".rustup").is_dir():
         kept.setdefault("RUSTUP_HOME", str(toolchains))
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    if sys.platform == "darwin":
+        # The scripts of the tests are written for GNU's tools, and expect Linux's folders.
+        path = os.pathsep.join([str(CHECKOUT / "tests/fixtures/gnu_on_bsd"), path])
+        kept |= {"XDG_CONFIG_HOME": f"{home}/.config", "XDG_STATE_HOME": f"{home}/.local/state"}
     # No test may reach the real logind, to keep the machine awake.
     kept["DBUS_SYSTEM_BUS_ADDRESS"] = f"unix:path={home}/no-bus"
     return {"PATH": path, "HOME": str(home), "LANG": "C.UTF-8", MARK: str(home), **kept}
@@ -168,6 +173,8 @@ class World:
         self.configure()
 
     def configure(self, **settings):
+        if settings.get("sandbox") in ("auto", "required") and sys.platform == "darwin":
+            require("srt")
         self.settings |= settings
         partial = self.config.with_name("partial")
         partial.write_text(json.dumps(self.settings))
