@@ -13,7 +13,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
-import platformdirs
+import platformdirs.unix
 from dotenv.parser import parse_stream
 
 from bifrost.base import documents
@@ -408,7 +408,9 @@ def _place(base: Path, given: str | Path) -> Path:
 def default_spool(workspace: Path) -> Path:
     label = re.sub(r"[^\w-]", "_", workspace.name)[:40]
     digest = name_for(workspace)[:10]
-    return platformdirs.user_state_path("bifrost", appauthor=False) / f"{label}-{digest}"
+    # Not in macOS's Application Support: the space would break many builds in a worktree.
+    folders = platformdirs.PlatformDirs if os.name == "nt" else platformdirs.unix.Unix
+    return folders("bifrost", appauthor=False).user_state_path / f"{label}-{digest}"
 
 
 def _commands(given: Iterable[str], key: str, path: Path) -> tuple[str, ...]:

@@ -25,7 +25,7 @@ def replacing(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            system.sync_file(file.fileno())
         system.rename(partial, path)
     except BaseException:
         partial.unlink(missing_ok=True)

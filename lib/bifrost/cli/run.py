@@ -13,6 +13,7 @@ from bifrost.work.consult.check.kind import CommitCheck
 from bifrost.work.consult.grok.kinds import GrokReading, GrokWriting
 from bifrost.work.consult.opinion import asking
 from bifrost.work.consult.opinion.kind import Opinion
+from bifrost.work.queue.runners import EXIT_TAKEN
 from bifrost.work.run import launcher, runner
 from bifrost.work.run.coding import CodingTask
 from bifrost.work.run.kind import JobKind
@@ -66,7 +67,7 @@ def _run(args: argparse.Namespace) -> int:
     task = runner.run_task(config, task_id, _kind_of)
     if task is None:
         Console(config).line(f"{task_id} is being run by another process.")
-        return 3
+        return EXIT_TAKEN
     if reviews:
         _ask_the_reviewer(config, task_id)
     ended = status.current(task)

@@ -30,7 +30,10 @@ def _watch(args: argparse.Namespace) -> int:
 
     watcher = Watcher(config, say)
     if args.once:
-        return 0 if watcher.drain(outlast_pauses=args.outlast_pauses) else 1
+        if watcher.drain(outlast_pauses=args.outlast_pauses):
+            return 0
+        console.line(f"It gave up: {watcher.complaint}", file=sys.stderr)
+        return 1
     watcher.loop()
     return 0
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from bifrost.base.files import remove_tree
+from bifrost.base.files import remove_tree, sync_folders
 from bifrost.base.system import placing
 from bifrost.base.system.files import is_link, link, rename, set_permissions
 from bifrost.evidence.folder import Edit, Folder
@@ -69,6 +69,7 @@ class Swap:
                     os.fsync(file.fileno())
         if not singly:
             placing.sync_everything()
+        sync_folders(staging)
 
     def carry_out(self) -> None:
         for number, edit in enumerate(self._edits):

@@ -78,6 +78,8 @@ def run(
             return _attend(ours, should_stop, command.is_finished)
     except (EOFError, ConnectionError):
         tree.kill_marked(env[tree.MARKER])
+        if not command.stdout.exists():  # Its first step is to make that.
+            return Exit(start_error=f"Bifrost's keeper process {child.fate()}")
         return Exit(stop=Stop.INTERRUPTED)
     finally:
         child.wait()

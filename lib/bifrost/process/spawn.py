@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Protocol
@@ -13,14 +14,25 @@ from typing import Protocol
 from bifrost.base import interruption
 from bifrost.base.system import processes, programs
 from bifrost.base.system.files import open_for_appending
+from bifrost.process import fate
 
 _NOT_IN_CLI = {"keeper": "bifrost.process.keeper", "sign-in": "bifrost.work.sandbox.sign_in.relay"}
 
 
-class Child(Protocol):
+class _Process(Protocol):
     def poll(self) -> int | None: ...
     def wait(self) -> int: ...
     def kill(self) -> None: ...
+
+
+class Child:
+    def __init__(self, process: _Process, errors: fate.Errors) -> None:
+        self.poll, self.wait, self.kill = process.poll, process.wait, process.kill
+        self._errors = errors
+
+    def fate(self) -> str:
+        """How it ended, and why if it said so. The words go on from its name."""
+        return self._errors.explain(self.wait())
 
 
 def _module(script: str) -> str:
@@ -56,34 +68,49 @@ def _source() -> str:
 
 def preload(*scripts: str) -> None:
     """Import scripts once, so that each fork starts warm."""
-    for script in scripts:
-        importlib.import_module(_module(script))
+    for script in scripts if processes.CAN_FORK else ():
+        with suppress(Exception):  # The script meets it again, and its death is reported.
+            importlib.import_module(_module(script))
 
 
 def spawn(
-    script: str, args: Sequence[str], *, keep_fds: Collection[int] = (), errors: Path | None = None
+    script: str,
+    args: Sequence[str],
+    *,
+    keep_fds: Collection[int] = (),
+    errors: Path | None = None,
+    may_fork: bool = True,
 ) -> Child:
     """Start a script in a session of its own, so that it outlives us and our terminal.
 
-    A fork takes a thirtieth of the time of a new interpreter, but is safe only without threads.
+    A fork takes a thirtieth of the time of a new interpreter, but is not always safe.
     """
 
     def main() -> int:
         return int(importlib.import_module(_module(script)).main(list(args)))
 
+    said = fate.Errors(errors or os.devnull)
     with interruption.shielded():
-        forked = processes.fork(main, " ".join([f"bifrost-{script}", *args]), keep_fds, errors)
-        return forked or start([*command_line(script), *args], keep_fds=keep_fds, errors=errors)
+        title = " ".join([f"bifrost-{script}", *args])
+        forked = processes.fork(main, title, keep_fds, errors) if may_fork else None
+        argv = [*command_line(script), *args]
+        return Child(forked or start(argv, keep_fds=keep_fds, errors=errors), said)
 
 
 def disown(
-    script: str, args: Sequence[str], *, keep_fds: Collection[int] = (), errors: Path
+    script: str,
+    args: Sequence[str],
+    *,
+    keep_fds: Collection[int] = (),
+    errors: Path,
+    note: Path | None = None,
 ) -> None:
-    """Start a script that is no descendant of ours.
+    """Start a script that is no descendant of ours. If it fails, its fate is written to `note`.
 
     A client that leaves may end every descendant of its server, as opencode does.
     """
-    argv = [*processes.GO_BETWEEN, *command_line(script), *args]
+    attended = [sys.executable, "-I", "-S", fate.__file__, str(errors), str(note)] if note else []
+    argv = [*processes.GO_BETWEEN, *attended, *command_line(script), *args]
     with interruption.shielded():
         child = start(argv, keep_fds=keep_fds, errors=errors)
     if processes.GO_BETWEEN:

@@ -57,6 +57,11 @@ class Spool:
     def cache(self) -> Path:
         return self.root / "cache"
 
+    @property
+    def error_log(self) -> Path:
+        """Where scripts that have no terminal say why they failed."""
+        return self.root / "errors.log"
+
     def worktree(self, task_id: str) -> Path:
         return self.root / "worktrees" / task_id
 

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from bifrost.base import clock
 from bifrost.base.system import wakeups
+from bifrost.spool import stalls
 from bifrost.spool.layout import Spool
 
 Signal = Literal["cancel", "kill"]
@@ -43,6 +44,7 @@ def marked(spool: Spool) -> set[str]:
 
 
 def clear(spool: Spool, task_id: str) -> None:
+    stalls.clear(spool, task_id)
     for signal in get_args(Signal):
         _marker(spool, task_id, signal).unlink(missing_ok=True)
 

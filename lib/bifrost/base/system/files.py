@@ -34,6 +34,7 @@ open_descriptor = _native.open_descriptor
 open_for_appending = _native.open_for_appending
 remove_tree = _native.remove_tree
 set_permissions = _native.set_permissions
+sync_file = _native.sync_file
 sync_folder = _native.sync_folder
 unlink_while_open = _native.unlink_while_open
 

@@ -8,8 +8,9 @@ import psutil
 
 # Only a process of another user, or one stuck in the kernel, outlasts a kill.
 PATIENCE_SECONDS = 5
-# A process of this name is asked to end in place of its descendants, and passes that on.
-STOPS_ITS_OWN = "bifrost-acp"
+# A Python that is started with this first is asked to end in place of its descendants, and passes
+# that on. Python ignores an -X that it does not know.
+STOPS_ITS_OWN = ("-X", "stops_its_own")
 
 
 def kill_until_gone(survivors: Callable[[], list[psutil.Process] | None]) -> None:

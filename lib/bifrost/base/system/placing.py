@@ -25,7 +25,8 @@ def rename_unless_taken(source: str, target: str) -> None:
 
 def syncs_singly(count: int) -> bool:
     """Whether to sync each of so many new files, or else to call `sync_everything` once."""
-    return sys.platform == "win32" or count <= _MOST_SYNCED_SINGLY
+    # Elsewhere, sync may return before anything is written.
+    return sys.platform != "linux" or count <= _MOST_SYNCED_SINGLY
 
 
 def sync_everything() -> None:

@@ -3,20 +3,27 @@
 import subprocess
 import sys
 
-if sys.platform == "win32":
-    from bifrost.base.system.windows import processes as _native
+# On macOS, system libraries that Python has used may crash a copy that does not exec.
+CAN_FORK = sys.platform == "linux"
+
+if sys.platform == "linux":
+    from bifrost.base.system.posix import fork as _fork
+
+    fork = _fork.fork
+else:
 
     def fork(*_: object) -> subprocess.Popen[bytes] | None:
         """There is none, so the caller starts a new interpreter."""
         return None
 
-    GO_BETWEEN: tuple[str, ...] = ()
 
+if sys.platform == "win32":
+    from bifrost.base.system.windows import processes as _native
+
+    GO_BETWEEN: tuple[str, ...] = ()
 else:
-    from bifrost.base.system.posix import fork as _fork
     from bifrost.base.system.posix import processes as _native
 
-    fork = _fork.fork
     # Starts the command that follows it and leaves at once, so that the command has no parent.
     GO_BETWEEN: tuple[str, ...] = (
         *(sys.executable, "-I", "-S", "-c"),

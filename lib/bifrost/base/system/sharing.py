@@ -1,7 +1,6 @@
 """Sharing a folder with another program: hearing of its writes, and taking its locks.
 
-The folder may be an agent's, so no link in it is followed. Only the sandbox needs this, and that
-exists only on Linux.
+The folder may be an agent's, so no link in it is followed. Only the sandbox needs this.
 """
 
 import ctypes
@@ -25,10 +24,13 @@ _ABANDONED_SECONDS = 60
 
 class Writes:
     def __init__(self, folders: Iterable[Path]) -> None:
-        libc = ctypes.CDLL(None)
-        self._descriptor: int = libc.inotify_init()
-        for folder in folders:
-            libc.inotify_add_watch(self._descriptor, os.fsencode(folder), _WRITES)
+        # Without inotify, a write is found at the caller's next look.
+        self._descriptor = -1
+        if sys.platform == "linux":
+            libc = ctypes.CDLL(None)
+            self._descriptor = libc.inotify_init()
+            for folder in folders:
+                libc.inotify_add_watch(self._descriptor, os.fsencode(folder), _WRITES)
 
     def wait(self, seconds: float, other: int) -> bool:
         """Sleep until a write, for `seconds` at most. Returns whether `other` can be read."""

@@ -12,8 +12,10 @@ from bifrost.base.config import Config
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.screen import Piece, Screen
 from bifrost.guard.redact import Redacted
+from bifrost.spool import stalls
 from bifrost.spool.layout import Spool
 from bifrost.work.queue import admission
+from bifrost.work.queue.runners import Runner
 from bifrost.work.review import output, rows, words
 from bifrost.work.run import recovery
 from bifrost.work.task import status
@@ -30,6 +32,7 @@ def follow(
     last: int | None = None,
     *,
     raw: bool = False,
+    runners: Sequence[Runner] = (),
 ) -> None:
     """Phases go to standard error, and the output, or its `last` lines, to `shown`."""
     notes = Screen(console, sys.stderr)
@@ -42,6 +45,8 @@ def follow(
         short = dict(zip(tasks, labels, strict=True))
         spin = stack.enter_context(_spinner(notes))
         while tasks:
+            for runner in runners:
+                runner.poll()  # Which notes a death.
             for task in tasks:
                 if news := task.look():
                     whole = f"{task.state['task_id']} ({task.state['agent']})"
@@ -70,7 +75,7 @@ class _Followed:
 
     def look(self) -> str | None:
         """What the task is doing, if that has changed."""
-        recovery.recover_elsewhere(self._config, self._name)
+        self._is_held = bool(recovery.recover_elsewhere(self._config, self._name))
         self.state = self._spool.read(self._name, status.current)
         doing = rows.doing(self.state)
         if self.state["status"] == "pending" and self._told:
@@ -78,7 +83,10 @@ class _Followed:
                 return None
             self._next_look_at_the_queue = time.monotonic() + _QUEUE_SECONDS
             doing = rows.why_waiting(self._config, self._name, self._spool.ids("pending"))
-            self._is_held = bool(admission.held_by_its_recipe(self._config, self._name))
+            is_stalled = stalls.of(self._spool.get(self._name))
+            self._is_held = bool(
+                is_stalled or admission.held_by_its_recipe(self._config, self._name)
+            )
         if (self.ended and not self._is_held) or doing == self._told:
             return None
         self._told = doing

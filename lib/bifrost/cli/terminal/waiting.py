@@ -1,6 +1,7 @@
 """`--wait`: see tasks to their end, and say how they did."""
 
 import sys
+from collections.abc import Sequence
 
 from bifrost.base.config import Config
 from bifrost.base.system.awake import Awake
@@ -8,12 +9,13 @@ from bifrost.cli.terminal import live
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
 from bifrost.cli.terminal.screen import Piece, Screen, coloured
+from bifrost.spool import stalls
 from bifrost.spool.layout import Spool
 from bifrost.work import views
 from bifrost.work.queue import admission, presence
+from bifrost.work.queue.runners import Runner
 from bifrost.work.review import verification, words
 from bifrost.work.review.loaded import LoadedTask, Tasks
-from bifrost.work.run import recovery
 from bifrost.work.run.verify import rivals
 from bifrost.work.task.ids import short_id
 from bifrost.work.task.request import Request
@@ -30,8 +32,11 @@ def wait(
     _see_through(config, console, names)
     tasks = [*map(Tasks.of(config).get, names)]
     if waiting := [task.id for task in tasks if not task.ended]:
-        why = admission.waiting_for(config, waiting[0])
-        console.say(runnable(f"{waiting[0]} stays queued, and waits for {why}."), sys.stderr)
+        if stall := stalls.of(Spool(config.spool_dir).get(waiting[0])):
+            why = f"is stalled. {stall}"
+        else:
+            why = f"stays queued, and waits for {admission.waiting_for(config, waiting[0])}."
+        console.say(runnable(f"{waiting[0]} {why}"), sys.stderr)
         return 1
     cards = [views.scorecard(config, name) for name in names]
     are_rivals = bool(tasks[1:]) and all(map(tasks[0].is_rival_of, tasks[1:]))
@@ -64,7 +69,7 @@ def _see_through(config: Config, console: Console, names: list[str]) -> None:
     if not presence.is_watched(spool):
         # Someone is waiting here, so these tasks are run even if no watcher may be started.
         left = [name for name in names if spool.get(name).state == "pending"]
-        runners = [recovery.start_runner(config, name, launched=True) for name in left]
+        runners = [Runner(config, name, launched=True) for name in left]
         advice = presence.summon(config) if left else None
         awaited = {other for name in left for other in spool.read(name, Request.of).depends_on}
         if advice and any(not spool.get(name).ended for name in awaited - set(names)):
@@ -72,16 +77,18 @@ def _see_through(config: Config, console: Console, names: list[str]) -> None:
     awake = Awake()
     awake.keep(config.keep_awake and bool(runners))
     try:
-        follow(config, console, names)
+        follow(config, console, names, runners)
         for runner in runners:
             runner.wait()
     finally:
         awake.keep(False)
 
 
-def follow(config: Config, console: Console, names: list[str]) -> None:
+def follow(
+    config: Config, console: Console, names: list[str], runners: Sequence[Runner] = ()
+) -> None:
     try:
-        live.follow(config, console, names, Screen(console, sys.stderr))
+        live.follow(config, console, names, Screen(console, sys.stderr), runners=runners)
     except KeyboardInterrupt:
         if names[1:]:
             console.say("They go on. To come back: bifrost compare TASK", file=sys.stderr)

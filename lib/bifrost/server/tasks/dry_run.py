@@ -9,7 +9,7 @@ from bifrost.server import replies
 from bifrost.server.tasks import records
 from bifrost.server.tool import Call
 from bifrost.work.consult import dry_run
-from bifrost.work.queue import presence, submit
+from bifrost.work.queue import submit
 from bifrost.work.task import plans
 from bifrost.work.task.request import Request
 
@@ -53,7 +53,7 @@ def _tried(call: Call, request: Request) -> list[dry_run.Tried] | None:
         if (tests := dry_run.take(call.config, request)) is not None:
             return tests
         if has_ended:
-            log = presence.error_log(call.spool)
+            log = call.spool.error_log
             raise BifrostError("The dry run broke off.", f"The cause may be in {log}.")
         has_started = has_started or dry_run.start(call.config, request)
         check_cancelled()

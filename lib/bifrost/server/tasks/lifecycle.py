@@ -8,13 +8,15 @@ from anyio.to_thread import run_sync
 
 from bifrost.base.config import Config, load_config
 from bifrost.base.documents import Json
-from bifrost.base.errors import EXIT_ERROR, BifrostError
+from bifrost.base.errors import BifrostError
 from bifrost.server import card, replies
 from bifrost.server.tasks import dry_run, opinion, records
 from bifrost.server.tool import OFFSET, TEXT, Call, Tool
+from bifrost.spool import stalls
 from bifrost.spool.records.common import TaskStatus
 from bifrost.work import views
 from bifrost.work.queue import admission, bases, presence, submit
+from bifrost.work.queue.runners import Runner
 from bifrost.work.run import control, recovery
 from bifrost.work.task import options, status
 from bifrost.work.task.request import Request, checked_repo
@@ -92,9 +94,12 @@ async def _first_to_end(call: Call, names: list[str], deadline: float) -> str:
     """If none ends in time, or none can, the one that is furthest along."""
 
     def all_are_held() -> bool:
-        for name in names:
-            _keep_moving(call, name)
-        return all(admission.held_by_its_recipe(call.config, name) for name in names)
+        advice = {name: _keep_moving(call, name) for name in names}
+        return all(
+            admission.held_by_its_recipe(call.config, name)
+            or (advice[name] and stalls.of(call.spool.get(name)))
+            for name in names
+        )
 
     next_check = 0.0
     while True:
@@ -111,12 +116,14 @@ async def _first_to_end(call: Call, names: list[str], deadline: float) -> str:
 
 def _keep_moving(call: Call, name: str) -> str | None:
     """See that something will end the task. Returns advice if only the user can."""
-    recovery.recover_elsewhere(call.config, name)
-    if why := admission.held_by_its_recipe(call.config, name):
+    stuck = recovery.recover_elsewhere(call.config, name)
+    if why := stuck or admission.held_by_its_recipe(call.config, name):
         return why
-    pending = call.spool.get(name).state == "pending"
+    if (task := call.spool.get(name)).state != "pending":
+        return None
     # Nothing starts on a spoilt config, so its error is then the answer.
-    return presence.summon(load_config(call.config_path)) if pending else None
+    advice = presence.summon(load_config(call.config_path))
+    return stalls.of(task) or advice
 
 
 def _report(
@@ -150,14 +157,11 @@ def _report(
 
 async def run_task(call: Call) -> records.RanTask:
     if not call.spool.get(call.task_id).ended:
-        runner = await run_sync(
-            lambda: recovery.start_runner(call.config, call.task_id, launched=True)
-        )
+        runner = await run_sync(lambda: Runner(call.config, call.task_id, launched=True))
         while runner.poll() is None:
             await anyio.sleep(_POLL_SECONDS)
-        if runner.poll() == EXIT_ERROR:
-            log = presence.error_log(call.spool)
-            raise BifrostError("The task's runner could not start.", f"The cause is in {log}.")
+        if why := stalls.of(call.spool.get(call.task_id)) if runner.failure else None:
+            raise BifrostError(f"The task could not be run. {why}", "Run `bifrost doctor`.")
     # A watcher's runner may have been first.
     await _first_to_end(call, [call.task_id], float("inf"))
     ended = call.spool.read(call.task_id, status.current)

@@ -17,6 +17,7 @@ _WITH_A_CONFIG: tuple[Checks, ...] = (
     guards.guards,
     guards.test_commands,
     confinement.sandbox,
+    machine.scripts,
     machine.helpers,
     agents.agents,
     agents.variables,

@@ -2,18 +2,26 @@
 
 import os
 import platform
+import tempfile
+import time
 from collections.abc import Iterator
 from importlib.util import find_spec
+from pathlib import Path
 
 from bifrost import __version__
+from bifrost.base.clock import Countdown
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
-from bifrost.base.system.programs import find
+from bifrost.base.system.programs import find, spelled
 from bifrost.evidence.git import supported_version
+from bifrost.process.spawn import installed_command, preload, spawn
 from bifrost.setup.doctor.check import Check, fail, ok, warn
+from bifrost.spool import stalls
+from bifrost.spool.layout import Spool
 
 # Those that are imported late. Without any other, or on too old a Python, this would not run.
 _PACKAGES = ("mcp", "starlette", "uvicorn", "jinja2")
+_START_SECONDS = 60
 REINSTALL = "Install Bifrost again. In a checkout, delete .venv and run `make setup`."
 
 
@@ -22,6 +30,31 @@ def installation() -> Iterator[Check]:
         yield warn("install", f"Packages are missing: {', '.join(missing)}.", REINSTALL)
     else:
         yield ok("install", f"Bifrost {__version__} on Python {platform.python_version()}")
+
+
+def scripts(config: Config) -> Iterator[Check]:
+    """Start each of the scripts that a task needs, in the way that it is really started."""
+    spool = Spool(config.spool_dir)
+    for why, task_id in stalls.current(spool).items():
+        command = spelled([*installed_command("watch"), "--once", "--config", str(config.path)])
+        fix = f"Mend that. Then run `{command}`, unless a watcher is running."
+        yield fail("queue", f"{task_id} is stalled. {why}", fix)
+    with tempfile.TemporaryDirectory(prefix="bifrost-") as folder:
+        logs = {name: Path(folder, name) for name in ("watch", "run", "verify", "audit")}
+        preload(*logs)
+        started = {
+            # Only the watcher is never a fork.
+            name: spawn(name, ["--version"], errors=log, may_fork=name != "watch")
+            for name, log in logs.items()
+        }
+        patience = Countdown(_START_SECONDS)
+        for name, child in started.items():
+            while child.poll() is None and not patience.is_over:
+                time.sleep(0.01)
+            fate = f"did not start within {_START_SECONDS} s" if child.poll() is None else None
+            child.kill()
+            if child.wait():
+                yield fail("scripts", f"bifrost-{name} {fate or child.fate()}.", REINSTALL)
 
 
 def git() -> Check:

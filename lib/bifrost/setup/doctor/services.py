@@ -36,7 +36,7 @@ def watcher(config: Config) -> Iterator[Check]:
         scheduled = " Under cron, a heartbeat within the last minute is all that is needed."
         yield warn(
             "watcher",
-            f"No watcher is running{waiting}.{last}",
+            f"No watcher is running{waiting}.{last} {presence.last_words(config)}".strip(),
             f'Run `{command}`, or see `bifrost schedule`, or set "startWatcher": true.'
             + (scheduled if age is not None and age < 60 else ""),
         )

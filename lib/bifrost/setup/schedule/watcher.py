@@ -15,6 +15,7 @@ from bifrost.process import sandbox
 from bifrost.process.spawn import installed_command
 from bifrost.setup import shell_variables
 from bifrost.work.agents import registry
+from bifrost.work.queue import presence
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class ScheduledWatcher:
             options=["--config", str(config.path)],
             env={"PATH": os.pathsep.join(folders), **shell_variables.plain(config)},
             short_path=os.pathsep.join(folder for folder in folders if folder in needed),
-            log=config.spool_dir / "watcher.log",
+            log=config.spool_dir / presence.LOG,
         )
         for word in (*job.watcher, *job.options, *job.env.values(), str(job.log)):
             if re.search("[\x00-\x1f\x7f\ud800-\udfff]", word):

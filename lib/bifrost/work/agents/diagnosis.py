@@ -1,15 +1,13 @@
 """Why an agent's run failed, and what would mend it."""
 
 import re
-import signal
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from bifrost.base.text import clip, tail_of
-from bifrost.process import sandbox
+from bifrost.process import fate, sandbox
 from bifrost.work.agents import output, registry
 from bifrost.work.agents.profile import Job, Report
 from bifrost.work.agents.reset_times import reset_in
@@ -81,7 +79,8 @@ def judge(job: Job, code: int, report: Report, steps: Sequence[Step], stderr: Pa
     # What a CLI says of its own failure needs no more; at exit 0 it says too little.
     if said and (not cause or code == 0):
         cause = f"{cause} The end of its stderr: {said}" if cause else said
-    error = f"The agent {job.agent.name!r} {_how_it_ended(code)}{': ' if cause else '.'}{cause}"
+    how = fate.of_status(code) if code else "failed"
+    error = f"The agent {job.agent.name!r} {how}{': ' if cause else '.'}{cause}"
     reason, remedy = known_cause or ("agent_failed", "")
     error = f"{error.rstrip('.')}. {remedy}" if remedy else error
     resets_at = reset_in(f"{cause}\n{said}", time.time())
@@ -145,10 +144,3 @@ def refused(job: Job, edit: str) -> Outcome:
         f"The agent {job.agent.name!r} gave up after it was refused an edit ({edit}). If the edit "
         f"is wanted, allow it in the agent's permission settings{sandbox}. Then use retry_task.",
     )
-
-
-def _how_it_ended(code: int) -> str:
-    if code < 0:
-        with suppress(ValueError):
-            return f"was ended by {signal.Signals(-code).name}"
-    return f"exited with code {code}" if code else "failed"

@@ -20,7 +20,6 @@ from bifrost.process import sandbox
 from bifrost.process.spawn import disown
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool
-from bifrost.work.queue import presence
 from bifrost.work.queue.commands import without_selection
 from bifrost.work.run import checkout
 from bifrost.work.run.origin import Origin
@@ -63,9 +62,7 @@ def start(config: Config, request: Request) -> bool:
         order.write(json.dumps(vars(request)).encode())
         order.seek(0)
         words = [str(config.path), str(order.fileno())]
-        disown(
-            "dry_run", words, keep_fds=[held.fd, order.fileno()], errors=presence.error_log(spool)
-        )
+        disown("dry_run", words, keep_fds=[held.fd, order.fileno()], errors=spool.error_log)
     return True
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
-from bifrost.spool import locks, stored, writing
+from bifrost.spool import locks, stalls, stored, writing
 from bifrost.spool.layout import Spool, Task
 from bifrost.work.queue import budget, pauses, trials
 from bifrost.work.sandbox.site import is_sandboxed
@@ -180,6 +180,8 @@ def running_tasks(config: Config) -> Iterator[QueuedTask]:
 
 def waiting_for(config: Config, task_id: str) -> Wait:
     spool = Spool(config.spool_dir)
+    if why := stalls.of(Task(spool, task_id, "pending")):
+        return Wait(f"another try, after a failed start. {why.removesuffix('.')}")
     slots = Admission(config, running_tasks(config))
     for name in spool.ids("pending"):
         if name >= task_id or slots.is_full:

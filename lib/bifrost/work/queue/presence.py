@@ -3,20 +3,21 @@
 import os
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import NotRequired, TypedDict
 
 from bifrost.base import clock
 from bifrost.base.config import Agent, Config
 from bifrost.base.errors import InvalidFile
 from bifrost.base.system import programs
+from bifrost.base.text import tail_of
 from bifrost.process.spawn import disown, installed_command
-from bifrost.spool import locks, stored
+from bifrost.spool import locks, stalls, stored
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.status import Heartbeat
 from bifrost.work.agents import registry
 
-WATCHER_LOCK = "watcher"
+# In the spool, for a watcher that a scheduler starts.
+LOG = "watcher.log"
 BEAT_SECONDS = 4
 _STALE_SECONDS = 15
 
@@ -26,11 +27,6 @@ class WatcherHealth(TypedDict):
     reason: str | None
     last_heartbeat_at: NotRequired[str]
     heartbeat_age_seconds: NotRequired[float]
-
-
-def error_log(spool: Spool) -> Path:
-    """Where scripts that have no terminal say why they failed."""
-    return spool.root / "errors.log"
 
 
 def beat(spool: Spool, *, stopped: bool = False) -> None:
@@ -86,7 +82,7 @@ def _beats_again(config: Config, last: Heartbeat) -> bool:
 
 
 def is_watched(spool: Spool) -> bool:
-    return locks.is_held(spool, WATCHER_LOCK)
+    return locks.is_held(spool, stalls.WATCHER)
 
 
 def summon(config: Config) -> str | None:
@@ -97,11 +93,21 @@ def summon(config: Config) -> str | None:
     if config.start_watcher:
         # Nothing would start another when a pause ends.
         options = ["--once", "--config", str(config.path), "--outlast-pauses"]
-        disown("watch", options, errors=error_log(spool))
-        return None
+        disown("watch", options, errors=spool.error_log, note=stalls.path(spool, stalls.WATCHER))
+        return next(iter(stalls.current(spool)), None)
     return watcher(config)["reason"] or f"No watcher is running now. {_how_to_start(config)}"
 
 
 def _how_to_start(config: Config) -> str:
     command = programs.spelled([*installed_command("watch"), "--config", str(config.path)])
-    return f"Tasks stay pending until the user starts one in a terminal: {command}"
+    advice = f"Tasks stay pending until the user starts one in a terminal: {command}"
+    return f"{last_words(config)} {advice}".lstrip()
+
+
+def last_words(config: Config) -> str:
+    """What a scheduler's watcher said after the last heartbeat, as when it cannot start."""
+    log, beat = config.spool_dir / LOG, last_beat(config)
+    with suppress(OSError, IndexError):
+        if not beat or clock.at(log.stat().st_mtime) > beat["last_heartbeat_at"]:
+            return f"{LOG} ends with: {tail_of(log, 600).strip().splitlines()[-1].rstrip('.')}."
+    return ""

@@ -12,12 +12,13 @@ from bifrost.base.errors import BifrostError
 from bifrost.base.system.awake import Awake
 from bifrost.base.system.files import lstat
 from bifrost.base.system.wakeups import STOP_SIGNALS, Alarm
-from bifrost.process.spawn import Child, preload, spawn
-from bifrost.spool import locks, signals
+from bifrost.process.spawn import preload
+from bifrost.spool import locks, signals, stalls
 from bifrost.spool.layout import Spool
 from bifrost.work.queue import admission, dropped, pauses, presence
 from bifrost.work.queue.admission import QueuedTask
-from bifrost.work.task import frozen, status
+from bifrost.work.queue.runners import Runner
+from bifrost.work.task import status
 
 _IDLE_SECONDS = 1.0
 _BUSY_SECONDS = 0.25
@@ -37,8 +38,8 @@ class Watcher:
         self._config_is_sound = True
         self._stopping = False
         self._beaten = -float("inf")
-        self._complaint = ""
-        self._children: dict[str, Child] = {}
+        self.complaint = ""
+        self._children: dict[str, Runner] = {}
         self._followed: set[str] = set()
         # Pending tasks that nothing but the end of a pause can start.
         self._held: set[str] = set()
@@ -73,10 +74,11 @@ class Watcher:
         return self._config_is_sound and not self._given_up()
 
     def _serve(self, *, once: bool) -> bool:
-        held = locks.try_lock(self._spool, presence.WATCHER_LOCK)
+        held = locks.try_lock(self._spool, stalls.WATCHER)
         if held is None:
             return False
         with held:
+            stalls.clear(self._spool, stalls.WATCHER)
             fifo = signals.listen(self._spool)
             if not once:
                 self._say(f"watching {self._spool.root}")
@@ -117,8 +119,8 @@ class Watcher:
                 self._complain(str(error))
 
     def _complain(self, complaint: str) -> None:
-        if complaint != self._complaint:
-            self._complaint = complaint
+        if complaint != self.complaint:
+            self.complaint = complaint
             self._say(complaint)
 
     def _beat(self) -> None:
@@ -146,13 +148,15 @@ class Watcher:
             if (exit_status := child.poll()) is None:
                 continue
             del self._children[task_id]
-            task = self._spool.find(task_id)
-            if exit_status >= 0 and task and not task.ended:
-                self._not_before[task_id] = time.monotonic() + _BACK_OFF_SECONDS
-                if not locks.is_held(self._spool, task_id):
-                    self._failures[task_id] += 1
-                    log = presence.error_log(self._spool)
-                    self._complain(f"the runner of {task_id} exited with {exit_status}; see {log}")
+            # One kill may be an accident, and the task is then taken up again at once.
+            is_accident = exit_status < 0 and not self._failures[task_id]
+            if child.failure:
+                self._failures[task_id] += 1
+                log = self._spool.error_log
+                self._complain(f"the runner of {task_id} {child.failure}; see {log}")
+            if not is_accident:
+                rest = _BACK_OFF_SECONDS * max(1, min(self._failures[task_id] - 1, 15))
+                self._not_before[task_id] = time.monotonic() + rest
 
     def _report_ends(self) -> None:
         for task_id in sorted(self._followed):
@@ -181,7 +185,7 @@ class Watcher:
         pauses.end_for_new_keys(self._config)
         for task_id in running:
             if self._may_start(task_id) and locks.is_orphan(self._spool, task_id):
-                self._start(task_id, [])
+                self._start(task_id)
         if not self._config_is_sound:
             return
         launched = locks.launched(self._spool) | self._children.keys()
@@ -192,11 +196,11 @@ class Watcher:
             if task_id in active or not self._may_start(task_id):
                 continue
             if task_id in asked_to_stop or (not slots.is_full and self._is_doomed(task_id)):
-                self._start(task_id, [])
+                self._start(task_id)
                 return  # One at a time, or a long chain of dependents would start all at once.
             if not slots.is_full and slots.consider(self._entry(task_id)) is None:
                 self._say(f"started {task_id} ({self._entry(task_id).agent})")
-                self._start(task_id, ["--through-launcher"] if self._config.launcher else [])
+                self._start(task_id, launched=True)
         if not active and not self._children:
             held = {task_id for task_id in pending if slots.is_held(self._entry(task_id))}
             # A task that waits for a pending one is held only if something holds a task at all.
@@ -221,12 +225,11 @@ class Watcher:
         entry = self._entry(task_id)
         return entry.damaged or bool(admission.failed_dependency(self._spool, entry.depends_on))
 
-    def _start(self, task_id: str, options: list[str]) -> None:
+    def _start(self, task_id: str, *, launched: bool = False) -> None:
         # The child keeps this lock, so that a watcher after us does not launch the task again.
         if held := locks.try_lock(self._spool, locks.launch_name(task_id)):
             with held:
                 preload("run", "verify", "audit", "keeper")
-                args = [task_id, *frozen.arguments(self._config, task_id), *options]
-                errors = presence.error_log(self._spool)
-                self._children[task_id] = spawn("run", args, keep_fds=[held.fd], errors=errors)
+                runner = Runner(self._config, task_id, launched=launched, keep=[held.fd])
+                self._children[task_id] = runner
                 self._followed.add(task_id)

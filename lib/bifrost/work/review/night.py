@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 from bifrost.base.config import Config
 from bifrost.base.text import counted
+from bifrost.spool import stalls
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.run import Usage
 from bifrost.work.queue import budget, pauses, presence
 from bifrost.work.review import words
 from bifrost.work.review.loaded import LoadedTask, total_usage
+from bifrost.work.task.ids import short_id
 
 _MOST_TRIES = 20
 
@@ -69,6 +71,8 @@ def notices(config: Config, is_any_pending: bool) -> list[str]:
     found = [f"{agent} is paused {pauses.words(pause)}." for agent, pause in paused]
     if why := budget.hold(config):
         found.append(f"Further tasks wait for {why}.")
-    if is_any_pending and not presence.is_watched(Spool(config.spool_dir)):
+    if stalled := stalls.current(Spool(config.spool_dir)):
+        found += (f"Task {short_id(name)} is stalled. {why}" for why, name in stalled.items())
+    elif is_any_pending and not presence.is_watched(Spool(config.spool_dir)):
         found += filter(None, [presence.watcher(config)["reason"]])
     return found

@@ -71,6 +71,8 @@ def _tests(task: LoadedTask) -> str | None:
 def doing(state: Status) -> str:
     if state.get("cancel_requested"):
         return "being stopped"
+    if state["error"] and state["status"] == "running":
+        return f"stalled. {state['error'].removesuffix('.')}"
     command = state["phase"] != "executing_agent" and state["current_command"]
     return words.phase(state["phase"]) + (f": {command}" if command else "")
 

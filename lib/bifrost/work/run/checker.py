@@ -118,7 +118,9 @@ class Checker:
             return
         assert copy
         args = (run.task.id, run.config.path, run.task.frozen_config, *copy.borrowed)
-        self._child = spawn("checker", [*map(str, args)], keep_fds=[run.lock.fd])
+        self._child = spawn(
+            "checker", [*map(str, args)], keep_fds=[run.lock.fd], errors=run.task.spool.error_log
+        )
         stack.callback(sign_in.settle, site.scratch)
         stack.callback(self._child.wait)
         stack.callback(self._child.kill)
@@ -136,7 +138,7 @@ class Checker:
                 time.sleep(_POLL_SECONDS)
         child.kill()
         if child.wait():
-            error = f"Its process died with status {status}." if status else "It was stopped."
+            error = f"Its process {child.fate()}." if status else "It was stopped."
             run.task.save(stored.CHECKER, _report(run.request, {}, error))
         self._stack.close()
 

@@ -20,7 +20,6 @@ from bifrost.spool.records.changes import Changes, OutsideChange
 from bifrost.spool.records.common import Verdict
 from bifrost.spool.records.status import Status
 from bifrost.spool.records.verification import Verification, mended_in
-from bifrost.work.queue import presence
 from bifrost.work.run import attribution, dependencies
 from bifrost.work.run.patience import Patience
 from bifrost.work.run.verify import report as verify_report
@@ -52,11 +51,11 @@ def conclude(
     final = _report(config, task, outcome)
     if not task.has("diff.patch"):
         return final, auditor.write_audit(task)["verdict"]
-    exit_status = _run_auditor(config, task, held, patience)
+    fate = _run_auditor(config, task, held, patience)
     if audit := task.load_if_sound(stored.AUDIT):
         return final, audit["verdict"]
-    if exit_status is not None:
-        cause = f"died with status {exit_status}"
+    if fate:
+        cause = fate
     elif asked := signals.strongest(task.spool, task.id):
         cause = "was stopped with the task"
         if outcome.status != "canceled":
@@ -131,13 +130,13 @@ def _final_status(
     return final
 
 
-def _run_auditor(config: Config, task: Task, held: Lock, patience: Patience) -> int | None:
-    """Its exit status, or None if there was no time for it."""
+def _run_auditor(config: Config, task: Task, held: Lock, patience: Patience) -> str | None:
+    """How it ended, or None if there was no time for it."""
     # Apart, because it parses what the agent wrote: its crash must not cost the task its result.
     child = frozen.start("audit", config, task.id, held.fd)
     with suppress(interruption.CutShort):
-        if (code := interruption.run(lambda: unless_cut(child.wait), patience)) is not None:
-            return code
+        if interruption.run(lambda: unless_cut(child.wait), patience) is not None:
+            return child.fate()
     child.kill()
     child.wait()
     tree.kill_descendants()
@@ -163,7 +162,7 @@ def move_to_its_end(config: Config, task: Task) -> Task:
         # Not waited for, and holding no lock: whatever becomes of it, the task has ended.
         with suppress(OSError):
             args = [task.id, str(config.path), str(task.frozen_config)]
-            spawn("notify", args, errors=presence.error_log(task.spool))
+            spawn("notify", args, errors=task.spool.error_log)
     remove_tree(task.scratch)
     return task
 

@@ -11,11 +11,10 @@ from bifrost.evidence import seal
 from bifrost.evidence.recorder import Recorder
 from bifrost.process import tree
 from bifrost.process.command import Stop
-from bifrost.process.spawn import Child, spawn
-from bifrost.spool import locks, reserve, signals, stored
+from bifrost.spool import locks, reserve, signals, stalls, stored
 from bifrost.spool.layout import Spool, Task, is_id
 from bifrost.spool.locks import Lock
-from bifrost.work.queue import presence
+from bifrost.work.queue.runners import Runner
 from bifrost.work.run import ending
 from bifrost.work.run.patience import Patience
 from bifrost.work.sandbox import sign_in
@@ -23,17 +22,13 @@ from bifrost.work.task import frozen, outcome
 from bifrost.work.task.outcome import Outcome
 
 
-def start_runner(config: Config, task_id: str, *, launched: bool = False) -> Child:
-    """With `launched`, go through the config's launcher if it has one."""
-    options = ["--through-launcher"] if launched and config.launcher else []
-    errors = presence.error_log(Spool(config.spool_dir))
-    return spawn("run", [task_id, *frozen.arguments(config, task_id), *options], errors=errors)
-
-
-def recover_elsewhere(config: Config, task_id: str) -> None:
-    """If the task's runner is dead, have a new one close it. Needs no watcher."""
-    if is_id(task_id) and locks.is_orphan(Spool(config.spool_dir), task_id):
-        start_runner(config, task_id).wait()
+def recover_elsewhere(config: Config, task_id: str) -> str | None:
+    """If the task's runner is dead, have a new one close it. Returns why that one could not."""
+    spool = Spool(config.spool_dir)
+    if is_id(task_id) and locks.is_orphan(spool, task_id):
+        Runner(config, task_id).wait()
+        return stalls.of(Task(spool, task_id, "running"))
+    return None
 
 
 def recover(config: Config, task: Task, held: Lock) -> Task:
@@ -45,7 +40,8 @@ def recover(config: Config, task: Task, held: Lock) -> Task:
     if task.has(seal.RESULT) and not seal.problems(task):
         return ending.move_to_its_end(config, task)
     asked = signals.strongest(task.spool, task.id)
-    result = outcome.stopped(Stop(asked), 0) if asked else outcome.interrupted("its runner died")
+    death = f"its runner {stalls.fate(task.spool, task.id) or 'died'}"
+    result = outcome.stopped(Stop(asked), 0) if asked else outcome.interrupted(death)
     last = task.load_if_sound(stored.STATUS)
     dead_for = clock.seconds_between(last["last_heartbeat_at"]) if last else 0
     return salvage(config, task, result, held, Patience.for_closing(task), dead_for)

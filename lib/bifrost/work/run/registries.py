@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bifrost.base.clock import Countdown
 from bifrost.base.errors import InvalidFile
 from bifrost.base.files import name_for, read_small, remove_tree
 from bifrost.evidence import git_settings
@@ -107,11 +108,14 @@ def _ask(site: Site, supervisor: Supervisor, question: str) -> list[str]:
     (folder := scratch / "empty").mkdir(parents=True)
     empty = replace(site, repo=folder, folder=folder, scratch=scratch, copy=None, is_open=True)
     supervisor.enter("preparing", "asking the package manager for its registry")
-    argv = ["timeout", str(_ASKING_SECONDS), "sh", "-c", question]
-    ended = supervisor.run(empty.setup_command(argv, folder, (scratch / "out", scratch / "err")))
+    asking = empty.setup_command(["sh", "-c", question], folder, (scratch / "out", scratch / "err"))
+    patience = Countdown(_ASKING_SECONDS)
+    ended = supervisor.run(replace(asking, is_finished=lambda: patience.is_over))
     remove_tree(scratch)
     found = [*_by_name_alone([*ended.hosts("reached"), *ended.hosts("unreachable")])]
-    if ended.code not in (None, 124) and not ended.stop and not ended.hosts("unreachable"):
+    if ended.code is not None and not (
+        patience.is_over or ended.stop or ended.hosts("unreachable")
+    ):
         _save(path, found)
     return found
 

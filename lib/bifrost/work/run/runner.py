@@ -8,7 +8,7 @@ from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError, InvalidFile
 from bifrost.process import tree
 from bifrost.process.command import Stop
-from bifrost.spool import locks, reserve, signals, stored
+from bifrost.spool import locks, reserve, signals, stalls, stored
 from bifrost.spool.intake import intake
 from bifrost.spool.layout import STATES, Spool, Task
 from bifrost.spool.locks import Lock
@@ -81,6 +81,7 @@ def _take(
         return ending.end(config, task, objection, held)
     request, plan = Request.of(task), task.load(stored.PLAN)
     reserve.keep(task.spool)
+    stalls.clear(task.spool, task.id)
     with locks.lock(task.spool, "queue"):
         if admission.Admission(config, admission.running_tasks(config)).consider(
             admission.queued_task(config, task.id)

@@ -132,8 +132,8 @@ class TaskSupervisor(Supervisor):
         """Run steps of our own. Soon after there is a reason to stop, they raise CutShort."""
         return interruption.run(step, self.patience, self._beat)
 
-    def hand_over(self, start: Callable[[], Child]) -> int:
-        """Let another of our scripts supervise the task for a while. Returns its exit status."""
+    def hand_over(self, start: Callable[[], Child]) -> Child:
+        """Let another of our scripts supervise the task, until that script ends."""
         with interruption.shielded():
             child = start()
             try:
@@ -143,7 +143,8 @@ class TaskSupervisor(Supervisor):
             self._waiting.unlink(missing_ok=True)
             self._writer = StatusWriter(self._task)
             self.patience.renew()
-            return child.wait()
+            child.wait()
+            return child
 
     def _beat(self) -> None:
         with self._writing:

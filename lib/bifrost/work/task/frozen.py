@@ -44,7 +44,7 @@ def arguments(config: Config, task_id: str) -> list[str]:
 def start(script: str, config: Config, task_id: str, lock_fd: int) -> Child:
     """Start a script that serves a running task, and shares its lock."""
     args = [task_id, *arguments(config, task_id), "--lock-fd", str(lock_fd)]
-    return spawn(script, args, keep_fds=[lock_fd])
+    return spawn(script, args, keep_fds=[lock_fd], errors=Spool(config.spool_dir).error_log)
 
 
 def load(given: str | None, kept: Path | None) -> Config:

@@ -4,7 +4,7 @@ import time
 
 from bifrost.base import clock
 from bifrost.base.errors import InvalidFile
-from bifrost.spool import signals, stored
+from bifrost.spool import signals, stalls, stored
 from bifrost.spool.layout import Spool, Task
 from bifrost.spool.records.common import EndStatus
 from bifrost.spool.records.status import Phase, Status, StopRequests
@@ -120,6 +120,7 @@ def current(task: Task) -> Status:
         status["phase"] = "collecting_artifacts"
     elif task.state == "running" and status["phase"] == "queued":
         status["phase"] = "preparing"
+    status["error"] = status["error"] or stalls.of(task)
     return {**status, "status": task.state, **stop_requests(task)}
 
 

@@ -76,7 +76,9 @@ def test_when_the_branch_cannot_move_every_file_goes_back_and_the_tasks_stay_rea
     assert owner.git("status", "--porcelain") == "?? mine.txt"
 
 
-def test_after_a_kill_at_any_write_all_or_none_are_on_the_branch_and_the_same_command_finishes(owner):
+def test_after_a_kill_at_any_write_all_or_none_are_on_the_branch_and_the_same_command_finishes(
+    owner,
+):
     tasks, _ = night(owner, [f"{edits(3)}; touch a.txt", f"{edits(15)}; touch b.txt"])
     world, before = owner.world, owner.all_of_git()
     for step in count(1, 2):

@@ -1,5 +1,6 @@
 """Files on POSIX."""
 
+import fcntl
 import os
 import stat
 import sys
@@ -36,10 +37,18 @@ def is_in_use(error: BaseException) -> bool:
     return False
 
 
+def sync_file(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's cache. This empties that for all files."""
+    os.fsync(descriptor)
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):  # Network drives lack it.
+            fcntl.fcntl(descriptor, full_sync)
+
+
 def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync_file(descriptor)
     finally:
         os.close(descriptor)
 

@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -14,7 +15,7 @@ from setproctitle import setproctitle
 from bifrost.base.errors import report_bug
 from bifrost.base.system.files import open_for_appending
 
-assert sys.platform != "win32"
+assert sys.platform == "linux"
 
 CRASHED = 70
 
@@ -52,6 +53,8 @@ def _become(
         # Otherwise `pkill -f bifrost-watch` would end the tasks with the watcher.
         setproctitle(title)
         status = main()
+    except SystemExit as leaving:
+        status = leaving.code if isinstance(leaving.code, int) else 1
     except BaseException as error:
         report_bug(error)
     finally:
@@ -64,10 +67,10 @@ def _reset_descriptors(keep_fds: Collection[int], errors: Path | None) -> None:
     os.dup2(null, 1)
     if errors:
         os.dup2(open_for_appending(errors), 2)
-    first = 3
-    for kept in (*sorted(keep_fds), os.sysconf("SC_OPEN_MAX")):
-        os.closerange(first, kept)
-        first = kept + 1
+    # Listed, since the limit on descriptors may be as large as 2**63 - 1.
+    for descriptor in {*map(int, os.listdir("/dev/fd"))} - {0, 1, 2, *keep_fds}:
+        with suppress(OSError):
+            os.close(descriptor)
 
 
 class Forked:

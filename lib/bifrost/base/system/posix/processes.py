@@ -6,6 +6,7 @@ import select
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -14,6 +15,7 @@ from typing import IO, TypeAlias
 import psutil
 
 from bifrost.base.system.killing import STOPS_ITS_OWN, kill_until_gone
+from bifrost.base.system.posix import trails
 from bifrost.base.system.wakeups import HANG_UP, STOP_SIGNALS, Alarm
 
 assert sys.platform != "win32"
@@ -22,20 +24,26 @@ Line: TypeAlias = Connection
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
+_FOLLOW_SECONDS = 0.1
 
+if sys.platform == "linux":
 
-def _prctl(option: int, value: int) -> None:
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), 0, 0, 0)
+    def _prctl(option: int, value: int) -> bool:
+        return bool(ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), 0, 0, 0) == 0)
 
+    def adopt_orphans() -> bool:
+        """Become the parent of any descendant that loses its own, so that none can slip away."""
+        return _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
-def adopt_orphans() -> None:
-    """Become the parent of any descendant that loses its own, so that none can slip away."""
-    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    def _die_with_parent() -> None:
+        _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
+else:
+    # Nor is it safe there to run Python between a fork and its exec.
+    _die_with_parent = None
 
-def _die_with_parent() -> None:
-    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    def adopt_orphans() -> bool:
+        return False
 
 
 def has_died(parent: int) -> bool:
@@ -88,7 +96,7 @@ class Tethered:
             stderr=subprocess.STDOUT,
             # Out of the reach of Ctrl-C, so that such programs end in the order that we choose.
             start_new_session=True,
-            preexec_fn=_die_with_parent if sys.platform == "linux" else None,
+            preexec_fn=_die_with_parent,
         )
 
     def end(self, *, gently: bool) -> None:
@@ -108,32 +116,48 @@ class Family:
         sinks: Sequence[Callable[[bytes], None]],
         keep_fds: Collection[int],
     ) -> None:
-        adopt_orphans()
+        self._trail = trail = None if adopt_orphans() else trails.Trail()
+        self._next_look = 0.0
         self._alarm = Alarm()
         # A system that shuts down signals the runner too, and the runner gives the order.
         for number in (*STOP_SIGNALS, *HANG_UP):
             signal.signal(number, lambda *_: None)
-        self._program = subprocess.Popen(
-            argv,
-            cwd=cwd,
-            env=env,
-            stdin=stdin,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            pass_fds=tuple(keep_fds),
-            start_new_session=True,
-            preexec_fn=_die_with_parent,
-        )
+        try:
+            self._program = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env={**env, **trail.variables} if trail else env,
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                pass_fds=(*keep_fds, trail.fd) if trail else tuple(keep_fds),
+                start_new_session=True,
+                preexec_fn=_die_with_parent,
+            )
+        except (OSError, ValueError):
+            if trail:
+                trail.close()
+            raise
+        if trail:
+            trail.follow(self._program.pid)
         assert self._program.stdout and self._program.stderr
         pipes = (self._program.stdout.fileno(), self._program.stderr.fileno())
         self._sinks = dict(zip(pipes, sinks, strict=True))
         self._exit_codes: dict[int, int] = {}
 
     def lives(self, *, any_member: bool) -> bool:
-        return _reap(self._exit_codes) and (any_member or self._program.pid not in self._exit_codes)
+        has_children = _reap(self._exit_codes)
+        if any_member:
+            return has_children or bool(self._trail and self._trail.members())
+        return has_children and self._program.pid not in self._exit_codes
 
     def wait(self, caller: Line, timeout: float | None) -> bool:
         """Copy output until something happens. True if it is that the caller has spoken or died."""
+        if self._trail:
+            timeout = min(timeout or _FOLLOW_SECONDS, _FOLLOW_SECONDS)
+            if time.monotonic() >= self._next_look:
+                self._next_look = time.monotonic() + _FOLLOW_SECONDS
+                self._trail.members()
         sources = [*self._sinks, caller.fileno(), self._alarm.fd]
         ready = select.select(sources, [], [], timeout)[0]
         self._copy(ready)
@@ -142,14 +166,22 @@ class Family:
         return caller.fileno() in ready
 
     def ask_to_end(self, spared_name: str) -> None:
-        for process in _descendants():
+        members, told = self._trail.members() if self._trail else _descendants(), set()
+        for process in members:
             with suppress(psutil.Error):
-                is_told = any(parent.name() == STOPS_ITS_OWN for parent in process.parents())
-                if process.name() != spared_name and not is_told:
+                if tuple(process.cmdline()[1:3]) == STOPS_ITS_OWN:
+                    told.update(process.children(recursive=True))
+        for process in members:
+            with suppress(psutil.Error):
+                if process.name() != spared_name and process not in told:
                     process.terminate()
 
     def kill(self) -> int:
         """Returns the program's exit code."""
+        if trail := self._trail:
+            # First, while they still have their parents.
+            kill_until_gone(lambda: trail.members() or None)
+            trail.close()
         with suppress(OSError):
             os.killpg(self._program.pid, signal.SIGKILL)
         kill_descendants(self._exit_codes)

@@ -58,6 +58,9 @@ def rename(source: Path, target: Path) -> None:
     _patiently(lambda: os.replace(source, target), _RENAME_PATIENCE_SECONDS)
 
 
+sync_file = os.fsync
+
+
 def sync_folder(folder: Path) -> None:
     """Windows has no documented way. NTFS journals renames, so a power cut only undoes them."""
 

@@ -12,6 +12,7 @@ from typing import cast, get_args
 
 from bifrost.base.config import Agent
 from bifrost.base.documents import Json
+from bifrost.base.system.killing import STOPS_ITS_OWN
 from bifrost.work.agents.acp import known
 from bifrost.work.agents.profile import UNFINISHED, Job, Launch, Profile, Reader, Report
 from bifrost.work.agents.steps import Kind, Step
@@ -29,7 +30,7 @@ def launch(job: Job) -> Launch:
         "notices": usual.notices,
     }
     # -E, since the project's PYTHONPATH is meant for the agent's commands, and not for the client.
-    client = [sys.executable, "-E", "-P", "-m", f"{__name__}.client"]
+    client = [sys.executable, *STOPS_ITS_OWN, "-E", "-P", "-m", f"{__name__}.client"]
     return Launch([*client, json.dumps(order)], job.prompt_file)
 
 

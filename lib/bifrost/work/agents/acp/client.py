@@ -20,10 +20,8 @@ from acp import schema
 from acp.client import ClientSideConnection
 from acp.connection import StreamDirection, StreamEvent
 from pydantic import ValidationError
-from setproctitle import setthreadtitle
 
 from bifrost import __version__
-from bifrost.base.system.killing import STOPS_ITS_OWN
 from bifrost.base.text import clip
 from bifrost.work.agents.acp.transcript import Transcript
 from bifrost.work.agents.profile import UNFINISHED
@@ -198,7 +196,6 @@ def _cause(error: Exception) -> str:
 def main(order: str) -> int:
     turn, cause = Turn(**json.loads(order)), None
     signal.signal(signal.SIGTERM, lambda *_: setattr(turn, "is_cancelled", True))
-    setthreadtitle(STOPS_ITS_OWN)
     # The SDK logs a trace for each extension that it does not know, which would bury the agent's.
     logging.disable()
     sys.unraisablehook = lambda _: None  # As would asyncio, for an agent that is slow to exit.

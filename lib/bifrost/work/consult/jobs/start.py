@@ -17,8 +17,8 @@ from bifrost.spool import locks
 from bifrost.spool.intake import intake
 from bifrost.spool.layout import Spool, Task
 from bifrost.spool.records.status import Status
-from bifrost.work.queue import presence, submit
-from bifrost.work.run import recovery
+from bifrost.work.queue import submit
+from bifrost.work.queue.runners import Runner
 from bifrost.work.task import frozen, plans
 from bifrost.work.task.request import Request
 
@@ -57,7 +57,7 @@ def start(
         if differs_from_its_file:
             frozen.freeze(config, spool.get(task_id))
         args = [task_id, *frozen.arguments(config, task_id), "--lock-fd", str(held[0])]
-        disown("run", args, keep_fds=held, errors=presence.error_log(spool))
+        disown("run", args, keep_fds=held, errors=spool.error_log)
     return task_id
 
 
@@ -69,11 +69,11 @@ def close_if_abandoned(config: Config, task_id: str) -> None:
     """Have a new runner end a job whose own runner is gone."""
     spool = Spool(config.spool_dir)
     if is_abandoned(spool.get(task_id)):
-        recovery.start_runner(config, task_id).wait()
+        (runner := Runner(config, task_id)).wait()
         if is_abandoned(spool.get(task_id)):
             raise BifrostError(
                 f"The runner of {task_id} is gone, and a new one could not close the job.",
-                f"The cause is in {presence.error_log(spool)}.",
+                f"It {runner.failure}. For more, see {spool.error_log}.",
             )
 
 

@@ -14,7 +14,6 @@ from bifrost.process.spawn import disown
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool, Task
 from bifrost.spool.records.decision import Choice, Decider, Decision, Refusal
-from bifrost.work.queue import presence
 from bifrost.work.review.deciding import accept, outcome, reject, turn
 
 _STOPPED: Refusal = {
@@ -51,7 +50,7 @@ def start(config: Config, task_id: str, choice: Choice, by: Decider, order: Orde
     with held:
         write_text(_step_file(task), "Waiting for its turn")
         words = [task.id, str(config.path), json.dumps([choice, by, order])]
-        disown("decide", words, keep_fds=[held.fd], errors=presence.error_log(task.spool))
+        disown("decide", words, keep_fds=[held.fd], errors=task.spool.error_log)
 
 
 def progress(config: Config, task_id: str) -> Progress:

@@ -13,7 +13,7 @@ from bifrost.work.run.verify.commands import CommandRun
 from bifrost.work.run.verify.comparison import title_of
 
 # What can differ between two runs of one test's parameters: a position, a time, a temporary path.
-_INCIDENTAL = re.compile(r"/tmp/\S+|\d+")
+_INCIDENTAL = re.compile(r"/(tmp|var/folders)/\S+|\d+")
 
 
 @dataclass

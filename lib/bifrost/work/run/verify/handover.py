@@ -32,16 +32,17 @@ def verify(run: Run, beside_the_patch: Mapping[str, bool]) -> Outcome:
             "beside_the_patch": dict(beside_the_patch),
         },
     )
-    exit_status = run.supervisor.hand_over(
+    verifier = run.supervisor.hand_over(
         partial(frozen.start, "verify", run.config, run.task.id, run.lock.fd)
     )
+    exit_status = verifier.wait()
     tree.kill_descendants()
     if exit_status and (stop := run.supervisor.reason_to_stop()):
         return outcome.stopped(stop, run.request.timeout_seconds)
     if exit_status == EXIT_DISK_FULL:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     if exit_status:
-        return outcome.interrupted(f"its verifier died with status {exit_status}")
+        return outcome.interrupted(f"its verifier {verifier.fate()}")
     record = run.task.load_if_sound(stored.VERIFY)
     return _outcome_of(record, run.request.timeout_seconds) if record else _UNRECORDED
 

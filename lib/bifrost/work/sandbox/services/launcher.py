@@ -73,9 +73,9 @@ def _wait(service: Order, process: subprocess.Popen[bytes], folder: str) -> None
 
 
 def main(folder: str, services: list[Order], argv: list[str]) -> int:
-    if sys.platform != "win32" and (child := os.fork()):
+    if sys.platform != "win32" and argv:
         # So that they are no children of the program, which may wait for all of its own.
-        if os.waitpid(child, 0)[1]:
+        if subprocess.call([sys.executable, "-I", "-S", *sys.argv[:3]]):
             return _NOT_STARTED
         for number in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bifrost.base.files import read_small, replacing
+from bifrost.base.system.files import sync_file
 from bifrost.work.sandbox.sign_in.grants import Grant, grants_in
 
 
@@ -81,6 +82,6 @@ def _replace(path: Path, document: object, *, only_if: bytes) -> None:
         file.write(json.dumps(document, indent=2).encode())
         file.flush()
         # The slow part comes first, so that next to no time lies between the look and the rename.
-        os.fsync(file.fileno())
+        sync_file(file.fileno())
         if read_small(path, follow_links=False) != only_if:
             raise _ChangedMeanwhileError
