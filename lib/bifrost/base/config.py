@@ -21,6 +21,7 @@ from bifrost.base.commands import folder_of, split_command, tidied
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError, InvalidFile
 from bifrost.base.files import name_for
+from bifrost.base.spelling import real_path
 
 T = TypeVar("T")
 FILE_NAMES = ("bifrost.config.json", "safe-bifrost.config.json", ".safe-bifrost.json")
@@ -176,7 +177,7 @@ class Config:
     @property
     def own_files(self) -> tuple[Path, ...]:
         """What no tool may read and no task may change."""
-        return (self.path.resolve(), self.env_file.resolve(), self.spool_dir)
+        return (real_path(self.path), real_path(self.env_file), self.spool_dir)
 
     def read_env_file(self) -> bytes:
         return _content_of(self.env_file) if self.env_content is None else self.env_content
@@ -402,7 +403,7 @@ def _host(given: str, path: Path) -> str:
 
 
 def _place(base: Path, given: str | Path) -> Path:
-    return Path(os.path.realpath(base / os.path.expanduser(given)))
+    return real_path(base / os.path.expanduser(given))
 
 
 def default_spool(workspace: Path) -> Path:

@@ -5,8 +5,10 @@ import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from bifrost.base.spelling import Spellings
 from bifrost.evidence import laying
 from bifrost.evidence.snapshot import git_mode, read_content
 from bifrost.evidence.store import FILE, Blob, Store
@@ -35,6 +37,11 @@ class Folder:
     root: Path
     store: Store
 
+    @cached_property
+    def spellings(self) -> Spellings:
+        """As they were when first asked for, so take a new `Folder` after a write."""
+        return Spellings(self.root)
+
     def place(self, path: str) -> str:
         return f"{self.root}/{path}"
 
@@ -49,10 +56,11 @@ class Folder:
             self.store.commit(task_id, None, (), files)
 
     def at(self, path: str) -> Blob | None:
-        """The file that is at a path. A folder there, or a link above it, means no file."""
-        return self.read(path)[0]
+        """The file of just this spelling. A folder there, or a link above it, means no file."""
+        return self.read(path)[0] if self.spellings.of(path) == path else None
 
     def read(self, path: str) -> tuple[Blob | None, bytes]:
+        """The file that the disk finds by this path, however that is spelt."""
         try:
             status = os.lstat(self.place(path))
             if stat.S_ISDIR(status.st_mode) or self.obstacle_above(path):

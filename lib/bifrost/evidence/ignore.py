@@ -5,8 +5,10 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from bifrost.base.files import read_small, remove_tree
+from bifrost.base.spelling import folded, folds_case
 from bifrost.evidence.git import Git
 from bifrost.evidence.repository import Repository, tracked_though_ignored
 from bifrost.evidence.walk import Listing, parents_of
@@ -26,10 +28,13 @@ class IgnoreRules:
     nested: list[str]
     # Files that are ignored, whatever the rules say.
     private: frozenset[str] = frozenset()
+    # As core.ignoreCase and core.precomposeUnicode say.
+    folds_case: bool = False
+    composes: bool = False
 
     @property
     def signature(self) -> str:
-        exceptions = sorted(self.tracked), sorted(self.private)
+        exceptions = sorted(self.tracked), sorted(self.private), self.folds_case, self.composes
         content = repr((sorted(self.files.items()), self.prefix, exceptions))
         return hashlib.sha256(content.encode()).hexdigest()
 
@@ -44,9 +49,14 @@ class IgnoreRules:
             (rules / folder / ".gitignore").write_bytes(content)
         lead = f"./{self.prefix}"  # Without "./", git reads a leading ":" as pathspec magic.
         git = Git(rules, {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": ".", "GIT_FLUSH": "0"})
-        asked = (lead + path for path in paths)
-        found = git.fields("check-ignore", "--no-index", "--stdin", "-z", paths=asked, ok=(0, 1))
-        return {path[len(lead) :] for path in found} - self.tracked | (self.private & {*paths})
+        git = git.with_settings({"core.ignoreCase": str(self.folds_case)})
+        asked = {p: lead + (normalize("NFC", p) if self.composes else p) for p in paths}
+        question = ("check-ignore", "--no-index", "--stdin", "-z")
+        found = set(git.fields(*question, paths=asked.values(), ok=(0, 1)))
+        key = folded if self.folds_case or self.composes else str
+        tracked = set(map(key, self.tracked))
+        ignored = {path for path in paths if asked[path] in found and key(path) not in tracked}
+        return ignored | self.private.intersection(paths)
 
 
 def freeze(
@@ -78,9 +88,18 @@ def freeze(
     contents = {path: _rule_file((folder / path).parent) for path in own} | {**(instead or {})}
     for path, content in contents.items():
         add(prefix + path.removesuffix(".gitignore"), content)
-    if repository and files:
-        tracked |= tracked_though_ignored(folder)
-    return IgnoreRules(files, prefix, frozenset(tracked), nested)
+    if not repository or not files:
+        return IgnoreRules(files, prefix, frozenset(tracked), nested, folds_case=folds_case(folder))
+    asked = ("config", "--type=bool", "--get-regexp", r"^core\.(ignorecase|precomposeunicode)$")
+    settings = dict(line.split() for line in repository.git.ask(*asked).splitlines())
+    return IgnoreRules(
+        files,
+        prefix,
+        frozenset(tracked | tracked_though_ignored(folder)),
+        nested,
+        folds_case=settings.get("core.ignorecase") == "true",
+        composes=settings.get("core.precomposeunicode") == "true",
+    )
 
 
 def _rule_file(folder: Path) -> bytes:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import remove_tree
-from bifrost.base.system.files import is_link, link, lstat
+from bifrost.base.spelling import Spellings
+from bifrost.base.system.files import is_link, link, lstat, rename
 from bifrost.evidence.store import EXECUTABLE, FILE, SYMLINK, Blob, Store
 from bifrost.evidence.walk import parents_of
 
@@ -21,6 +22,15 @@ def lay(folder: Path, store: Store, files: Mapping[str, Blob | None]) -> None:
         for path, blob in files.items():
             if blob:
                 put(folder, path, blobs.read(blob), blob.mode)
+    for old, new in misspelt_folders(folder, filter(files.get, files)).items():
+        rename(folder / old, folder / new)
+
+
+def misspelt_folders(folder: Path, paths: Iterable[str]) -> dict[str, str]:
+    """The folders above these paths that the disk spells otherwise, by its spelling."""
+    spellings, above = Spellings(folder), {parent for path in paths for parent in parents_of(path)}
+    found = {f"{spellings.of(name[:-1])}/": name for name in sorted(above)}
+    return {old: new for old, new in found.items() if old != new}
 
 
 def put(folder: Path, path: str, content: bytes, mode: str = FILE) -> None:

@@ -24,6 +24,8 @@ from bifrost.spool.records.changes import Change
 FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
 # Git before 2.36 knows only the second.
 _DURABLE = ("-c", "core.fsync=objects,reference", "-c", "core.fsyncObjectFiles=true")
+# On a Mac, `git init` turns both on, and a file would keep the first spelling that it ever had.
+_EXACT_NAMES = {"core.ignoreCase": "false", "core.precomposeUnicode": "false"}
 _NO_FILE = "000000"
 _CHANGES: dict[str, Change] = {"A": "added", "D": "deleted", "R": "renamed"}
 
@@ -87,7 +89,7 @@ class Store:
 
     @property
     def git(self) -> Git:
-        return Git(self.path, {"GIT_DIR": "."})
+        return Git(self.path, {"GIT_DIR": "."}).with_settings(_EXACT_NAMES)
 
     def commit(
         self,

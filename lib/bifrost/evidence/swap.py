@@ -7,7 +7,7 @@ only if it is still what the store holds.
 
 import os
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,24 +15,25 @@ from bifrost.base.files import remove_tree, sync_folders
 from bifrost.base.system import placing
 from bifrost.base.system.files import is_link, link, rename, set_permissions
 from bifrost.evidence.folder import Edit, Folder
-from bifrost.evidence.laying import remove_empty
-from bifrost.evidence.store import EXECUTABLE, SYMLINK
+from bifrost.evidence.laying import misspelt_folders, remove_empty
+from bifrost.evidence.store import EXECUTABLE, SYMLINK, Blob
 from bifrost.evidence.walk import parents_of
 from bifrost.spool.records.history import Left
 
 STAGING_PREFIX = ".bifrost-writing-"
 
 
-def in_safe_order(edits: Iterable[Edit]) -> list[Edit]:
+def in_safe_order(edits: Collection[Edit], folder: Folder) -> list[Edit]:
     """Content reaches its new name before it leaves the old, unless the old is in its way."""
-    edits = list(edits)
-    files = {f"{edit.path}/" for edit in edits if edit.new}
-    folders = {parent for path in files for parent in parents_of(path)}
+    wanted = [edit.path for edit in edits if edit.new]
+    files = {f"{folder.spellings.of(path)}/" for path in wanted}
+    taken = files | {parent for path in files for parent in parents_of(path)}
+    cleared = files | misspelt_folders(folder.root, wanted).keys()
 
     def turn(edit: Edit) -> int:
         if edit.new:
             return 2 if edit.moves_to else 1
-        in_the_way = f"{edit.path}/" in folders or not files.isdisjoint(parents_of(edit.path))
+        in_the_way = f"{edit.path}/" in taken or not cleared.isdisjoint(parents_of(edit.path))
         return 0 if in_the_way else 3
 
     return sorted(edits, key=turn)
@@ -83,14 +84,18 @@ class Swap:
         folder, aside = self._folder, f"{self._staging}/old-{number}"
         if edit.new and (obstacle := folder.obstacle_above(edit.path)):
             raise NotADirectoryError(f"{obstacle} is no longer a folder")
-        if folder.at(edit.path) != edit.old:
+        if self._at(edit.path) != edit.old:
             return False
         if edit.old:
             rename(Path(folder.place(edit.path)), Path(folder.place(aside)))
-            if folder.at(aside) != edit.old:
+            if self._at(aside) != edit.old:
                 self._put(aside, edit.path)
                 return False
         return not edit.new or self._put(f"{self._staging}/new-{number}", edit.path)
+
+    def _at(self, path: str) -> Blob | None:
+        """In whatever spelling, since that is what a rename would meet."""
+        return self._folder.read(path)[0]
 
     def _put(self, staged: str, path: str) -> bool:
         """Give a staged file its name, unless someone else has taken that."""
@@ -129,22 +134,32 @@ class Swap:
         for name in os.listdir(staging):
             if name.startswith("ours-"):
                 edit = self._edits[int(name.removeprefix("ours-"))]
-                if self._folder.at(f"{self._staging}/{name}") != edit.new:
+                if self._at(f"{self._staging}/{name}") != edit.new:
                     self._rescue(f"{self._staging}/{name}", edit.path)
-        above = {parent for edit in self._edits if not edit.new for parent in parents_of(edit.path)}
-        remove_empty(self._folder.root, above)
+        root, removals = (
+            self._folder.root,
+            {n: e.path for n, e in enumerate(self._edits) if not e.new},
+        )
+        above = {parent for path in removals.values() for parent in parents_of(path)}
+        waiting = (path for number, path in removals.items() if f"old-{number}" not in staged)
+        left = above.difference(*map(parents_of, waiting))
+        # Where the disk has one folder for both, it goes from the old spelling to the new.
+        for old, new in misspelt_folders(root, (e.path for e in self._edits if e.new)).items():
+            if old in left:
+                rename(root / old, root / new)
+        remove_empty(root, above)
         remove_tree(staging)
 
     def _settle(self, number: int, edit: Edit, *, unfinished: bool) -> None:
         folder, aside = self._folder, f"{self._staging}/old-{number}"
-        moved = folder.at(aside)
+        moved = self._at(aside)
         if moved == edit.old:
             if unfinished and not folder.obstacle_above(edit.path):
                 self._put(aside, edit.path)
             return
         # Saved as it was being moved, or since then by a program that had it open.
         self.left.setdefault(edit.path, {"path": edit.path, "reason": "changed"})
-        now, ours = folder.at(edit.path), folder.place(f"{self._staging}/ours-{number}")
+        now, ours = self._at(edit.path), folder.place(f"{self._staging}/ours-{number}")
         if now and now == edit.new and not os.path.lexists(ours):
             rename(Path(folder.place(edit.path)), Path(ours))
         with suppress(OSError):

@@ -1,11 +1,13 @@
 """What the user did in git while a task ran, as far as it can be told from the task's doing."""
 
 import os
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from bifrost.base.config import Config
+from bifrost.base.spelling import folds_case
 from bifrost.evidence import git_settings
 from bifrost.evidence.git import Git, GitError, fields
 from bifrost.evidence.repository import Repository
@@ -18,6 +20,8 @@ Saved = dict[str, list[Blob | None]]
 
 def is_out_of_reach(config: Config, repo: Path, found: Repository) -> bool:
     """Whether the sandbox keeps a task from git's folders: no link or grant leads around it."""
+    if sys.platform == "linux" and folds_case(found.top):
+        return False  # A mount guards one spelling of `.git`.
     states = (path for agent in config.agents.values() for path in agent.state_paths)
     names = (*config.for_repo(repo).sandbox_write, *states)
     granted = (Path(os.path.realpath(repo / os.path.expanduser(name))) for name in names)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, Literal, NotRequired, TypedDict
 
 from bifrost.base.errors import BifrostError, Blocked
+from bifrost.base.spelling import folded, real_path
 from bifrost.base.system.files import LISTS_BY_DESCRIPTOR, open_beneath, spelling_problem
 from bifrost.guard.sensitive import SensitivePaths
 
@@ -25,7 +26,7 @@ class FolderItem(TypedDict):
 
 class Workspace:
     def __init__(self, root: Path, sensitive: SensitivePaths, protected: Sequence[Path]) -> None:
-        self.root = Path(os.path.realpath(root))
+        self.root = real_path(root)
         self.sensitive = sensitive
         self.protected = (*protected, *(Path(os.path.realpath(own)) for own in protected))
 
@@ -128,8 +129,8 @@ class Workspace:
         return self.sensitive.rule_for(relative + "/" * is_folder) if relative else None
 
     def _is_protected(self, path: Path) -> bool:
-        folded = f"{path}{os.sep}".casefold()
-        return any(folded.startswith(f"{own}{os.sep}".casefold()) for own in self.protected)
+        asked = folded(f"{path}{os.sep}")
+        return any(asked.startswith(folded(f"{own}{os.sep}")) for own in self.protected)
 
     def _is_protected_inode(self, status: os.stat_result) -> bool:
         """Whether this is a hard link to a protected file."""
@@ -158,10 +159,10 @@ def _check_spelling(given: str) -> None:
 
 def _follow_links(path: Path, given: str) -> Path:
     with suppress(RecursionError, OSError):
-        real = os.path.realpath(path)
+        real = real_path(path)
         # At a loop realpath gives up and leaves the rest unresolved, as in loop/../link.
-        if os.path.realpath(real) == real:
-            return Path(real)
+        if os.path.realpath(real) == str(real):
+            return real
     raise _tangled(given)
 
 

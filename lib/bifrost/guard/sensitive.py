@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from bifrost.base.errors import BifrostError
+from bifrost.base.spelling import folded
 
 _RULES_FILE = Path(__file__).with_name("sensitive.rules")
 _BETWEEN_LITERALS = re.compile(r"\[.*\]|[*?/]")
@@ -66,6 +66,5 @@ def _rule_lines(lines: Iterable[str]) -> list[str]:
 
 
 def _fold(text: str) -> str:
-    """One spelling for all that a file system may take for the same name."""
     # pathspec's wildcards stop at a newline, which would let a folder's name hide its files.
-    return unicodedata.normalize("NFC", text).casefold().replace("\n", "\0")
+    return folded(text).replace("\n", "\0")

@@ -11,6 +11,7 @@ from typing import Generic, Literal, TypeVar, cast
 from bifrost.base import documents
 from bifrost.base.errors import BifrostError, InvalidFile
 from bifrost.base.files import sync_folders, write_text
+from bifrost.base.spelling import folded, has_an_alias
 from bifrost.base.system.files import rename
 from bifrost.base.text import clip
 
@@ -91,7 +92,13 @@ class Spool:
 
     def find(self, task_id: str) -> "Task | None":
         places = (Task(self, task_id, state) for state in STATES if is_id(task_id))
-        return next((task for task in places if task.path.is_dir()), None)
+        task = next((task for task in places if task.path.is_dir()), None)
+        if task and has_an_alias(task.path.parent, task_id):
+            # The disk folds names, and seals hold the exact id. A listing would be too slow.
+            with suppress(OSError, InvalidFile, KeyError, TypeError):
+                exact = documents.parse(task.path / "task.json")["task_id"]
+                return replace(task, id=exact) if folded(exact) == folded(task_id) else task
+        return task
 
     def get(self, task_id: str) -> "Task":
         if task := self.find(task_id):

@@ -16,6 +16,7 @@ from bifrost.base.config import VARIABLES, load_config, user_config_path
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import write_text
+from bifrost.base.spelling import real_path
 from bifrost.cli.commands import connect
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
@@ -49,7 +50,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.update:
         return _update(args)
-    workspace = Path(os.path.expanduser(args.folder or ".")).resolve()
+    workspace = real_path(os.path.expanduser(args.folder or "."))
     named = args.config or next(filter(None, map(os.environ.get, VARIABLES)), None)
     path = Path(os.path.abspath(os.path.expanduser(named))) if named else user_config_path()
     _check(workspace, path, args.force)
@@ -74,9 +75,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _update(args: argparse.Namespace) -> int:
     config = load_config(args.config)
-    is_elsewhere = (
-        args.folder and Path(os.path.expanduser(args.folder)).resolve() != config.workspace
-    )
+    is_elsewhere = args.folder and real_path(os.path.expanduser(args.folder)) != config.workspace
     if args.force or args.patch or is_elsewhere:
         raise BifrostError(
             f"--update only adds keys to {config.path}, whose workspace is {config.workspace}.",

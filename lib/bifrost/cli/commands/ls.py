@@ -16,6 +16,7 @@ from typing import get_args
 from bifrost import herdr
 from bifrost.base.config import Config, load_config
 from bifrost.base.errors import BifrostError
+from bifrost.base.spelling import real_path
 from bifrost.base.text import counted
 from bifrost.cli.terminal.arguments import count
 from bifrost.cli.terminal.console import Console
@@ -120,7 +121,7 @@ def _pane_cells(pane: Pane) -> list[Piece]:
 
 def _matching(config: Config, args: argparse.Namespace) -> Iterator[LoadedTask]:
     bases = (".", config.workspace) if args.repo else ()
-    repos = {os.path.realpath(os.path.join(base, os.path.expanduser(args.repo))) for base in bases}
+    repos = {str(real_path(os.path.join(base, os.path.expanduser(args.repo)))) for base in bases}
     return (
         task
         for task in task_list.with_status(config, args.status)

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from bifrost.base.config import Config, load_config
 from bifrost.base.errors import BifrostError
+from bifrost.base.spelling import real_path
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
 from bifrost.setup import recipes, trying
@@ -56,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _repos(config: Config, given: str | None) -> list[Path]:
-    here = Path.cwd().resolve()
+    here = real_path(".")
     if given:
         path = here / os.path.expanduser(given)
         return [checked_repo(config, str(path) if path.is_dir() else given)]

@@ -7,6 +7,7 @@ from pathlib import Path
 from bifrost.base.config import Config
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
+from bifrost.base.spelling import real_path
 from bifrost.work import views
 from bifrost.work.task.options import OFFERED
 
@@ -36,7 +37,7 @@ def for_each_agent(config: Config, given: Json) -> list[Json]:
 
 
 def repo_path(config: Config, given: str | None) -> str:
-    here = (Path.cwd() / os.path.expanduser(given or ".")).resolve()
+    here = real_path(os.path.expanduser(given or "."))
     if here.is_dir() and here.is_relative_to(config.workspace):
         _refuse_two_readings(config, given or ".", here)
         return here.relative_to(config.workspace).as_posix()
@@ -50,7 +51,7 @@ def repo_path(config: Config, given: str | None) -> str:
 
 def _refuse_two_readings(config: Config, given: str, here: Path) -> None:
     """A project's package often has the project's own name."""
-    there = (config.workspace / os.path.expanduser(given)).resolve()
+    there = real_path(config.workspace / os.path.expanduser(given))
     starts_here = given.replace(os.sep, "/").partition("/")[0] in (".", "..")
     if not starts_here and there != here and there.is_dir():
         raise BifrostError(

@@ -8,9 +8,10 @@ from pathlib import Path
 from bifrost.base.config import Config
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError, Blocked
+from bifrost.base.spelling import folded
 from bifrost.base.text import counted
 from bifrost.cli.terminal import asking, plan_files
-from bifrost.cli.terminal.plan_files import PlanFile, folded
+from bifrost.cli.terminal.plan_files import PlanFile
 from bifrost.spool.records.status import Plan
 from bifrost.work.agents import registry
 from bifrost.work.queue import bases, batch, submit

@@ -5,11 +5,11 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from unicodedata import normalize
 
 from bifrost.base.config import Config
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError, InvalidFile
+from bifrost.base.spelling import folded
 from bifrost.base.text import clip
 from bifrost.cli.terminal.asking import FLAGS
 from bifrost.work.task import front_matter, plans
@@ -26,10 +26,6 @@ _OPTIONS = {
     **FLAGS,
 }
 _TRUTHS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
-
-
-def folded(name: str) -> str:
-    return normalize("NFC", name).casefold()
 
 
 def _key(spelt: str) -> str:

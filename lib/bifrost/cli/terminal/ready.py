@@ -6,6 +6,7 @@ from functools import partial
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
+from bifrost.base.spelling import real_path
 from bifrost.base.text import counted
 from bifrost.cli.terminal import asking, deciding
 from bifrost.cli.terminal.console import Console
@@ -22,7 +23,7 @@ _PROVING = ("held_back", "checker", "red_to_green")
 
 def chosen(config: Config, repo: str | None, only_proven: bool) -> list[LoadedTask]:
     """In the order in which they land."""
-    folder = (config.workspace / (asking.repo_path(config, repo) if repo else "")).resolve()
+    folder = real_path(config.workspace / (asking.repo_path(config, repo) if repo else ""))
     if repo == "" or not folder.is_dir():
         raise BifrostError(f"There is no folder {repo!r}.", "Name a repo of the workspace.")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from bifrost.base.config import Config
 from bifrost.base.documents import Json
 from bifrost.base.errors import Blocked
+from bifrost.base.spelling import real_path
 from bifrost.evidence import repository
 from bifrost.evidence.laying import obstacle_above
 from bifrost.process import sandbox
@@ -25,7 +26,7 @@ def from_a_person(arguments: Json) -> Json:
     """Only a command line can give a Path: no client and no task file can pass for a person."""
     if not isinstance(given := arguments.get("held_back_tests"), Path):
         return {"held_back_folder": None}
-    folder = given.expanduser().resolve()
+    folder = real_path(given.expanduser())
     return {"held_back_tests": held_back.in_folder(folder), "held_back_folder": str(folder)}
 
 

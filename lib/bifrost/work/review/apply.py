@@ -2,11 +2,12 @@
 
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from bifrost.base.errors import BifrostError
-from bifrost.evidence import decisions, seal
-from bifrost.evidence.folder import UNFIT, Edit
+from bifrost.evidence import decisions, respelling, seal
+from bifrost.evidence.folder import UNFIT, Edit, Folder
 from bifrost.evidence.git import Git, GitError
 from bifrost.evidence.store import SYMLINK, Blob, BlobReader, Delta
 from bifrost.evidence.walk import parents_of, walk
@@ -40,7 +41,7 @@ def apply(recorded: Recorded) -> Written:
         raise BifrostError(f"The seal of {task.id} is broken. {problems[0]}", "Retry the task.")
     with writer.opened(recorded) as writing, recorded.store.reader() as blobs:
         merger = _Merger(writing, blobs)
-        edits, conflicts = merger.plan(recorded.deltas("-M"))
+        edits, conflicts = merger.plan(_in_the_users_spelling(recorded, writing.folder))
         # With a part in the folder already, a conflict must not keep the rest out.
         goes_on = writing.placement.is_unsettled and writing.placement.operation == "apply"
         if conflicts and not goes_on:
@@ -53,6 +54,14 @@ def apply(recorded: Recorded) -> Written:
     if not written.left and decisions.choice(task) != "accepted":
         outcome.accepted(task, {"decision": "accepted", "by": "terminal", "applied": True})
     return written
+
+
+def _in_the_users_spelling(recorded: Recorded, folder: Folder) -> list[Delta]:
+    deltas, trees = recorded.deltas("-M"), recorded.file_names
+    respelling.refuse_twins(lambda: trees()[1], {d.path for d in deltas if d.after}, folder.root)
+    paths = (path for delta in deltas for path in (delta.path, delta.old_path))
+    spelt = respelling.matched(paths, folder.spellings.of, trees)
+    return [replace(d, path=spelt[d.path], old_path=spelt[d.old_path]) for d in deltas]
 
 
 def _withdraw(recorded: Recorded, written: Written, failed: Left) -> Written:
@@ -142,9 +151,10 @@ class _Merger:
 
     def _is_blocked(self, path: str, emptied: set[str]) -> bool:
         """Whether the user has a file where the task needs a folder, or the other way round."""
+        path = self._folder.spellings.of(path)
         if obstacle := self._folder.obstacle_above(path):
             return obstacle not in emptied
         if not os.path.isdir(place := self._folder.place(path)):
-            return False
+            return os.path.lexists(place) and path not in emptied
         files = (inside for inside in walk(Path(place)) if not inside.endswith("/"))
         return any(f"{path}/{inside}" not in emptied for inside in files)

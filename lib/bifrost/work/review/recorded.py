@@ -62,6 +62,10 @@ class Recorded:
     def deltas(self, *options: str) -> list[Delta]:
         return self.store.deltas(self.before, self.after or self.before, *options)
 
+    def file_names(self) -> list[list[str]]:
+        """Those of all files before the change, and after it."""
+        return [self.store.names(tree) for tree in (self.before, self.after or self.before)]
+
     @cached_property
     def own_edits(self) -> list[Edit]:
         return own_change.edits(self.folder, self.before, self.changed)

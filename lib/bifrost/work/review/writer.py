@@ -71,7 +71,7 @@ class Writer:
         `left` is what the caller chose to leave. `contents` holds, by id, each new blob that is
         neither in the task's snapshots nor from an earlier write.
         """
-        edits, left = in_safe_order(edits), list(left)
+        edits, left = in_safe_order([*edits], self.folder), list(left)
         if edits:
             try:
                 edits, missed = self._keep(edits, contents or {})

@@ -2,9 +2,14 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from bifrost.base.errors import Blocked
+from bifrost.base.spelling import folds_case
+from bifrost.base.system.files import relative
+from bifrost.base.text import listed
 from bifrost.evidence import backup
 from bifrost.process.sandbox import policy
 from bifrost.process.sandbox.policy import HIDDEN, HIDDEN_FILE, Rule
@@ -50,6 +55,20 @@ class Access:
         self._protect([folder / name for name in backup.too_large(at.scratch)], allowed)
         self._hide(config.own_files)
         git_access.add_committed(self.rules, found, self.scratch)
+        if sys.platform == "linux":
+            self._close_other_spellings(shown, top)
+
+    def _close_other_spellings(self, shown: list[Path], top: Path) -> None:
+        """A mount hides one spelling. On a disk that folds case, `.ENV` would still open `.env`."""
+        self.rules |= {path: HIDDEN for path in shown if path != top and folds_case(path)}
+        hidden = (path for path, rule in self.rules.items() if rule in (HIDDEN, HIDDEN_FILE))
+        if folds_case(top) and (inside := [path for path in hidden if top in path.parents]):
+            raise Blocked(
+                "sandbox_unavailable",
+                f"The sandbox cannot hide {listed([relative(path, top) for path in inside])} on "
+                "this disk, which finds a file by any case of its name.",
+                "Have git ignore such files and run the task in a worktree, or use a Linux disk.",
+            )
 
     def with_copy(self, copy: Path, borrowed: Iterable[Path]) -> dict[Path, Rule]:
         """The rules that show a scratch copy in the place of the task's folder."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
 from bifrost.base.errors import Blocked
+from bifrost.base.spelling import folded
 from bifrost.base.text import clip, printable
 
 MAX_FILES = 20
@@ -69,7 +70,7 @@ def tidied(files: Mapping[str, str]) -> dict[str, str]:
     require_within_limits(files)
     plain = {_plain(name): text for name, text in files.items()}
     folders = {str(parent) for name in plain for parent in PurePosixPath(name).parents}
-    if len({name.casefold() for name in plain}) < len(files) or folders & plain.keys():
+    if len({folded(name) for name in plain}) < len(files) or folders & plain.keys():
         raise Blocked(REASON, "Two held-back tests claim one path.", "Give each its own.")
     for name, text in plain.items():
         if text.encode(errors="replace").decode() != text:

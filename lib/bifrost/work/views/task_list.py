@@ -9,6 +9,7 @@ from typing import cast
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
+from bifrost.base.spelling import folded
 from bifrost.base.text import clip, listed
 from bifrost.spool.layout import STATES, Spool
 from bifrost.spool.records.common import Confinement, Verdict
@@ -33,15 +34,15 @@ class Listed(StatusCore):
 def full_id(config: Config, given: str) -> str:
     """The id that a person means by a whole one, a unique prefix, or `last`."""
     every = Tasks.of(config)
-    if every.spool.find(given):
-        return given
+    if found := every.spool.find(given):
+        return found.id
     if given == "last":
         newest = every.each(sorted(every.ids(), reverse=True))
         # An opinion is shown with the task that it is about.
         matches = [*islice((task.id for task in newest if task.request.kind != "opinion"), 1)]
     else:
-        starts = (given, f"task_{given}") if given else ()
-        matches = sorted(name for name in every.ids() if name.startswith(starts))
+        starts = (folded(given), folded(f"task_{given}")) if given else ()
+        matches = sorted(name for name in every.ids() if folded(name).startswith(starts))
         matches = [name for name in matches if short_id(name) == given] or matches
     if len(matches) == 1:
         return matches[0]

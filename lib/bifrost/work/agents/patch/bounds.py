@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+from bifrost.base.spelling import folded
 from bifrost.base.system.files import is_link, relative, spelling_problem
 from bifrost.guard.sensitive import SensitivePaths
 from bifrost.work.agents.patch.model import PatchError, quoted
@@ -25,7 +26,7 @@ class Bounds:
     ) -> None:
         self.root = root.resolve()
         self._prefix = PurePosixPath(prefix)
-        self._protected = [_folded(os.path.realpath(path)) for path in protected]
+        self._protected = [Path(folded(os.path.realpath(path))) for path in protected]
         self._sensitive = SensitivePaths(sensitive)
 
     def admit(self, name: str) -> str:
@@ -42,7 +43,9 @@ class Bounds:
                     f"{quoted(str(step))} is a symlink, and patches never follow or change one.",
                     "Name the real file, which must lie inside the repository.",
                 )
-        if any(_folded(str(self.root / path)).is_relative_to(each) for each in self._protected):
+        if any(
+            Path(folded(str(self.root / path))).is_relative_to(each) for each in self._protected
+        ):
             raise PatchError(f"{quoted(name)} is protected: it belongs to Bifrost.", _LEAVE_OUT)
         if rule := self._sensitive.rule_for(str(self._prefix / path)):
             raise PatchError(f"{quoted(name)} is a sensitive path (rule {rule}).", _LEAVE_OUT)
@@ -61,8 +64,3 @@ def _inside_repo(name: str) -> PurePosixPath:
     if problem := spelling_problem(name):
         raise PatchError(f"{quoted(name)} is not a usable file name: {problem}.", remedy)
     return path
-
-
-def _folded(path: str) -> Path:
-    """The file system may ignore letter case."""
-    return Path(path.casefold())

@@ -4,6 +4,7 @@ import re
 import stat
 from dataclasses import replace
 
+from bifrost.base.spelling import Spellings, folded, twins
 from bifrost.guard import marks
 from bifrost.guard.redact import MARK
 from bifrost.work.agents.patch.bounds import Bounds
@@ -25,13 +26,14 @@ def apply_plan(plan: str, bounds: Bounds) -> list[str]:
             "The plan has no diff block, and the patch agent does nothing but apply those.",
             "Put a unified diff in a block that opens with ```diff, or choose another agent.",
         )
-    draft = _Draft(bounds)
+    patches: list[tuple[int, FilePatch]] = []
     for number, block in enumerate(blocks, 1):
         with located(f"Block {number}: "):
-            patches = parse_block(block)
-        for patch in patches:
-            with located(f"Block {number}, {_shown(patch.name)}: "):
-                draft.apply(patch)
+            patches += [(number, patch) for patch in parse_block(block)]
+    draft = _Draft(bounds, [name for _, each in patches for name in (each.old, each.new) if name])
+    for number, patch in patches:
+        with located(f"Block {number}, {_shown(patch.name)}: "):
+            draft.apply(patch)
     if not (changes := draft.changes()):
         raise PatchError(
             "The plan's diff leaves every file as it is.",
@@ -43,8 +45,10 @@ def apply_plan(plan: str, bounds: Bounds) -> list[str]:
 
 
 class _Draft:
-    def __init__(self, bounds: Bounds) -> None:
-        self._bounds = bounds
+    def __init__(self, bounds: Bounds, names: list[str]) -> None:
+        self._bounds, self._spellings = bounds, Spellings(bounds.root)
+        # Where the disk folds names, only those that the plan spells in two ways must be exact.
+        self._exact = twins(names)
         self._before: dict[str, File | None] = {}
         self._after: dict[str, File | None] = {}
         self._renamed_from: dict[str, str] = {}
@@ -114,9 +118,7 @@ class _Draft:
         return lines
 
     def _names(self, patch: FilePatch) -> tuple[str | None, str | None]:
-        old, new = (
-            None if name is None else self._bounds.admit(name) for name in (patch.old, patch.new)
-        )
+        old, new = (None if name is None else self._admit(name) for name in (patch.old, patch.new))
         if old is None or new is None or not patch.hunks or self._read(old):
             return old, new
         # Plain `diff` compares a backup with the file, and with -N a missing file with a new one.
@@ -126,7 +128,12 @@ class _Draft:
             return None, new
         bare = _SIDE.sub("", old)
         has_prefixes = bare == _SIDE.sub("", new) and (old != new or old.startswith(("a/", "b/")))
-        return (bare, bare) if has_prefixes and self._read(self._bounds.admit(bare)) else (old, new)
+        is_meant = has_prefixes and self._read(bare := self._admit(bare))
+        return (bare, bare) if is_meant else (old, new)
+
+    def _admit(self, name: str) -> str:
+        name = self._bounds.admit(name)
+        return name if folded(name) in self._exact else self._spellings.of(name)
 
     def _existing(self, name: str) -> File:
         if file := self._read(name):
@@ -145,8 +152,8 @@ class _Draft:
         path = self._bounds.root / name
         try:
             mode = path.lstat().st_mode
-            if stat.S_ISDIR(mode):
-                return None  # the plan may yet empty it, and put a file in its place
+            if stat.S_ISDIR(mode) or self._spellings.of(name) != name:
+                return None  # the plan may yet remove what is there, and put a file in its place
             if not stat.S_ISREG(mode):
                 raise PatchError("it is not a regular file.", "Leave it out of the patch.")
             return File(path.read_bytes(), stat.S_IMODE(mode))

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bifrost.base.spelling import Spellings
 from bifrost.base.system.files import rename
 from bifrost.work.agents.patch.model import PatchError, quoted
 
@@ -35,6 +36,8 @@ def write_all(root: Path, changes: Mapping[str, File | None]) -> None:
     even on a full disk, and which never writes through a hard link.
     """
     files = {name: file for name, file in changes.items() if file}
+    spellings = Spellings(root)
+    spelt = {name: spellings.of(name) for name in changes}
     with (
         _writing("."),
         tempfile.TemporaryDirectory(prefix=".bifrost-patch-", dir=root) as aside,
@@ -46,7 +49,7 @@ def write_all(root: Path, changes: Mapping[str, File | None]) -> None:
                 Path(aside, f"new{number}").chmod(file.mode)
         for number, name in enumerate(changes):
             with _writing(name):
-                if (root / name).is_file():
+                if (root / name).is_file() and spelt[name] == name:
                     _move(root / name, Path(aside, f"old{number}"), undo)
         needed = {folder for name in files for folder in Path(name).parents} | {Path()}
         for name in changes.keys() - files.keys():

@@ -8,6 +8,7 @@ from pathlib import Path
 from bifrost.base.commands import split_command, tidied
 from bifrost.base.config import Config, NoConfig, find_config, interpret, load_config
 from bifrost.base.errors import BifrostError, Blocked, InvalidFile
+from bifrost.base.spelling import real_path
 from bifrost.evidence.repository import Repository, locate
 from bifrost.process import sandbox
 from bifrost.work.consult import checked_in
@@ -69,7 +70,7 @@ def _users_config(given: str | None, remarks: list[str]) -> Config | None:
 
 def _folder(config: Config | None, given: str) -> Path:
     for start in (Path.cwd(), *([config.workspace] if config else [])):
-        if (folder := (start / os.path.expanduser(given)).resolve()).is_dir():
+        if (folder := real_path(start / os.path.expanduser(given))).is_dir():
             return folder
     raise BifrostError(f"--repo {given} is not a folder.", "Give the repository's path.")
 

@@ -15,6 +15,7 @@ import platformdirs
 from bifrost.base.config import FILE_NAMES, Config, NoConfig, load_config
 from bifrost.base.errors import BifrostError, InvalidFile
 from bifrost.base.files import name_for, write_text
+from bifrost.base.spelling import real_path
 from bifrost.base.text import clip
 from bifrost.evidence.repository import Repository, locate
 from bifrost.guard.sensitive import SensitivePaths
@@ -54,7 +55,7 @@ class JobContext:
 
 def state_folder() -> Path:
     if given := os.environ.get("GROK_BUILD_PLUGIN_DATA"):
-        return Path(os.path.expanduser(given)).resolve()
+        return real_path(os.path.expanduser(given))
     if base := os.environ.get("XDG_STATE_HOME"):
         return Path(base, "grok-build-mcp")
     return platformdirs.user_state_path("grok-build-mcp", appauthor=False)
@@ -95,7 +96,7 @@ def find(config_path: str | None, cwd: str | None) -> JobContext:
 
 def _existing(cwd: str) -> Path:
     with suppress(OSError, ValueError, RuntimeError):
-        if (folder := Path(os.path.expanduser(cwd)).resolve()).is_dir():
+        if (folder := real_path(os.path.expanduser(cwd))).is_dir():
             return folder
     raise BifrostError(f"cwd {clip(cwd, 300)!r} is not a folder.", "Give the project's full path.")
 

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from bifrost.base.errors import BifrostError, Blocked
+from bifrost.base.spelling import Spellings, folded, folds_case
 from bifrost.base.text import listed
-from bifrost.evidence import placement
+from bifrost.evidence import placement, respelling
 from bifrost.evidence.folder import UNFIT, Edit, Folder
 from bifrost.evidence.git import GitError
 from bifrost.evidence.store import entries
@@ -25,6 +27,11 @@ Arrivals = Sequence[tuple[Recorded, str]]
 def is_checked_out(repo: UsersRepo, branch: str) -> bool:
     """Refuses a branch that is in use in any other way."""
     ref, found = f"refs/heads/{branch}", repo.found
+    # Where a disk folds names, git would take one branch's file for the other's.
+    for other in repo.ask("for-each-ref", "--format=%(refname)", "refs/heads").splitlines():
+        if other != ref and folded(other) == folded(ref) and folds_case(found.common_dir):
+            name = other.removeprefix("refs/heads/")
+            raise Blocked("branch_in_use", f"This disk takes {branch} for {name}.", f"Name {name}.")
     # No git command says which branch a rebase will move.
     notes = ("rebase-*/head-name", "worktrees/*/rebase-*/head-name")
     rebased = (path for pattern in notes for path in found.common_dir.glob(pattern))
@@ -154,12 +161,18 @@ def _edits_for(
     ]
     if outside := [path for path in paths if not path.startswith(prefix)]:
         raise _in_the_way(outside)
-    wanted = Folder(trees.checked_out(repo, new, entries(repo, new).keys() & paths), folder.store)
+    files = entries(repo, new)
+    wanted = Folder(trees.checked_out(repo, new, files.keys() & paths), folder.store)
+    spelt = respelling.matched(
+        paths, Spellings(repo.found.top).of, lambda: (entries(repo, old), files)
+    )
+    on_disk = {path.removeprefix(prefix): spelt[path].removeprefix(prefix) for path in paths}
     edits: list[Edit] = []
     contents: dict[str, bytes] = {}
     for path in paths:
-        name, (blob, content) = path.removeprefix(prefix), wanted.read(path)
-        if (now := folder.at(name)) != blob:
+        name = path.removeprefix(prefix)
+        blob, content = wanted.read(path) if path in files else (None, b"")
+        if (now := folder.at(on_disk[name])) != blob:
             edits.append(Edit(name, now, blob))
             contents |= {blob.id: content} if blob else {}
     unfit, edited = _as_edited(repo, folder, prefix, old, edits)
@@ -170,7 +183,7 @@ def _edits_for(
     sides = map(repo.tree_of, (edited, old, new))
     if touched and (not was_put_in or (edited != old and merging.lacks(repo, *sides))):
         raise _in_the_way(sorted(touched))
-    return [edit for edit in edits if edit.path not in touched], contents
+    return [replace(e, path=on_disk[e.path]) for e in edits if e.path not in touched], contents
 
 
 def _as_edited(

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
 from bifrost.base.errors import Blocked
+from bifrost.base.spelling import folds_case
 from bifrost.base.text import listed
-from bifrost.evidence import decisions, history
+from bifrost.evidence import decisions, history, respelling
 from bifrost.evidence.store import FILE, SUBMODULE, deltas, entries
 from bifrost.evidence.walk import parents_of
 from bifrost.spool import stored
@@ -57,7 +60,8 @@ def changes_of(repo: UsersRepo, steps: Sequence[Step], tip: str | None) -> Itera
     after = repo.tree_of(began["commit"])
     _refuse_submodules(repo, after, [prefix + path for step in steps for path in step.edits])
     for whole in steps:
-        step, before = _without_ignored(repo, whole, prefix, after, tip), after
+        step = _in_gits_spelling(repo, whole, prefix, after)
+        step, before = _without_ignored(repo, step, prefix, after, tip), after
         if step.began["uncommitted"]:
             before = trees.with_files(repo, after, *step.files(prefix, old=True))
         after = trees.with_files(repo, before, *step.files(prefix, old=False))
@@ -74,6 +78,7 @@ def make(
     """`into` is the branch at `tip`, unless it is a new one. `extra` go in the last commit."""
     changes, made = [*changes_of(repo, steps, tip)], []
     onto, last = into or steps[0].began["branch"] or "HEAD", changes[-1]
+    prefix = repo.found.prefix_of(last.step.recorded.request.repo)
     landed = [each for each in changes[:-1] if _was_on(repo, each, tip, into)]
     _refuse_taken_out(repo, landed, last, tip, onto)
     for change in changes:
@@ -82,6 +87,8 @@ def make(
             commit = tip  # Never merged twice, so what the user has removed of it stays out.
         elif added or not (commit := _earlier_commit_on(repo, step, tip)):
             tree = _with_new_files(repo, step, _merged(repo, change, tip, onto, last), added)
+            written = {prefix + path for path, edit in step.edits.items() if edit.new}
+            respelling.refuse_twins(partial(entries, repo, tree), written, *_disks(repo, step))
             commit = tip
             if tree != repo.tree_of(tip):
                 message = description.message(step.recorded.config, step.recorded.task.id)
@@ -89,6 +96,19 @@ def make(
         made.append(Made(step, tip, commit))
         tip = commit
     return made
+
+
+def _disks(repo: UsersRepo, step: Step) -> tuple[Path, Path]:
+    return repo.found.top, step.recorded.task.spool.root
+
+
+def _in_gits_spelling(repo: UsersRepo, step: Step, prefix: str, tree: str) -> Step:
+    """Snapshots have the disk's. Under that, a file would be committed a second time."""
+    if not any(map(folds_case, _disks(repo, step))):
+        return step
+    files = (path.removeprefix(prefix) for path in entries(repo, tree) if path.startswith(prefix))
+    spelt = respelling.matched(step.edits, respelling.as_in(files), step.recorded.file_names)
+    return replace(step, edits={spelt[path]: edit for path, edit in step.edits.items()})
 
 
 def _without_ignored(repo: UsersRepo, step: Step, prefix: str, tree: str, tip: str | None) -> Step:
