@@ -15,7 +15,6 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from bifrost.base.config import Config
-from bifrost.base.spelling import Spellings
 from bifrost.base.system.files import relative
 from bifrost.evidence import snapshot, uncommitted
 from bifrost.evidence.folder import MAX_FILE_BYTES, Edit, Folder
@@ -24,7 +23,7 @@ from bifrost.evidence.recorder_state import State
 from bifrost.evidence.rewind import Rewinder
 from bifrost.evidence.snapshot import Snapshot, Snapshotter
 from bifrost.evidence.store import EXECUTABLE, BlobReader, Delta, Store
-from bifrost.evidence.walk import Listing, parents_of
+from bifrost.evidence.walk import Listing, parents_of, respelt
 from bifrost.spool.records.changes import Changes, ErasedWork, Erasure
 
 MAX_TOTAL_BYTES = 1 << 30
@@ -149,15 +148,13 @@ class Backup:
             if not state.current.holds(new) and not matches(f"{here}/{old}")
             if new.removeprefix(old) in _BESIDE_A_DATABASE or new in state.copies
         ]
-        # Where the disk folds names, a file that is only spelt anew is still there by its old one.
-        spellings = Spellings(self.snapshotter.folder)
-        respelt = {p: new for p in changed if p not in now and (new := spellings.of(p)) in now}
-        beside += [n for p, n in respelt.items() if first.holds(p) and not state.current.holds(n)]
+        moved = respelt(self.snapshotter.folder, changed, now)
+        beside += [n for p, n in moved.items() if first.holds(p) and not state.current.holds(n)]
         deltas = self._compare(record, first, [*filter(first.holds, changed), *beside], now)
         with self.snapshotter.store.reader() as blobs:
             fates |= {delta.path: _fate(delta, blobs) for delta in deltas}
             saves = {delta.path for delta in deltas if _is_like_a_save(delta, blobs)}
-        fates |= {p: None for p, new in respelt.items() if now[new][1:3] == first.listing[p][1:3]}
+        fates |= {p: None for p, new in moved.items() if now[new][1:3] == first.listing[p][1:3]}
         lost = self._lost_source(source)
         for path in fates.keys() & {delta.path for delta in source}:
             is_a_save = path in now and now[path][1] and lost.get(path) != "reverted"

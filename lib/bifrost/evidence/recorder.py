@@ -29,7 +29,7 @@ from bifrost.evidence.snapshot import Snapshot, Snapshotter, keep_unseen
 from bifrost.evidence.store import Delta, Store
 from bifrost.evidence.tries import Chain
 from bifrost.evidence.uncommitted import Work
-from bifrost.evidence.walk import Listing, differing, settle, walk, without_implied_folders
+from bifrost.evidence.walk import Listing, differing, respelt, settle, walk, without_implied_folders
 from bifrost.guard.sensitive import SensitivePaths
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
@@ -181,6 +181,11 @@ class Recorder:
         listing, changed = self._look()
         changed |= state.left_by_tests
         state.touched |= changed
+        for old, new in respelt(
+            self._folder, changed & state.current.left_out.keys(), listing
+        ).items():
+            if listing[new] == state.current.listing[old]:  # It only went along with its folder.
+                state.touched -= {old, new}
         state.copies |= self._backup.copies_among(changed - state.current.listing.keys())
         private = state.current.left_out | dict.fromkeys(state.copies, "sensitive")
         last = replace(state.current, left_out=private)

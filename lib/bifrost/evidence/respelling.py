@@ -22,11 +22,14 @@ def matched(
     if all(path == theirs for path, theirs in found.items()):
         return found
     before, after = map(_with_folders, trees())
+    exact = twins(name.rstrip("/") for name in before | after).keys()
     # Two spellings of a folder that both stay are one folder on such a disk.
-    exact = twins(before | after).keys() - {key for key in twins(after) if key.endswith("/")}
+    shared = twins(name[:-1] for name in after if name.endswith("/"))
     for path, theirs in found.items():
-        names = zip((*parents_of(path), path), path.split("/"), theirs.split("/"), strict=True)
-        found[path] = "/".join(own if folded(at) in exact else other for at, own, other in names)
+        own = path.split("/")
+        places = (folded("/".join(own[: depth + 1])) for depth in range(len(own)))
+        names = zip(places, own, theirs.split("/"), strict=True)
+        found[path] = "/".join(a if at in exact and at not in shared else b for at, a, b in names)
     return found
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from operator import itemgetter
 from pathlib import Path
 
+from bifrost.base.spelling import Spellings
 from bifrost.base.system.files import CLOCK_TICK_NS, lstat, scandir
 
 # Mode, size, mtime, ctime, inode. A program can set mtime back, but not ctime.
@@ -80,6 +81,12 @@ def is_closed(fingerprint: Fingerprint) -> bool:
 
 def differing(old: Listing, new: Listing) -> set[str]:
     return {path for path, mark in new.items() if old.get(path) != mark} | old.keys() - new.keys()
+
+
+def respelt(root: Path, gone: Iterable[str], now: Listing) -> dict[str, str]:
+    """Where the disk folds names: the paths that only have a new spelling, with that."""
+    spellings = Spellings(root)
+    return {path: new for path in gone if path not in now and (new := spellings.of(path)) in now}
 
 
 def settle(marks: Iterable[Fingerprint]) -> None:

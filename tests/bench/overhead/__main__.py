@@ -3,6 +3,7 @@ import argparse
 from bench.overhead import (
     applying,
     at_rest,
+    large_repos,
     many_tasks,
     one_task,
     real_projects,
@@ -21,6 +22,9 @@ PARTS = {
     "dependencies": real_projects.dependency_rows,
     "sandbox": sandbox.rows,
     "stop": stopping.rows,
+    "worktree": large_repos.worktree_rows,
+    "huge-worktree": large_repos.huge_worktree_rows,
+    "change": large_repos.change_rows,
     "apply": applying.rows,
     "accept": applying.accept_rows,
     "sensitive": workspace.sensitive_rows,

@@ -132,7 +132,7 @@ def test_two_files_that_the_disk_takes_for_one_are_refused_by_name(world, tmp_pa
     assert "README and readme for one file" in owner.bifrost("apply", both, status=2)
     assert "README and readme for one file" in owner.bifrost("accept", both, status=1)
     assert "NEWS and news for one" in owner.bifrost("accept", other, "--into", "main", status=1)
-    assert "both you and the task changed: news" in owner.bifrost("apply", other, status=2)
+    assert "both you and the task changed: news" in owner.bifrost("apply", other, status=1)
     assert owner.all_of_git() == before
 
 
@@ -168,10 +168,12 @@ def test_no_other_spelling_gets_an_agent_past_the_sandbox(world):
     world.configure(sandbox="required")
     write(owner.repo, {".gitignore": ".env\n", ".env": "marmalade\n"})
     write(world.workspace, {"other/.env": "marmalade\n"})
-    look = f"cat .ENV ../OTHER/.ENV {world.spool}/worktrees/*/*/.ENV; mv button.js b; mv b Button.js"
+    look = (
+        f"cat .ENV ../OTHER/.ENV {world.spool}/worktrees/*/*/.ENV; mv button.js b; mv b Button.js"
+    )
 
     apart = owner.task(look, verify=["sh check.sh"])
     assert apart.changed == {"Button.js": "renamed"} and apart.state == "done"
     assert "marmalade" not in apart.text("stdout.log")
     in_place = owner.task(look, verify=["true"], isolation="none")
-    assert "cannot hide" in in_place.result["error"] and not in_place.changed
+    assert "cannot hide" in in_place.load("status")["error"] and not in_place.changed
