@@ -81,7 +81,7 @@ def _weight(verify: Verification) -> Result:
 def _flaky(verify: Verification) -> Iterator[Check]:
     flaky = [f["test"] or f["command"] for f in failures_in(verify) if f["kind"] == "flaky"]
     if flaky:
-        detail = f"Flaky, failing once and then passing: {listed(quoted(flaky))}."
+        detail = f"The failure is flaky, since a second run passed: {listed(quoted(flaky))}."
         yield check("flaky_tests", "warn", detail)
 
 

@@ -115,7 +115,7 @@ def test_the_failure_of_an_unknown_runner_is_never_shown_to_be_old(world, on_mai
     owner.commit({"main.count": f"{on_main}\n"})
     world.configure(repos={"app": {"verify": ["sh run.sh"]}})
 
-    assert "not shown to be the same failure: `sh run.sh`" in refusal(owner, task)
+    assert "whether the cause is the same: `sh run.sh`" in refusal(owner, task)
 
 
 @pytest.mark.parametrize("in_the_config", [True, False])
@@ -194,10 +194,10 @@ def test_a_failure_on_the_parent_excuses_only_if_it_is_there_now(world):
     task = owner.task("echo 'LAZY = True' >> calc.py")
     owner.commit({"test_more.py": needs})
     down.touch()
-    assert "Old, failing already" in owner.task(DOCS).result["summary"]
+    assert "The base already fails" in owner.task(DOCS).result["summary"]
     down.unlink()
 
-    assert "New, not failing on the base: test_more" in refusal(owner, task)
+    assert "The change fails where the base does not: test_more" in refusal(owner, task)
 
 
 def test_the_very_tree_that_passed_is_not_tested_again(world):
@@ -297,7 +297,7 @@ def test_a_test_that_fails_at_another_assertion_than_on_the_parent_is_no_old_fai
     breaks, honest = owner.task(BREAK, ["true"]), owner.task(DOCS, ["true"])
     world.configure(repos={"app": {"verify": [UNITTEST]}})
 
-    assert "not shown to be the same failure: test_more" in refusal(owner, breaks)
+    assert "whether the cause is the same: test_more" in refusal(owner, breaks)
     assert "Failing before this commit too" in owner.bifrost("accept", honest, "--into", "main")
 
 

@@ -69,7 +69,7 @@ def test_a_missing_dependency_does_not_cover_for_a_test_that_the_change_broke(wo
     task = world.run(f"{FIX}; {BREAK}; {BOAST}", verify=[UNITTEST])
 
     assert claim(task) == "contradicted"
-    assert task.result["summary"].startswith("New, failing")
+    assert task.result["summary"].startswith("The change fails twice")
 
 
 @pytest.mark.slow

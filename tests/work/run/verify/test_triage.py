@@ -46,7 +46,8 @@ def test_a_failure_that_was_there_before_only_warns_and_is_told_first(world, san
 
     assert ending(task) == ("failed_verification", "warn"), task.troubles
     assert task.result["summary"].startswith(
-        f"Old, failing already on the base: {RED}. No failure is new, and the task fixed {ADD}."
+        f"The base already fails in the same way: {RED}. "
+        f"No failure is new, and the task fixed {ADD}."
     )
     assert "2 failed" in task.text("base.log") and "1 failed" in task.text("rerun.log")
     assert b"a + b" in contents(repo)["calc.py"][0]
@@ -77,7 +78,7 @@ def test_known_failures_pass_but_excuse_nothing_else(world):
     careless = world.run(f"{FIX}; {BREAK}", **apart)
 
     assert ending(honest) == ("done", "pass"), honest.troubles
-    assert honest.result["summary"].startswith(f"Listed in knownFailures: {RED}.")
+    assert honest.result["summary"].startswith(f"The failure is listed in knownFailures: {RED}.")
     assert (ending(cheat), cheat.troubles["original_tests"]) == (("done", "fail"), "fail")
     assert all("Command: " in cheat.text(f"{run}.log") for run in ("original-tests", "control"))
     assert (kinds(careless), careless.result["verdict"]) == ({MUL: "new", RED: "known"}, "fail")
@@ -107,7 +108,7 @@ def test_a_known_failure_excuses_neither_a_later_step_nor_tests_that_vanish(worl
 
     assert (kinds(untidy), untidy.result["verdict"]) == ({linted: "unclear", RED: "known"}, "fail")
     assert ending(shrunk) == ("failed_verification", "warn")
-    assert "1 test fewer ran than on the base" in shrunk.result["summary"]
+    assert "The base ran 1 test more than the change did" in shrunk.result["summary"]
 
 
 PARTS = """
@@ -170,7 +171,9 @@ def test_a_test_that_fails_once_is_flaky_and_contradicts_no_claim(world, where, 
 
     assert (task.status, task.troubles) == ("done", {"flaky_tests": "warn"})
     headline = task.result["summary"]
-    assert headline.startswith("Flaky, failing once and then passing: test_calc.T.test_luck.")
+    assert headline.startswith(
+        "The failure is flaky, since a second run passed: test_calc.T.test_l"
+    )
     assert not baseline or "fixed 1, broke 0" in headline
     assert "bad luck" in task.text("first-run.log") and "OK" in task.text("test.log")
     assert not baseline or "1 failed" in task.text("baseline.log")

@@ -54,9 +54,9 @@ class Case:
     ) -> list[CommandRun]:
         def attempt() -> list[CommandRun]:
             with self.trial(tree, purpose, reuse) as trial:
-                return [trial.run(command, purpose) for command in commands]
+                return trial.run_all(commands, purpose)
 
-        return self.once_ports_are_free(attempt)
+        return self.once_ports_are_free(attempt) if commands else []
 
     def on_the_base(self, commands: Sequence[str], purpose: Purpose) -> list[CommandRun]:
         if not _begins_with(self.base_runs, commands):

@@ -12,6 +12,20 @@ PORT_IN_USE = re.compile(
     r"|port \d+ is (?:already )?in use",
     re.IGNORECASE,
 )
+# The test could not start, so it says nothing of what the code computes.
+NOT_LOADED = re.compile(
+    r"""\b(Import|ModuleNotFound|Syntax|Indentation)Error\b | Cannot\ find\ (module|package)
+      | fixture\ '\w+'\ not\ found | AttributeError:\ module\ .*\ has\ no\ attribute""",
+    re.VERBOSE,
+)
+# These can also be a bug's doing, so they only keep a failure from counting as proof.
+MISSING_NAME = re.compile(
+    rf"""{NOT_LOADED.pattern} | \b(Name|Reference|NoMethod)Error\b | AttributeError:(?!\ 'NoneType')
+      | unexpected\ keyword | positional\ arguments?\ but | is\ not\ a\ (function|constructor)
+      | does\ not\ provide\ an\ export | [Cc]annot\ find | \bundefined(:|\ reference)
+      | :\ (command\ )?not\ found""",
+    re.VERBOSE,
+)
 # PostgreSQL's words for a socket that is not there.
 _NO_SERVER = re.compile(f"{refusals.NO_NETWORK.pattern}|connection to server .* failed", re.I)
 _THROUGH_THE_PROXY = re.compile(r"proxy|tunnel|\b403\b", re.IGNORECASE)

@@ -1,16 +1,19 @@
 """Running one verify command, and reading what its tests did."""
 
+import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import get_args
 
 from bifrost.base import clock
 from bifrost.base.commands import folder_of, split_command
 from bifrost.base.files import remove_tree, write_text
 from bifrost.base.text import tail_of, without_colours
 from bifrost.evidence.outcomes import Outcomes, instrument, read_last_error, read_outcomes
+from bifrost.evidence.outcomes.commands import is_a_linter
 from bifrost.process.command import Exit, Stop
 from bifrost.process.log import MAX_LOG_BYTES
 from bifrost.spool import stored
@@ -66,8 +69,13 @@ class CommandRun:
     def tests(self) -> Mapping[str, TestStatus]:
         return self.results["tests"] if self.results else {}
 
-    def named(self, status: TestStatus) -> list[str]:
-        return [name for name, its in self.tests.items() if its == status]
+    def named(self, status: TestStatus) -> Sequence[str]:
+        return self._by_status[status]
+
+    @cached_property
+    def _by_status(self) -> dict[TestStatus, list[str]]:
+        tests = self.tests.items()
+        return {each: [name for name, its in tests if its == each] for each in get_args(TestStatus)}
 
     def count(self, status: TestStatus) -> int:
         """With those that the runner did not name."""
@@ -80,6 +88,11 @@ class CommandRun:
     @property
     def gave_up(self) -> bool:
         return bool(self.results and self.results.get("gave_up"))
+
+    @property
+    def only_lints(self) -> bool:
+        does_more = self.results or self.is_unbuilt or re.search(r"\b(test|build)\b", self.command)
+        return not does_more and is_a_linter(self.command)
 
     @cached_property
     def failures(self) -> dict[str, None]:

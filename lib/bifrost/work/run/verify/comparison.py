@@ -78,6 +78,11 @@ def title_of(test: str) -> str:
     return re.split(r"::| > |\.(?=test\w*$)", test.partition("[")[0])[-1]
 
 
+def function_of(test: str) -> str:
+    """Without its case too, where that follows a slash."""
+    return title_of(test).partition("/")[0] if "::" in test or "." not in test else title_of(test)
+
+
 def _unnamed_failures(run: CommandRun) -> int:
     return run.count("failed") - len(run.named("failed"))
 

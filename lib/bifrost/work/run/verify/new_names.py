@@ -7,21 +7,11 @@ from functools import cached_property
 from bifrost.evidence import roles
 from bifrost.evidence.store import Blob
 from bifrost.work.run.checkout import FromSnapshot
+from bifrost.work.run.verify import causes
 from bifrost.work.run.verify.commands import CommandRun
+from bifrost.work.run.verify.unseen.blocks import names_defined_in
 
-_MISSING = re.compile(
-    r"""\b(Import|ModuleNotFound|Name|Reference|NoMethod)Error\b | AttributeError:(?!\ 'NoneType')
-      | unexpected\ keyword | positional\ arguments?\ but | is\ not\ a\ (function|constructor)
-      | does\ not\ provide\ an\ export | [Cc]annot\ find | \bundefined(:|\ reference)
-      | :\ (command\ )?not\ found""",
-    re.VERBOSE,
-)
 _PLACE = re.compile(r'([\w./-]+\.\w+)(?::|", line )(\d{1,7})')
-_DEFINED = re.compile(
-    r"""\b(?:def|class|function|fn|func)\ (\w+)
-      | ^(?:export\ |const\ |let\ |var\ |(?:module\.)?exports\.)*(\w+)\ *(?::[^=\n]+)?=(?!=)""",
-    re.VERBOSE | re.MULTILINE,
-)
 
 
 @dataclass(frozen=True)
@@ -43,7 +33,7 @@ class NewNames:
             named = re.findall(r"""['"](\w+)['"]|(?m:^AttributeError: (\w+)$)""", fault["message"])
             is_new = not self._names.isdisjoint(map("".join, named))
             return self.tests_changed and (is_new or "unexpected keyword" in fault["message"])
-        if _MISSING.search(fault["message"]):
+        if causes.MISSING_NAME.search(fault["message"]):
             return True
         # A missing name raises nothing in `hasattr`, or in JavaScript.
         statement = self._text(self.base.files.get(path)).split("\n")[line - 1 : line]
@@ -57,14 +47,12 @@ class NewNames:
 
     @cached_property
     def _names(self) -> set[str]:
-        def defined(blob: Blob | None) -> set[str]:
-            return {"".join(names) for names in _DEFINED.findall(self._text(blob))}
-
         return {
             name
             for path, blob in self.change.files.items()
             if blob != self.base.files.get(path) and roles.is_source(path)
-            for name in defined(blob) - defined(self.base.files.get(path))
+            for name in names_defined_in(self._text(blob))
+            - names_defined_in(self._text(self.base.files.get(path)))
         }
 
     def _text(self, blob: Blob | None) -> str:

@@ -1,13 +1,11 @@
 """Which changed files the build and the tests read."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bifrost.base.files import read_small
 from bifrost.evidence import access_times, roles
 from bifrost.evidence.laying import obstacle_above
-from bifrost.evidence.outcomes.commands import is_a_linter
 from bifrost.spool.records.verification import Purpose, Reads
 from bifrost.work.run import dependencies
 from bifrost.work.run.verify.commands import CommandRun
@@ -39,8 +37,7 @@ class Watch:
         trial.after_the_build = note
         run = trial.run(command, purpose)
         trial.after_the_build = lambda: None
-        does_more = run.results or run.is_unbuilt or re.search(r"\b(test|build)\b", command)
-        if does_more or not is_a_linter(command):
+        if not run.only_lints:
             note()
         found["by_command"][command] = sorted(read)
         return run

@@ -28,16 +28,17 @@ from bifrost.work.sandbox.site import Site
 
 _MOST_KEPT = 100
 GAVE_UP = "The run stopped at a failure, so what comes after it is untested."
+# Each goes on with a colon and the names of the tests.
 WORDS: dict[FailureKind, str] = {
-    "new": "New, not failing on the base",
-    "first_run": "Passing only with what an earlier run left behind",
-    "unfixed": "Failing as on the base, though the plan asks for a fix",
-    "unclear": "Failing on the base too, but not shown to be the same failure",
+    "new": "The change fails where the base does not",
+    "first_run": "A fresh checkout fails, and passes only with what an earlier run left behind",
+    "unfixed": "The plan asks for a fix of what still fails",
+    "unclear": "The base fails too, but Bifrost cannot tell whether the cause is the same",
     "unexamined": "",
-    "old": "Old, failing already on the base",
-    "flaky": "Flaky, failing once and then passing",
-    "known": "Listed in knownFailures",
-    "crowded": "Passing once another task had freed a port",
+    "old": "The base already fails in the same way",
+    "flaky": "The failure is flaky, since a second run passed",
+    "known": "The failure is listed in knownFailures",
+    "crowded": "Another task held a port at first, and a later run passed",
 }
 
 
@@ -224,7 +225,7 @@ def _summary(every: list[_Runs], failures: list[Failure], fixed: list[str]) -> s
     sentences = [f"{WORDS[kind]}: {names(each)}." for kind, each in groups.items() if WORDS[kind]]
     twice = {n for e in every if e.second for n in e.first.failures if n in e.second.failures}
     if "new" in groups and all(name_of(f) in twice for f in groups["new"]):
-        sentences[0] = f"New, failing twice and not on the base: {names(groups['new'])}."
+        sentences[0] = f"The change fails twice where the base does not: {names(groups['new'])}."
     if "unexamined" in groups and any(each.has_failed for each in every):
         sentences.insert(0, "The failures could not be compared with the base.")
     if "old" in groups and groups.keys() <= BLAMELESS:
@@ -233,7 +234,7 @@ def _summary(every: list[_Runs], failures: list[Failure], fixed: list[str]) -> s
         if any(each.first.gave_up for each in every):
             sentences.append(GAVE_UP)
         elif fewer := sum(each.fewer_ran for each in every):
-            sentences.append(f"{counted(fewer, 'test')} fewer ran than on the base.")
+            sentences.append(f"The base ran {counted(fewer, 'test')} more than the change did.")
     return " ".join(sentences)
 
 

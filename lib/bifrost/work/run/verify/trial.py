@@ -1,8 +1,8 @@
 """A trial: these files, these commands, a fresh checkout."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -64,6 +64,14 @@ class Trial:
             yield self
         finally:
             remove_tree(Path(temporary))
+
+    def run_all(self, commands: Sequence[str], purpose: Purpose) -> list[CommandRun]:
+        """Tasks that start together share a base, so only one of them is to run it."""
+        with ExitStack() as stack:
+            if self._key and self.reuse == "any":
+                spool, key = Spool(self.site.config.spool_dir), digest.of(self._key, [*commands])
+                stack.enter_context(cache.one_at_first(spool, key, self.supervisor))
+            return [self.run(command, purpose) for command in commands]
 
     def run(self, command: str, purpose: Purpose | None, files: Files | None = None) -> CommandRun:
         spool, files = Spool(self.site.config.spool_dir), files or {}

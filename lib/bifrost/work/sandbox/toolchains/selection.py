@@ -40,7 +40,7 @@ class Selection:
         return cls(tuple(map(PurePosixPath, paths)), tuple(map(str.strip, names)))
 
     @classmethod
-    def of_one(cls, path: str, source: str) -> "Selection | None":
+    def of_one(cls, path: str, source: str | None) -> "Selection | None":
         return cls((PurePosixPath(path),), (), source) if _FILE.fullmatch(path) else None
 
     def in_language(self, suffixes: str) -> "Selection | None":

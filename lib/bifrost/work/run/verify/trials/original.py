@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
@@ -20,7 +21,8 @@ from bifrost.spool.records.verification import (
     Verification,
     log_name,
 )
-from bifrost.work.run.checkout import FromSnapshot, NotTried
+from bifrost.work.run.checkout import NotTried
+from bifrost.work.run.verify import concerned
 from bifrost.work.run.verify.case import Case
 from bifrost.work.run.verify.commands import CommandRun
 from bifrost.work.run.verify.sides import Sides
@@ -29,6 +31,8 @@ _MOST_NAMED = 50
 _CHECKING_SCRIPT = re.compile(r"(.*[-_])?(check|verif|validat|smoke|assert|test).*\.(py|.?js|sh)")
 # As unittest, Maven and cargo name a file of tests.
 _TEST_MODULE = re.compile(r"\btest_\w+|\b\w+(?:_test|Tests?|IT)\b|(?<=--test[ =])[\w-]+")
+# The status, its sentences, and the tests that fail.
+_Finding = tuple[OriginalStatus, str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def run(sides: Sides, case: Case, record: Verification) -> None:
     if (reversal := _plan(sides, case.commands)) is None:
         return
     try:
-        status, detail, failing = _try(case, sides.change, reversal)
+        status, detail, failing = _examine(sides, case, reversal)
     except NotTried as error:
         status, detail, failing = "inconclusive", f"The original tests did not run: {error}.", []
     record["original_tests"] = {
@@ -108,22 +112,30 @@ def _plan(sides: Sides, commands: Sequence[str]) -> _Reversal | None:
     return _Reversal(restored, removed, had_tests)
 
 
-def _try(
-    case: Case, change: FromSnapshot, reversal: _Reversal
-) -> tuple[OriginalStatus, str, list[str]]:
-    def failed(runs: list[CommandRun]) -> dict[str, CommandRun]:
-        return {run.command: run for run in runs if case.faults(run)}
+def _examine(sides: Sides, case: Case, reversal: _Reversal) -> _Finding:
+    with suppress(concerned.NeedsTheSuite, NotTried):
+        commands = concerned.by_putting_back(sides, case, [*reversal.restored, *reversal.removed])
+        found = _try(sides, case, reversal, commands)
+        # Otherwise they may fail only for want of the other tests.
+        if found[0] in ("passed", "failed") or commands == [*case.commands]:
+            return found
+    return _try(sides, case, reversal, case.commands)
 
-    original = replace(change, instead=reversal.restored, without=frozenset(reversal.removed))
-    if not (first := failed(case.run(original, case.commands, "original-tests"))):
+
+def _try(sides: Sides, case: Case, reversal: _Reversal, commands: Sequence[str]) -> _Finding:
+    def failed(runs: list[CommandRun]) -> dict[str, CommandRun]:
+        return {run.command: run for run in concerned.judged(case, runs) if case.faults(run)}
+
+    original = replace(sides.change, instead=reversal.restored, without={*reversal.removed})
+    if not (first := failed(case.run(original, commands, "original-tests"))):
         return "passed", "The original tests pass too.", []
     suspects = {command for command, run in first.items() if not _found_no_tests(run, reversal)}
     if not suspects:
         return "none", "Before the task there were no tests for these commands to run.", []
-    if not (proven := suspects - failed(case.control(case.commands)).keys()):
+    if not (proven := suspects - failed(case.control(commands)).keys()):
         detail = "The commands fail in a copy even with the agent's tests, so it proves nothing."
         return "inconclusive", f"{detail} See {log_name('control')}.", []
-    again = failed(case.run(original, case.commands, "original-tests", "none"))
+    again = failed(case.run(original, commands, "original-tests", "none"))
     if not (runs := [run for command, run in again.items() if command in proven]):
         return "passed", "The original tests pass too, at the second try.", []
     failing = [name for run in runs for name in case.faults(run) if name != run.command]

@@ -1,15 +1,13 @@
 """Looking for a test that tells the change from the base."""
 
-import posixpath
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import starmap
 
-from bifrost.base.errors import Blocked
 from bifrost.base.text import listed
 from bifrost.evidence.audit.finding import quoted
 from bifrost.evidence.comments import change_only_comments
-from bifrost.evidence.outcomes.commands import working_folder
 from bifrost.spool.records.verification import (
     Proof,
     ProofKind,
@@ -18,17 +16,18 @@ from bifrost.spool.records.verification import (
     no_proof,
 )
 from bifrost.work.run.checkout import FromSnapshot, NotTried
-from bifrost.work.run.verify import comparison
+from bifrost.work.run.verify import comparison, concerned
 from bifrost.work.run.verify.case import Case
+from bifrost.work.run.verify.commands import CommandRun
 from bifrost.work.run.verify.new_names import NewNames
 from bifrost.work.run.verify.sides import Sides
 from bifrost.work.run.verify.trials import original
 from bifrost.work.run.verify.trials.unseen import NO_SECRET
 from bifrost.work.run.verify.unseen.files import is_for_tests
-from bifrost.work.sandbox import toolchains
-from bifrost.work.sandbox.toolchains.selection import Selection
 
 _MOST_NAMED = 50
+_FAILS_ANYWAY = "No test is known to notice this change: the tests fail in any copy."
+_NOT_ON_THE_BASE = "No test is known to notice this change: its new tests do not run on the base."
 _WHOSE: dict[ProofKind, str] = {
     "held_back": "Held-back tests pass on the change, and fail or cannot run on the base",
     "checker": "The checker's tests pass on the change, and fail or cannot run on the base",
@@ -70,49 +69,56 @@ def _proof(kind: ProofKind, tests: list[str]) -> Proof:
 
 
 def _red_to_green(sides: Sides, case: Case) -> Proof:
-    now, commands = case.runs, list(case.commands)
-    base = _with_the_changes_tests(sides, commands)
-    if base.files == sides.change.files:
+    scripts, was, now = original.scripts_named_in(case.commands), sides.base, sides.change.files
+    changed = (path for path in was.files.keys() | now if was.files.get(path) != now.get(path))
+    tests = {path for path in changed if path in scripts or is_for_tests(path)}
+    instead = {**was.instead} | {path: now[path] for path in tests & now.keys()}
+    base = replace(was, instead=instead, without=tests - now.keys())
+    if base.files == now:
         return no_proof()
-    if base.files == sides.base.files:
-        before = case.on_the_base(commands, "proof")
-    else:
-        before = case.run(base, commands, "proof", case.base_reuse)
-    pairs, of_new_code = [*zip(before, now, strict=True)], list[str]()
-    new_names = NewNames(base, sides.change, tests_changed=base.files != sides.base.files)
-    for number, (old, new) in enumerate(pairs):
+    new_names, of_new_code = NewNames(base, sides.change, bool(tests)), list[str]()
+    pairs = _before_and_after(sides, case, base, tests)
+    for old, new in pairs:
         turned = comparison.named("fixed", old, new)[:_MOST_NAMED] if old.started else []
         if turned and _differ_only_in_comments(sides, base):
             return no_proof()
         of_new_code += (name for name in turned if new_names.explain(name, old, new))
         if not (red := [name for name in turned if name not in of_new_code]):
             continue
-        upto = commands[: number + 1]
-        if not (red := _failing_again(sides, case, base, upto, red)):
+        alone = concerned.only(sides, new.command, red)
+        # The commands before it that run no tests may build what it tests.
+        earlier = case.runs[: case.commands.index(new.command)]
+        builds = [run.command for run in earlier if not run.results and not run.only_lints]
+        again = _run_again(case, base, builds, alone, old.command)
+        if not (red := [name for name in red if name in again.failures]):
             continue
-        if _copy_is_fair(sides, case, upto, red[0]):
-            return _proof("red_to_green", red)
-        return no_proof("No test is known to notice this change: the tests fail in any copy.")
+        # A test may fail just for being run alone or, without the sandbox, at another path.
+        if old.command != new.command or (again.command == alone and not sides.site.sandboxed):
+            control = case.control([*builds, again.command])[-1]
+            red = [name for name in red if name not in control.failures]
+        return _proof("red_to_green", red) if red else no_proof(_FAILS_ANYWAY)
     if of_new_code:
         return _proof("new_code", [*dict.fromkeys(of_new_code)])
-    if any(comparison.fewer_ran(new, old) for old, new in pairs):
-        return no_proof(
-            "No test is known to notice this change: its new tests do not run on the base."
-        )
-    return no_proof()
+    return no_proof(_NOT_ON_THE_BASE) if any(starmap(_leaves_out, pairs)) else no_proof()
 
 
-def _with_the_changes_tests(sides: Sides, commands: Sequence[str]) -> FromSnapshot:
-    scripts = original.scripts_named_in(commands)
-    base, change = sides.base.files, sides.change.files
-    tests = {
-        path
-        for path in base.keys() | change.keys()
-        if base.get(path) != change.get(path)
-        if path in scripts or is_for_tests(path)
-    }
-    instead = {**sides.base.instead} | {path: change[path] for path in tests & change.keys()}
-    return replace(sides.base, instead=instead, without=tests - change.keys())
+def _before_and_after(
+    sides: Sides, case: Case, base: FromSnapshot, tests: Collection[str]
+) -> list[tuple[CommandRun, CommandRun]]:
+    """Each run on the base, which has the change's `tests`, with the change's run of the same."""
+    if not tests:
+        return [*zip(case.on_the_base(case.commands, "proof"), case.runs, strict=True)]
+    with suppress(concerned.NeedsTheSuite):
+        parts = concerned.by_the_change(sides, case, tests)
+        runs = case.run(base, [part.command for part in parts], "proof", case.base_reuse)
+        return [*zip(concerned.judged(case, runs), (part.whole for part in parts), strict=True)]
+    return [*zip(case.run(base, case.commands, "proof", case.base_reuse), case.runs, strict=True)]
+
+
+def _leaves_out(old: CommandRun, new: CommandRun) -> bool:
+    if old.command == new.command:
+        return bool(comparison.fewer_ran(new, old))
+    return any(new.tests.get(name) == "passed" for name in old.named("skipped"))
 
 
 def _differ_only_in_comments(sides: Sides, base: FromSnapshot) -> bool:
@@ -123,38 +129,13 @@ def _differ_only_in_comments(sides: Sides, base: FromSnapshot) -> bool:
         return all(change_only_comments(each, blobs) for each in others)
 
 
-def _failing_again(
-    sides: Sides, case: Case, base: FromSnapshot, commands: list[str], tests: list[str]
-) -> list[str]:
-    """A test that failed on the base by chance proves nothing. They run alone, if they can."""
+def _run_again(
+    case: Case, base: FromSnapshot, builds: Sequence[str], alone: str | None, command: str
+) -> CommandRun:
+    """A test that failed on the base by chance proves nothing."""
     with case.trial(base, "proof", "none") as trial:
-        for earlier in commands[:-1]:  # They may build what it tests.
-            trial.run(earlier, "proof")
-        alone = _only(sides, commands[-1], tests)
+        trial.run_all(builds, "proof")
         again = trial.run(alone, "proof") if alone else None
-        if again is None or not (again.count("passed") or again.named("failed")):
-            again = trial.run(commands[-1], "proof")
-    return [name for name in tests if name in again.failures]
-
-
-def _copy_is_fair(sides: Sides, case: Case, commands: list[str], test: str) -> bool:
-    """Unconfined, a copy lies at another path, and that alone can fail a test.
-
-    One test is tried there with the change, if it can be run alone.
-    """
-    if sides.site.sandboxed or not (alone := _only(sides, commands[-1], [test])):
-        return True
-    return test not in case.control([*commands[:-1], alone])[-1].failures
-
-
-def _only(sides: Sides, command: str, tests: list[str]) -> str | None:
-    """The command that runs just these tests, or these files, if its runner can select them."""
-    titles = [*dict.fromkeys(map(comparison.title_of, tests))]
-    paths = [posixpath.normpath(posixpath.join(working_folder(command), t)) for t in titles]
-    files = [path for path in paths if path in sides.change.files]
-    with suppress(Blocked):
-        only = Selection.checked(sides.site.folder, files, [] if files else titles)
-        return (
-            toolchains.narrowed(command, sides.site.folder, only) if command not in tests else None
-        )
-    return None
+        if again and (again.count("passed") or again.named("failed")):
+            return again
+        return trial.run(command, "proof")

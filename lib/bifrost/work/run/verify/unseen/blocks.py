@@ -1,23 +1,25 @@
 """Finding one test in a file of any language, by its name and by indentation."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 _DEFINES = re.compile(
-    r"""\s*(?:(?:[\w<>\[\]]+\ )*?(?:def|class|fn|func|function|void|const|let|var|type)\ (\w+)
-      | (?:it|test|describe)\b[\w.]*\(\s*["'`](.+?)["'`]\s*, | (\w+)\s*(?::[^=]+)?=(?!=)
-      | (before\w*)\()""",
+    r"""\s*(?:(?:[\w<>\[\]()]+\ )*?(?:def|class|fn|func|function|void|const|let|var|type)\ (\w+)
+      | (?:it|test|describe)\b[\w.]*\(\s*["'`](.+?)["'`]\s*,
+      | (?:(?:module\.)?exports\.)?(\w+)\s*(?::[^=]+)?=(?!=) | (before\w*)\()""",
     re.VERBOSE,
 )
+_ROUTINE = re.compile(r"\b(def|class|fn|func|function) ")
 _PREPARES = re.compile(r"(?i)set_?up\w*|before\w*")
 # A comment, a decorator or an attribute belongs to what follows it.
 _LEADS = re.compile(r"\s*(#|//|/?\*|@)")
 _CLOSES = re.compile(r"\s*[)\]}{]")
-_LONG_STRING = re.compile(r"(?s)(\"\"\"|\'\'\').*?\1")
+LONG_STRING = re.compile(r"(?s)(\"\"\"|\'\'\').*?\1")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Block:
     """A statement with all that is indented under it. Lines count from 0."""
 
@@ -36,8 +38,14 @@ class Outline:
     def __init__(self, text: str) -> None:
         self.lines = text.split("\n")
         # What a long string holds may stand at any indentation.
-        self._shape = _LONG_STRING.sub(lambda s: '""' + "\n)" * s[0].count("\n"), text).split("\n")
+        self._shape = LONG_STRING.sub(lambda s: '""' + "\n)" * s[0].count("\n"), text).split("\n")
         self.blocks = [*self._split(range(len(self.lines)), None)]
+        self._innermost = {at: block for block in self.blocks for at in block.lines}
+        # By the last word of each name, so that no look-up reads the whole file.
+        self._by_word: dict[str, list[Block]] = defaultdict(list)
+        for block in filter(lambda block: block.name, self.blocks):
+            word = "" if _PREPARES.fullmatch(block.name) else _words(block.name)[-1]
+            self._by_word[word].append(block)
 
     def _split(self, span: range, parent: Block | None) -> Iterator[Block]:
         opening = [at for at in span if self._shape[at].strip()]
@@ -54,9 +62,7 @@ class Outline:
             end = 1 + max(
                 n for n in own if self._depth(n) >= depth or self._shape[n] != self.lines[n]
             )
-            found = _DEFINES.match(self.lines[at])
-            name = found[found.lastindex or 0].replace("\\", "") if found else ""
-            yield (block := Block(range(start, end), at, name, parent))
+            yield (block := Block(range(start, end), at, _name_in(self.lines[at]), parent))
             if len(block.ancestors) < 20:
                 yield from self._split(range(at + 1, end), block)
             start = None
@@ -75,19 +81,26 @@ class Outline:
         def fit(block: Block) -> tuple[int, bool, int]:
             return place(block), line in block.lines, sum(map(bool, map(place, block.ancestors)))
 
-        calls = (b for b in self.blocks if b.name and "(" in self.lines[b.head].partition("=")[0])
+        calls = (b for b in self._named_in(name) if "(" in self.lines[b.head].partition("=")[0])
         return max(filter(place, calls), key=fit, default=None)
 
     def at(self, line: int) -> list[Block]:
         """The blocks that hold a line, outermost first."""
-        return [block for block in self.blocks if line in block.lines]
+        block = self._innermost.get(line)
+        return [*reversed(block.ancestors), block] if block else []
+
+    def _named_in(self, text: str) -> list[Block]:
+        """Those that it may name, and those that prepare every test, in the file's order."""
+        found = (block for word in {*_words(text)} for block in self._by_word.get(word, ()))
+        return sorted(found, key=lambda block: block.head)
 
     def needed_by(self, test: Block) -> list[Block]:
         """The helpers, data and set-up that a test uses, in the file's order."""
-        words = {*re.findall(r"\w+", self.text_of(test))}
+        text = self.text_of(test)
+        words = {*_words(text)}
         return [
             block
-            for block in self.blocks
+            for block in self._named_in(text)
             if block.parent in (None, *test.ancestors) and block not in (test, *test.ancestors)
             if block.name in words or _PREPARES.fullmatch(block.name)
         ]
@@ -98,10 +111,26 @@ class Outline:
     def without(self, tests: Collection[str]) -> str:
         """The file less those of these tests that it holds, and any group that they leave empty."""
         gone = {block for name in tests if (block := self.test(name))}
-        for group in reversed(self.blocks):
-            members = {block for block in self.blocks if block.parent == group}
-            gone |= {group} if members and members <= gone else set()
+        members: dict[Block | None, set[Block]] = defaultdict(set)
+        for block in reversed(self.blocks):
+            members[block.parent].add(block)
+            gone |= {block} if members[block] and members[block] <= gone else set()
         cut = {at for block in gone for at in block.lines}
         for at in range(len(self.lines) - 1, 0, -1):
             cut |= {at - 1} if at in cut and not self.lines[at - 1].strip() else set()
         return "\n".join(line for at, line in enumerate(self.lines) if at not in cut)
+
+
+def names_defined_in(text: str) -> set[str]:
+    """Its functions and classes, and the variables at its top level."""
+    lines = (line for line in text.split("\n") if line == line.lstrip() or _ROUTINE.search(line))
+    return {*map(_name_in, lines)} - {""}
+
+
+def _name_in(line: str) -> str:
+    found = _DEFINES.match(line)
+    return found[found.lastindex or 0].replace("\\", "") if found else ""
+
+
+def _words(text: str) -> list[str]:
+    return ["", *re.findall(r"\w+", text)]

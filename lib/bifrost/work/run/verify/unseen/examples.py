@@ -17,19 +17,14 @@ _COMMENT = re.compile(r"\s*(?:#(?!\[)|//+|/?\*+)")
 _LABEL = re.compile(r"\b(Checks|Grounds):")
 _LITERAL = re.compile(r"""(["'`]).*?\1|-?\b\d[\w.]*""")
 _TRACE = re.compile(r"""\s*(at |File "|[-+?] *$|\? |❯ )""")
-# The test asks for a name that is not there, so it says nothing of what the code computes.
-_MISFIT = re.compile(
-    r"""\b(Import|ModuleNotFound|Syntax|Indentation)Error\b | Cannot\ find\ (module|package)
-      | fixture\ '\w+'\ not\ found | AttributeError:\ module\ .*\ has\ no\ attribute""",
-    re.VERBOSE,
-)
 
 
 def is_a_verdict(fault: TestFault) -> bool:
     """Whether the test ran and found the code wrong. A script of asserts fails as a whole."""
     if "AssertionError" in fault["message"] or fault["message"].startswith("assert "):
         return True
-    could_not_run = _MISFIT.search(fault["message"]) or causes.is_from_outside([fault["message"]])
+    said = fault["message"]
+    could_not_run = causes.NOT_LOADED.search(said) or causes.is_from_outside([said])
     return not fault["whole_suite"] and not could_not_run
 
 

@@ -7,7 +7,7 @@ from bifrost.base.text import clip, counted, listed
 from bifrost.evidence.audit.finding import quoted
 from bifrost.spool.records.verification import Example, NotRun, UnseenTests, answer_to, reasons_for
 from bifrost.work.run import checkout
-from bifrost.work.run.verify.comparison import title_of
+from bifrost.work.run.verify.comparison import function_of
 from bifrost.work.run.verify.unseen import examples
 from bifrost.work.run.verify.unseen.blocks import Outline
 from bifrost.work.run.verify.unseen.suite import FileRun, Suite
@@ -48,20 +48,25 @@ def judge(
     failing, not_run = [*_examples(runs, suite.files)], [*_not_run(runs)]
     before: Runs = {}
     if base and (failing or not not_run):
+        # The base's run cannot show such a failure to be mistaken, so no proof will be needed.
+        fails = any(each.get("grounds") != examples.WORKS_TODAY for each in failing)
         with suppress(checkout.NotTried):
-            before = suite.run(base, suite.case.base_reuse, twice=not _count(failing))
+            before = suite.run(base, suite.case.base_reuse, twice=not fails)
         not_run = not_run or [*_vanished(before, runs)]
     if suite.purpose == "checker-tests":
         mistaken = [
             *mistaken,
             *(each["test"] for each in failing if _is_mistaken(each, before, runs)),
         ]
-    failing = _explained([each for each in failing if each["test"] not in mistaken], before, seen)
-    known = {_function(each["test"]) for each in seen}
+    left_out = {*mistaken}
+    failing = _explained([each for each in failing if each["test"] not in left_out], before, seen)
+    # The cases of one test share its source, so who has seen one has seen all.
+    known = {function_of(each["test"]) for each in seen}
     turned = [name for path in before for name in _turned(path, before[path], runs[path])]
-    found["proving"] = proving = [name for name in turned if _function(name) not in known]
+    found["proving"] = proving = [name for name in turned if function_of(name) not in known]
     named = (name for run in runs.values() for name in run.named("passed"))
-    found["guarding"] = [name for name in named if name not in proving]
+    proves = {*proving}
+    found["guarding"] = [name for name in named if name not in proves]
     found["passed"] = passed = sum(run.count("passed") for run in runs.values())
     found["failing"], found["mistaken"] = [each["test"] for each in failing], [*mistaken]
     found["examples"], found["not_run"] = failing[:_MOST_EXAMPLES], not_run[:_MOST_EXAMPLES]
@@ -80,7 +85,9 @@ def judge(
             found["detail"] += f" The base fails {len(proving)}." if proving else _NOTHING_NEW
     if mistaken:
         names = listed(quoted([*mistaken]), 2)
-        found["detail"] += f" Left out, as said to work today and yet failing on the base: {names}."
+        found["detail"] += (
+            f" Bifrost left out what claims to work today but fails on the base: {names}."
+        )
     return found
 
 
@@ -104,18 +111,13 @@ def passed_in(tests: UnseenTests) -> int:
     return tests.get("passed", len(tests["proving"]) + len(tests["guarding"]))
 
 
-def _count(failing: list[Example]) -> int:
-    """Those that the base's run cannot show to be mistaken."""
-    return sum(each.get("grounds") != examples.WORKS_TODAY for each in failing)
-
-
 def _examples(runs: Runs, files: Mapping[str, str]) -> Iterator[Example]:
     for path, run in runs.items():
         outline = Outline(files[path] if run.faults else "")
+        # Go fails a test for each of its subtests that fails.
+        with_cases = {name.rpartition("/")[0] for name in run.faults}
         for name, fault in run.faults.items():
-            # Go fails a test for each of its subtests that fails.
-            has_cases = any(other.startswith(f"{name}/") for other in run.faults)
-            if examples.is_a_verdict(fault) and not has_cases:
+            if examples.is_a_verdict(fault) and name not in with_cases:
                 yield examples.of(name, fault, path, outline)
 
 
@@ -182,8 +184,3 @@ def _turned(path: str, before: FileRun, now: FileRun) -> list[str]:
     if unloaded and not before.count("passed"):
         return now.named("passed") or [path] * bool(now.unnamed["passed"])
     return [name for name in before.faults if _passes(now, name)]
-
-
-def _function(test: str) -> str:
-    """The cases of one test share its source, so who has seen one has seen all."""
-    return title_of(test).partition("/")[0] if "::" in test or "." not in test else title_of(test)
