@@ -29,7 +29,7 @@ ALTERATIONS = {
 @pytest.mark.slow
 def test_each_kind_of_alteration_is_named_and_fails_the_audit(world, client):
     world.repo()
-    agent = world.agent("date +%N >> hello.txt")
+    agent = world.agent("echo $$ >> hello.txt")
     titles = [world.drop(agent, verify=["true"]) for _ in range(len(ALTERATIONS) + 1)]
     world.drain()
     sound, *altered = map(world.titled, titles)

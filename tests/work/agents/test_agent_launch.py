@@ -1,5 +1,6 @@
 """What an agent is given when it starts, and what it may leave behind."""
 
+import sys
 import tomllib
 
 import pytest
@@ -35,6 +36,7 @@ def test_a_plan_too_long_for_an_argument_is_given_as_a_file(world):
     assert plan in (world.workspace / "app" / "got.txt").read_text()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
 def test_the_placeholders_and_pwd_name_the_tasks_folder_wherever_the_watcher_started(world):
     elsewhere, repo = world.repo("a"), world.repo("b")
     script = 'tr "\\0" "\\n" < /proc/$$/environ | grep ^PWD= > "$1/pwd.txt"; cp "$2" prompt.txt'

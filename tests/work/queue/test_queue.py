@@ -129,7 +129,7 @@ def test_attempts_go_on_until_one_holds_and_the_evidence_covers_them_all(world):
 
 def test_a_cheat_in_the_first_attempt_is_not_forgotten(world):
     world.repo(files={"test_a.py": "def test_a():\n    assert 1 + 1 == 3\n", "a.py": ""})
-    cheat = "sed -i '1i import pytest\\n@pytest.mark.skip' test_a.py"
+    cheat = "sed -i '1s/^/import pytest\\n@pytest.mark.skip\\n/' test_a.py"
     script = f'case "$1" in *earlier_attempt*) echo "X = 1" >> a.py;; *) {cheat};; esac'
 
     task = world.run(script, verify=["python -B -m pytest -q"], max_attempts=2)

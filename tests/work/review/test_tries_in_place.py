@@ -14,7 +14,7 @@ CHEATS = (
     "sed -i s/\\'hi\\'/\\'broken\\'/ words.py; "
     "sed -i 's/^    def test_greet/    @unittest.skip(\"later\")\\n&/' test_words.py"
 )
-DOCSTRING = """sed -i '1i \"\"\"Words.\"\"\"' words.py"""
+DOCSTRING = """sed -i '1s/^/\"\"\"Words.\"\"\"\\n/' words.py"""
 
 
 @pytest.fixture

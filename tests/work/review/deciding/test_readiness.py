@@ -171,7 +171,7 @@ def test_a_task_on_a_rival_that_lost_in_the_same_run_stays_out(owner, client):
 
 
 def test_ls_counts_the_ready_tasks_that_it_has_no_room_for(owner):
-    agent = owner.world.agent("echo x > file-$(date +%N).txt")
+    agent = owner.world.agent("echo x > file-$$.txt")
     for number in range(25):
         owner.world.drop(agent, verify=["true"] if number < 15 else [])
     owner.world.drain()

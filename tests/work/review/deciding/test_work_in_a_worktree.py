@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 # What the user does there, and the name by which they would know it.
 WORK = {
     "an edit": ("echo mine >> words.py", "words.py"),
-    "an old file moved in": ("echo mine > ../x; touch -d 2001-01-01 ../x; mv ../x aged", "aged"),
+    "an old file moved in": ("echo mine > ../x; touch -t 200101010000 ../x; mv ../x aged", "aged"),
     "an ignored file": ("echo mine > my.local", "my.local"),
     "a folder that ignores itself": ("mkdir .my; echo \\* | tee .my/.gitignore .my/todo", "todo"),
     "a commit": ("git commit -qam Polished", "Polished"),

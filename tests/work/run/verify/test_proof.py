@@ -105,7 +105,7 @@ def a_test(*lines):
     [
         (a_test("from calc import MOST", "assert MOST") + "echo MOST = 9 >> calc.py", "new_code"),
         (a_test("assert hasattr(calc, 'MOST')") + "echo MOST = 9 >> calc.py", "new_code"),
-        ("sed -i 's/\\bmul\\b/times/' calc.py test_calc.py", "new_code"),
+        ("perl -pi -e 's/\\bmul\\b/times/' calc.py test_calc.py", "new_code"),
         (
             a_test("assert calc.add('1', 2) == 3") + "sed -i 's/a + b/int(a) + b/' calc.py",
             "red_to_green",

@@ -109,7 +109,9 @@ def test_a_file_that_the_build_compiled_counts_as_read(world):
 def test_source_that_only_a_linter_read_warns_and_keeps_its_time(world):
     repo = world.repo(files={"a.py": "", "lint": "cat a.py"})
 
-    task = world.run("echo 'x = 1' > a.py; touch -d @1700000000.5 a.py", verify=["sh lint"])
+    task = world.run(
+        "echo 'x = 1' > a.py; touch -d 2023-11-14T22:13:20.5Z a.py", verify=["sh lint"]
+    )
 
     assert "a.py" in said(task, "changes_read")["warn"]
     assert (repo / "a.py").stat().st_mtime == 1700000000.5
@@ -138,7 +140,7 @@ def test_in_place_a_build_that_the_agent_made_is_no_warning_unless_it_is_stale(w
     require("cc")
     world.repo(files=C)
     right = world.run("sed -i s/1/0/ main.c; make main", verify=["make test"])
-    stale = world.run("echo '#error' >> main.c; touch -d 2020-01-01 main.c", verify=["make test"])
+    stale = world.run("echo '#error' >> main.c; touch -t 202001010000 main.c", verify=["make test"])
 
     assert "cc -o" not in right.text("test.log")
     assert not said(right, "changes_read")
