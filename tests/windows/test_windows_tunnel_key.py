@@ -47,7 +47,7 @@ def test_without_a_key_file_the_credential_manager_keeps_the_key(monkeypatch):
     vault.save(KEY)
 
     assert "WinVault" in str(vault) and vault.load() == KEY
-    assert stores.forget_in(vault) and vault.load() is None
+    assert vault.forget() and vault.load() is None
 
 
 def test_the_tunnel_launcher_passes_on_a_failure(world):

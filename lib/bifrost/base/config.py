@@ -1,11 +1,8 @@
 """The config file: where it is found, and what it means."""
 
-import io
-import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
@@ -14,13 +11,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import platformdirs.unix
-from dotenv.parser import parse_stream
 
-from bifrost.base import documents
-from bifrost.base.commands import folder_of, split_command, tidied
+from bifrost.base import documents, env_file, repo_settings
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError, InvalidFile
 from bifrost.base.files import name_for
+from bifrost.base.repo_settings import RepoSettings
 from bifrost.base.spelling import real_path
 
 T = TypeVar("T")
@@ -42,10 +38,6 @@ DEFAULT_TEST_COMMANDS = (
     *(f"{tool} run {script}" for tool in ("npm", "pnpm") for script in _SCRIPTS),
     "pytest",
     "cargo test",
-)
-
-_HOST = re.compile(
-    r"(\w+://)?(?P<name>\*|(\*\.)?[\w-]+(\.[\w-]+)*|\[[\da-f:.]+\])\.?(?P<port>:\d{1,5})?(/\D.*|/)?"
 )
 
 
@@ -81,39 +73,6 @@ class Agent:
         """What its arguments give to an option, as `--flag value` or `--flag=value`."""
         joined = (word.partition("=")[::2] for word in self.args if "=" in word)
         return [value for flag, value in (*pairwise(self.args), *joined) if flag in flags]
-
-
-@dataclass(frozen=True)
-class Service:
-    """A server that each run gets. It is ready when its port answers."""
-
-    name: str
-    command: tuple[str, ...]
-    port: int
-    env: Mapping[str, str]
-
-
-@dataclass(frozen=True)
-class RepoSettings:
-    """What can differ from repo to repo."""
-
-    # Allowed for this repo, and run when a task names no command.
-    verify: tuple[str, ...] = ()
-    known_failures: tuple[str, ...] = ()
-    copy_paths: tuple[str, ...] = ()
-    setup_commands: tuple[str, ...] = ()
-    build_commands: tuple[str, ...] = ()
-    services: tuple[Service, ...] = ()
-    env: Mapping[str, str] = field(default_factory=dict)
-    sandbox_read: tuple[str, ...] = ()
-    sandbox_write: tuple[str, ...] = ()
-    sandbox_env: tuple[str, ...] = ()
-    sandbox_hosts: tuple[str, ...] = ()
-    sandbox_ports: tuple[int, ...] = ()
-
-    @property
-    def commands(self) -> tuple[str, ...]:
-        return (*self.setup_commands, *self.build_commands, *self.verify)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,12 +139,12 @@ class Config:
         return (real_path(self.path), real_path(self.env_file), self.spool_dir)
 
     def read_env_file(self) -> bytes:
-        return _content_of(self.env_file) if self.env_content is None else self.env_content
+        return env_file.content_of(self.env_file) if self.env_content is None else self.env_content
 
     @cached_property
     def variables(self) -> dict[str, str]:
         """The .env beside the config. It never enters os.environ, so no child inherits it."""
-        return _variables_in(self.read_env_file(), self.env_file)
+        return env_file.variables_in(self.read_env_file(), self.env_file)
 
     @cached_property
     def readable_variables(self) -> dict[str, str]:
@@ -193,7 +152,7 @@ class Config:
         try:
             return self.variables
         except InvalidFile:
-            return _variables_in(self.read_env_file(), self.env_file, strict=False)
+            return env_file.variables_in(self.read_env_file(), self.env_file, strict=False)
 
     def variable(self, name: str) -> str | None:
         return os.environ.get(name, self.variables.get(name))
@@ -203,39 +162,6 @@ def inherited(config: Config | None) -> dict[str, str]:
     """Our environment, for a program that we start: without Bifrost's own tokens."""
     withheld = (*_OUR_SECRETS, config and config.owner_token_variable)
     return {name: value for name, value in os.environ.items() if name not in withheld}
-
-
-def variables_beside(config_path: Path) -> dict[str, str]:
-    env_file = config_path.with_name(".env")
-    return _variables_in(_content_of(env_file), env_file)
-
-
-def _content_of(env_file: Path) -> bytes:
-    _require_small(env_file)
-    return env_file.read_bytes() if env_file.is_file() else b""
-
-
-def _require_small(env_file: Path) -> None:
-    if env_file.is_file() and env_file.stat().st_size > MAX_CONFIG_BYTES:
-        message = f"{env_file} is over the limit of {MAX_CONFIG_BYTES:,} bytes."
-        raise InvalidFile(message, "Keep only lines of NAME=value in it.")
-
-
-def _variables_in(content: bytes, env_file: Path, *, strict: bool = True) -> dict[str, str]:
-    if not content:
-        return {}
-    try:
-        lines = list(parse_stream(io.StringIO(content.decode("utf-8-sig"), newline=None)))
-    except UnicodeDecodeError:
-        raise InvalidFile(f"{env_file} is not UTF-8.", "Save it as UTF-8.") from None
-    # Other lines that set nothing, such as a shell's commands, are passed over.
-    for line in lines if strict else ():
-        if line.error and (name := re.match(r"\s*(?:export )?(\w+) *=", line.original.string)):
-            raise InvalidFile(
-                f"In {env_file}, the value of {name[1]} cannot be read.",
-                "Close its quote, and put nothing but a comment after it.",
-            )
-    return {line.key: line.value for line in lines if line.key and line.value is not None}
 
 
 def user_config_path() -> Path:
@@ -272,7 +198,7 @@ def load_config(given: str | None = None) -> Config:
         ) from None
     _refuse_misspellings(document, documents.schema("config"), path)
     config = interpret(documents.check(document, "config", path), path)
-    _require_small(config.env_file)  # Or its secrets could not be hidden.
+    env_file.require_small(config.env_file)  # Or its secrets could not be hidden.
     if not config.workspace.is_dir():
         raise InvalidFile(
             f"workspaceRoot in the config {path} is {config.workspace}, which is not a folder.",
@@ -318,19 +244,21 @@ def interpret(settings: Json, path: Path) -> Config:
     worktree = settings.get("worktree", {})
     shared = {key: worktree[key] for key in ("copyPaths", "setupCommands") if key in worktree}
     shared["sandboxAllow"] = settings.get("sandboxAllow", {})
-    any_repo = _repo_settings(shared, RepoSettings(), "worktree", path)
+    any_repo = repo_settings.read(shared, RepoSettings(), "worktree", path)
     return Config(
         path=path,
         workspace=workspace,
         spool_dir=spool_dir,
         old_plans_dir=_place(workspace, settings.get("plansDir", ".safe-bifrost/plans")),
         agents={name: Agent(name, **_given(Agent, entry)) for name, entry in agents.items()},
-        test_commands=_commands(commands, "allowedTestCommands", path),
+        test_commands=repo_settings.commands_in(commands, "allowedTestCommands", path),
         max_reply_bytes=max(reply_bytes, MIN_REPLY_BYTES),
         default_timeout=default_timeout,
         max_timeout=max_timeout,
         owner_token_variable=settings.get("http", {}).get("ownerTokenEnv", TOKEN_VARIABLE),
-        notify_command=_argv(settings.get("notifyCommand", ()), "notifyCommand", path),
+        notify_command=repo_settings.argv_in(
+            settings.get("notifyCommand", ()), "notifyCommand", path
+        ),
         any_repo=any_repo,
         repos=_repos(settings.get("repos", {}), any_repo, workspace, path),
         settings=settings,
@@ -355,51 +283,9 @@ def _repos(
                 "Make one entry of the two.",
             )
     return {
-        repo: _repo_settings(entries[name], any_repo, f"repos.{name}", path)
+        repo: repo_settings.read(entries[name], any_repo, f"repos.{name}", path)
         for repo, name in names.items()
     }
-
-
-def _repo_settings(entry: Json, otherwise: RepoSettings, key: str, path: Path) -> RepoSettings:
-    verify, allow = entry.get("verify", ()), entry.get("sandboxAllow", {})
-    copied = entry.get("copyPaths", otherwise.copy_paths)
-    setup = entry.get("setupCommands", otherwise.setup_commands)
-    return RepoSettings(
-        verify=_commands([verify] if isinstance(verify, str) else verify, f"{key}.verify", path),
-        known_failures=tuple(map(tidied, entry.get("knownFailures", ()))),
-        copy_paths=_inside_the_repo(copied, f"{key}.copyPaths", path),
-        setup_commands=_commands(setup, f"{key}.setupCommands", path),
-        build_commands=_commands(entry.get("buildCommands", ()), f"{key}.buildCommands", path),
-        services=tuple(_services(entry.get("services", {}), f"{key}.services", path)),
-        env=_texts(entry.get("env", {})),
-        sandbox_read=(*otherwise.sandbox_read, *allow.get("read", ())),
-        sandbox_write=(*otherwise.sandbox_write, *allow.get("write", ())),
-        sandbox_env=(*otherwise.sandbox_env, *allow.get("env", ())),
-        sandbox_hosts=(*otherwise.sandbox_hosts, *(_host(h, path) for h in allow.get("hosts", ()))),
-        sandbox_ports=(*otherwise.sandbox_ports, *map(int, allow.get("ports", ()))),
-    )
-
-
-def _services(entries: Json, key: str, path: Path) -> Iterator[Service]:
-    for name, entry in entries.items():
-        command = _argv(entry.get("command") or [name], f"{key}.{name}.command", path)
-        yield Service(name, command, int(entry["port"]), _texts(entry.get("env", {})))
-
-
-def _texts(variables: Mapping[str, object]) -> dict[str, str]:
-    """People write a number or a switch without quotes."""
-    return {name: v if isinstance(v, str) else json.dumps(v) for name, v in variables.items()}
-
-
-def _host(given: str, path: Path) -> str:
-    """People paste whole addresses, too."""
-    with suppress(UnicodeError):
-        if found := _HOST.fullmatch(given.strip().lower()):
-            return found["name"].encode("idna").decode() + (found["port"] or "")
-    raise InvalidFile(
-        f"sandboxAllow.hosts in the config {path} holds {given!r}, which is not one host.",
-        'Give each apart, as in "api.example.com", "*.example.com" or "10.0.0.5:8080".',
-    )
 
 
 def _place(base: Path, given: str | Path) -> Path:
@@ -412,31 +298,3 @@ def default_spool(workspace: Path) -> Path:
     # Not in macOS's Application Support: the space would break many builds in a worktree.
     folders = platformdirs.PlatformDirs if os.name == "nt" else platformdirs.unix.Unix
     return folders("bifrost", appauthor=False).user_state_path / f"{label}-{digest}"
-
-
-def _commands(given: Iterable[str], key: str, path: Path) -> tuple[str, ...]:
-    commands = tuple(map(tidied, given))
-    for command in commands:
-        try:
-            folder_of(command)
-            split_command(command)
-        except BifrostError as error:
-            raise InvalidFile(
-                f"{key} in the config {path}: {error.message}", error.remedy
-            ) from None
-    return commands
-
-
-def _argv(given: str | Iterable[str], key: str, path: Path) -> tuple[str, ...]:
-    is_text = isinstance(given, str)
-    return tuple(split_command(*_commands([str(given)], key, path)) if is_text else given)
-
-
-def _inside_the_repo(names: Iterable[str], key: str, path: Path) -> tuple[str, ...]:
-    for name in map(Path, names):
-        if name.is_absolute() or not name.parts or {"..", "~", ".git"} & set(name.parts):
-            raise InvalidFile(
-                f"{key} in the config {path} holds {str(name)!r}.",
-                "Give paths inside the repo, such as node_modules or .env.",
-            )
-    return tuple(names)

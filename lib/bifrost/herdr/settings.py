@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from bifrost.base.config import Config, find_config, variables_beside
+from bifrost.base.config import Config, find_config
+from bifrost.base.env_file import variables_beside
 from bifrost.base.errors import BifrostError
 from bifrost.base.variables import Variables
 from bifrost.work.consult import checked_in

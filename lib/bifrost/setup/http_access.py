@@ -11,8 +11,8 @@ from bifrost.base.config import (
     Config,
     find_config,
     load_config,
-    variables_beside,
 )
+from bifrost.base.env_file import variables_beside
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip
 from bifrost.base.variables import Variables

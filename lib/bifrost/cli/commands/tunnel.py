@@ -17,7 +17,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from threading import Lock
 
-from bifrost.base.config import Config, find_config, load_config, variables_beside
+from bifrost.base.config import Config, find_config, load_config
+from bifrost.base.env_file import variables_beside
 from bifrost.base.errors import BifrostError
 from bifrost.cli.terminal.console import Console
 from bifrost.process.relayed import interrupt_on_stop_signals
@@ -152,7 +153,7 @@ def _reset_key(config_path: str | None) -> int:
         variables = variables_beside(find_config(config_path)) | variables
     console = Console(None)
     candidates = stores.available(variables.get(stores.PATH_VARIABLE))
-    emptied = [str(store) for store in candidates if stores.forget_in(store)]
+    emptied = [str(store) for store in candidates if store.forget()]
     console.line(f"Removed the key from {' and '.join(emptied)}." if emptied else "No key is kept.")
     if variables.get(KEY_VARIABLE):
         console.line(f"{KEY_VARIABLE} is still set, in the environment or the config's .env.")

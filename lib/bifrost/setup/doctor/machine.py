@@ -12,12 +12,13 @@ from bifrost import __version__
 from bifrost.base.clock import Countdown
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
-from bifrost.base.system.programs import find, spelled
+from bifrost.base.system.programs import find
 from bifrost.evidence.git import supported_version
-from bifrost.process.spawn import installed_command, preload, spawn
+from bifrost.process.spawn import preload, spawn
 from bifrost.setup.doctor.check import Check, fail, ok, warn
 from bifrost.spool import stalls
 from bifrost.spool.layout import Spool
+from bifrost.work.queue import presence
 
 # Those that are imported late. Without any other, or on too old a Python, this would not run.
 _PACKAGES = ("mcp", "starlette", "uvicorn", "jinja2")
@@ -36,7 +37,7 @@ def scripts(config: Config) -> Iterator[Check]:
     """Start each of the scripts that a task needs, in the way that it is really started."""
     spool = Spool(config.spool_dir)
     for why, task_id in stalls.current(spool).items():
-        command = spelled([*installed_command("watch"), "--once", "--config", str(config.path)])
+        command = presence.command(config, "--once")
         fix = f"Mend that. Then run `{command}`, unless a watcher is running."
         yield fail("queue", f"{task_id} is stalled. {why}", fix)
     with tempfile.TemporaryDirectory(prefix="bifrost-") as folder:

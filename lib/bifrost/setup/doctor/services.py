@@ -4,9 +4,7 @@ import socket
 from collections.abc import Iterator
 
 from bifrost.base.config import Config
-from bifrost.base.system import programs
 from bifrost.base.text import counted
-from bifrost.process.spawn import installed_command
 from bifrost.setup.doctor.check import Check, ok, warn
 from bifrost.setup.http_access import PORT_VARIABLE, Access
 from bifrost.setup.tunnel import settings
@@ -32,7 +30,7 @@ def watcher(config: Config) -> Iterator[Check]:
     else:
         pending = len(spool.ids("pending"))
         waiting = f", with {counted(pending, 'task')} pending" if pending else ""
-        command = programs.spelled([*installed_command("watch"), "--config", str(config.path)])
+        command = presence.command(config)
         scheduled = " Under cron, a heartbeat within the last minute is all that is needed."
         yield warn(
             "watcher",

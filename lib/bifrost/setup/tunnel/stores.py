@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 import keyring.core
 from keyring.backend import KeyringBackend, get_all_keyring
@@ -20,16 +19,8 @@ _NO_DIALOGS = 1
 _ENTRY = ("bifrost", "control-plane-api-key")
 
 
-class Store(Protocol):
-    """Any failure is a BifrostError."""
-
-    def load(self) -> str | None: ...
-    def save(self, key: str) -> None: ...
-    def forget(self) -> None: ...
-
-
-def available(credential_path: str | None) -> list[Store]:
-    """The stores to look in. A new key goes to the first."""
+def available(credential_path: str | None) -> "list[Store]":
+    """The stores to look in. A new key goes to the first. Any failure of one is a BifrostError."""
     if sys.platform == "win32":
         if credential_path:
             return [DpapiFile(Path(os.path.expanduser(credential_path)))]
@@ -39,7 +30,7 @@ def available(credential_path: str | None) -> list[Store]:
     return _keyring()
 
 
-def _keyring() -> list[Store]:
+def _keyring() -> "list[Store]":
     with _explained("the keyring that is configured"):
         # Left to itself, keyring falls back on any installed backend, plain-text ones included.
         backend = keyring.core.load_env() or keyring.core.load_config()
@@ -67,9 +58,12 @@ class Keyring:
         if self.load() != key:
             raise BifrostError(f"Nothing is kept by {self}.")
 
-    def forget(self) -> None:
-        with _explained(self):
-            self.backend.delete_password(*_ENTRY)
+    def forget(self) -> bool:
+        """Whether there was a key to forget."""
+        if found := bool(self.load()):
+            with _explained(self):
+                self.backend.delete_password(*_ENTRY)
+        return found
 
 
 @dataclass(frozen=True)
@@ -94,9 +88,15 @@ class DpapiFile:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             write_text(self.path, _convert(key.encode("utf-16-le"), protect=True).hex())
 
-    def forget(self) -> None:
+    def forget(self) -> bool:
+        """Even one that cannot be decrypted, as after a move to another machine."""
+        found = self.path.exists()
         with _explained(self):
-            self.path.unlink()
+            self.path.unlink(missing_ok=True)
+        return found
+
+
+Store = Keyring | DpapiFile
 
 
 def _convert(data: bytes, *, protect: bool) -> bytes:
@@ -106,14 +106,6 @@ def _convert(data: bytes, *, protect: bool) -> bytes:
     if protect:
         return bytes(win32crypt.CryptProtectData(data, Flags=_NO_DIALOGS))
     return bytes(win32crypt.CryptUnprotectData(data, Flags=_NO_DIALOGS)[1])
-
-
-def forget_in(store: Store) -> bool:
-    """Whether there was a key to forget."""
-    # A file that cannot be decrypted, as after a move to another machine, must go too.
-    if found := store.path.exists() if isinstance(store, DpapiFile) else bool(store.load()):
-        store.forget()
-    return found
 
 
 @contextmanager

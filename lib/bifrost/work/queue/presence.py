@@ -98,9 +98,12 @@ def summon(config: Config) -> str | None:
     return watcher(config)["reason"] or f"No watcher is running now. {_how_to_start(config)}"
 
 
+def command(config: Config, *options: str) -> str:
+    return programs.spelled([*installed_command("watch"), *options, "--config", str(config.path)])
+
+
 def _how_to_start(config: Config) -> str:
-    command = programs.spelled([*installed_command("watch"), "--config", str(config.path)])
-    advice = f"Tasks stay pending until the user starts one in a terminal: {command}"
+    advice = f"Tasks stay pending until the user starts one in a terminal: {command(config)}"
     return f"{last_words(config)} {advice}".lstrip()
 
 

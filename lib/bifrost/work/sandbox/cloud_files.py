@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from bifrost.base.config import Agent, Config, RepoSettings
+from bifrost.base.config import Agent, Config
+from bifrost.base.repo_settings import RepoSettings
 from bifrost.process.sandbox.policy import Rule
 from bifrost.work.agents import clouds, registry
 from bifrost.work.agents.profile import State

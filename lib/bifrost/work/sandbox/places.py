@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from bifrost.base.config import Config, RepoSettings
+from bifrost.base.config import Config
 from bifrost.base.files import moved, name_for
+from bifrost.base.repo_settings import RepoSettings
 from bifrost.spool.records.common import Confinement
 from bifrost.work.sandbox import home, ledger
 from bifrost.work.sandbox.ledger import Ledger

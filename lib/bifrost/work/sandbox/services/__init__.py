@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from bifrost.base.config import Service
+from bifrost.base.repo_settings import Service
 from bifrost.work.sandbox.services import launcher
 
 # It takes the variables of Postgres's Docker image. The last command of a run kills the server, so
