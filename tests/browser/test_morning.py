@@ -20,6 +20,10 @@ def test_the_inbox_opens_with_what_was_mended_what_is_asked_and_what_holds_the_r
     expect(page.locator(".remark b")).to_have_text(["The checker:", "The agent asks:"])
     expect(page.locator("#notice")).to_contain_text("the daily budget, which is spent")
     assert "Caught and mended" in world.script("bifrost", "ls").stdout
+    page.locator(".row", has_text="Caught and mended").click()
+    page.locator("#checker").get_by_role("link", name="The whole file").first.click()
+    expect(page.locator("#text")).to_have_text(world.tasks()[-1].text("checker-tests.files.log"))
+    page.goto(board.url())
     page.locator(".row", has_text="right name?").click()
     expect(page.locator("#heading + #question")).to_contain_text("Is x the right name?")
 

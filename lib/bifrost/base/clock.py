@@ -1,6 +1,7 @@
 """Times as the spool stores them: ISO 8601 in UTC, to the millisecond."""
 
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 
@@ -17,6 +18,14 @@ def seconds_between(start: str, end: str | None = None) -> float:
     """Seconds from `start` to `end`, or to the present."""
     until = datetime.fromisoformat(end) if end else datetime.now(UTC)
     return (until - datetime.fromisoformat(start)).total_seconds()
+
+
+def wait_until(condition: Callable[[], object], seconds: float) -> bool:
+    """False if the time ran out first."""
+    give_up = time.monotonic() + seconds
+    while not (is_met := condition()) and time.monotonic() < give_up:
+        time.sleep(0.02)
+    return bool(is_met)
 
 
 class Countdown:

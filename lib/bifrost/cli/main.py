@@ -1,14 +1,13 @@
 """Set Bifrost up, queue plans, and review or take back what agents did."""
 
-import argparse
 import importlib
 import sys
-from types import ModuleType
 
 from bifrost.base.config import NoConfig
 from bifrost.cli import script
+from bifrost.cli.terminal.command import Command
 
-# Each is a module of `commands` with `declare(parser)` and `run(args)`, imported only when used.
+# Each is a module of `commands` with `declare(parser)` and `run(cli)`, imported only when used.
 COMMANDS = {
     "init": "write a config for a folder",
     "connect": "print the entry for an MCP client",
@@ -21,9 +20,9 @@ COMMANDS = {
     "show": "show a task's verdict, its reasons and the evidence",
     "tail": "print or follow an agent's output",
     "diff": "show what a task changed, with the findings at their lines",
-    "review": "go through the undecided tasks, with one key for each",
+    "review": "decide on the undecided tasks, one after another",
     "accept": "commit a task's change, on a new branch or on yours",
-    "reject": "throw a task away",
+    "reject": "reject tasks, and free their worktrees",
     "reopen": "take back a decision",
     "cancel": "stop a task",
     "retry": "queue a task again, with feedback",
@@ -48,30 +47,25 @@ def main(argv: list[str] | None = None) -> int:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary)
         if name in words:
-            _declare(command, importlib.import_module(f"bifrost.cli.commands.{name}"))
-    return script.run(parser, words or ["--help"], _run)
+            module = importlib.import_module(f"bifrost.cli.commands.{name}")
+            command.description, command.formatter_class = module.__doc__, parser.formatter_class
+            command.set_defaults(run=module.run)
+            script.add_config(command)
+            module.declare(command)
+    return script.run(parser, words or ["--help"], _run, Command)
 
 
-def _run(args: argparse.Namespace) -> int:
+def _run(cli: Command) -> int:
     try:
-        return int(args.run(args))
+        return int(cli.run(cli) or 0)
     except NoConfig:
         # The Grok tools need no config, and keep one of their own for each checkout.
         from bifrost.work.consult.grok.place import config_of_jobs_here
 
-        if args.command not in _FOR_JOBS_TOO or not (path := config_of_jobs_here()):
+        if cli.command not in _FOR_JOBS_TOO or not (path := config_of_jobs_here()):
             raise
-    args.config = str(path)
-    return int(args.run(args))
-
-
-def _declare(parser: argparse.ArgumentParser, module: ModuleType) -> None:
-    parser.description = module.__doc__
-    parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    # Suppressed, so that it does not overwrite a --config given before the command.
-    parser.add_argument("--config", metavar="FILE", default=argparse.SUPPRESS, help="the config")
-    parser.set_defaults(run=module.run)
-    module.declare(parser)
+    cli.config_path = str(path)
+    return int(cli.run(cli) or 0)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Serve Bifrost's tools to an MCP client, over standard input and output or over HTTP."""
 
-import argparse
 import os
 import sys
 
@@ -30,25 +29,24 @@ def main(argv: list[str] | None = None, program: str = "bifrost-mcp", tools: str
     return script.run(parser, argv, _serve)
 
 
-def _serve(args: argparse.Namespace) -> int:
-    if not args.http and (args.no_auth or args.port):
+def _serve(cli: script.Script) -> None:
+    if not cli.http and (cli.no_auth or cli.port):
         raise BifrostError("--port and --no-auth are options of the HTTP server.", "Add --http.")
-    config_path = args.config and os.path.abspath(os.path.expanduser(args.config))
-    toolset = toolsets.load(args.tools, config_path)
-    if args.http:
-        _serve_http(args, toolset, config_path)
-        return 0
+    config_path = cli.config_path and os.path.abspath(os.path.expanduser(cli.config_path))
+    toolset = toolsets.load(cli.tools, config_path)
+    if cli.http:
+        _serve_http(cli, toolset, config_path)
+        return
     # Imported late: the SDK takes over a second, which --help and a mistake should not.
     from bifrost.server import app, stdio
 
     stdio.serve(app.build(toolset, config_path))
-    return 0
 
 
-def _serve_http(args: argparse.Namespace, toolset: Toolset, config_path: str | None) -> None:
+def _serve_http(cli: script.Script, toolset: Toolset, config_path: str | None) -> None:
     access = Access.find(config_path)
-    with loopback.listen(parse_port(args.port, "--port") if args.port else access.port()) as door:
-        token = None if args.no_auth else access.token()
+    with loopback.listen(parse_port(cli.port, "--port") if cli.port else access.port()) as door:
+        token = None if cli.no_auth else access.token()
         from bifrost.server import app, http
 
         served = http.build(app.build(toolset, config_path), token)

@@ -4,11 +4,8 @@ import argparse
 import os
 import sys
 
-from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.cli import script
-from bifrost.cli.terminal.console import Console
-from bifrost.spool.layout import Spool
 from bifrost.work.consult.check.kind import CommitCheck
 from bifrost.work.consult.grok.kinds import GrokReading, GrokWriting
 from bifrost.work.consult.opinion import asking
@@ -17,7 +14,7 @@ from bifrost.work.queue.runners import EXIT_TAKEN
 from bifrost.work.run import launcher, runner
 from bifrost.work.run.coding import CodingTask
 from bifrost.work.run.kind import JobKind
-from bifrost.work.task import frozen, status
+from bifrost.work.task import status
 from bifrost.work.task.request import Request
 
 _EXITS = "Exits 0 if the task is done, 1 if it ended otherwise, 2 on an error, 3 if it is taken."
@@ -27,8 +24,7 @@ def main(argv: list[str] | None = None) -> int:
     parser = script.parser_for("bifrost-run", __doc__, _EXITS)
     parser.add_argument("id", nargs="?", help="default: SAFE_BIFROST_TASK_ID")
     parser.add_argument("--through-launcher", action="store_true", help=argparse.SUPPRESS)
-    parser.add_argument("--lock-fd", type=int, help=argparse.SUPPRESS)
-    script.add_frozen_config(parser)
+    script.add_handover(parser)
     return script.run(parser, argv, _run)
 
 
@@ -42,37 +38,33 @@ def _kind_of(request: Request) -> JobKind:
     return GrokReading() if request.read_only else GrokWriting()
 
 
-def _ask_the_reviewer(config: Config, task_id: str) -> None:
-    try:
-        asking.ask_by_default(config, Spool(config.spool_dir).get(task_id))
-    except BifrostError as error:
-        Console(config).line(f"{task_id} gets no second opinion. {error}", file=sys.stderr)
-
-
-def _run(args: argparse.Namespace) -> int:
-    task_id = args.id or os.environ.get("SAFE_BIFROST_TASK_ID")
+def _run(cli: script.Script) -> int:
+    task_id = cli.id or os.environ.get("SAFE_BIFROST_TASK_ID")
     if not task_id:
         raise BifrostError("No task was named.", "Give its id, or set SAFE_BIFROST_TASK_ID.")
-    config = frozen.load(args.config, args.frozen)
+    config = cli.config
+    if cli.lock_fd is not None and not cli.through_launcher:
+        return runner.run_job(config, task_id, cli.lock_fd, _kind_of).state != "done"
     # Not from under a launcher, which may end all that its job has started.
-    reviews = config.reviewer and bool(config.launcher) == args.through_launcher
-    reviews = reviews and not Spool(config.spool_dir).get(task_id).ended
-    if args.through_launcher:
+    reviews = config.reviewer and bool(config.launcher) == cli.through_launcher
+    reviews = reviews and not cli.spool.get(task_id).ended
+    if cli.through_launcher:
         launcher.launch(config, task_id)
-        if reviews:
-            _ask_the_reviewer(config, task_id)
-        return 0 if Spool(config.spool_dir).get(task_id).state == "done" else 1
-    if args.lock_fd is not None:
-        return 0 if runner.run_job(config, task_id, args.lock_fd, _kind_of).state == "done" else 1
-    task = runner.run_task(config, task_id, _kind_of)
-    if task is None:
-        Console(config).line(f"{task_id} is being run by another process.")
+        task = cli.spool.get(task_id)
+    elif ran := runner.run_task(config, task_id, _kind_of):
+        task = ran
+    else:
+        cli.console.line(f"{task_id} is being run by another process.")
         return EXIT_TAKEN
-    if reviews:
-        _ask_the_reviewer(config, task_id)
-    ended = status.current(task)
-    Console(config).line(f"{task.id}: {ended['status']}. {ended['error'] or ''}".strip())
-    return 0 if task.state == "done" else 1
+    try:
+        if reviews:
+            asking.ask_by_default(config, task)
+    except BifrostError as error:
+        cli.console.line(f"{task_id} gets no second opinion. {error}", sys.stderr)
+    if not cli.through_launcher:
+        ended = status.current(task)
+        cli.console.line(f"{task.id}: {ended['status']}. {ended['error'] or ''}".strip())
+    return task.state != "done"
 
 
 if __name__ == "__main__":

@@ -1,13 +1,10 @@
-"""Start the tasks that may start, and close those whose runner died."""
+"""Start waiting tasks, and recover those whose runner died."""
 
-import argparse
 import sys
 from contextlib import suppress
 
 from bifrost.base import clock
-from bifrost.base.config import load_config
 from bifrost.cli import script
-from bifrost.cli.terminal.console import Console
 from bifrost.work.queue.watcher import Watcher
 
 
@@ -20,17 +17,16 @@ def main(argv: list[str] | None = None) -> int:
     return script.run(parser, argv, _watch)
 
 
-def _watch(args: argparse.Namespace) -> int:
-    config = load_config(args.config)
-    console = Console(config)
+def _watch(cli: script.Script) -> int:
+    console = cli.console
 
     def say(line: str) -> None:
         with suppress(OSError):  # A closed terminal or a full log must not stop the queue.
             console.line(f"{clock.now()} {line}")
 
-    watcher = Watcher(config, say)
-    if args.once:
-        if watcher.drain(outlast_pauses=args.outlast_pauses):
+    watcher = Watcher(cli.config, say)
+    if cli.once:
+        if watcher.drain(outlast_pauses=cli.outlast_pauses):
             return 0
         console.line(f"It gave up: {watcher.complaint}", file=sys.stderr)
         return 1

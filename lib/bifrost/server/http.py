@@ -33,10 +33,7 @@ def build(server: Server, token: Token | None) -> ASGIApp:
         json_cancel_on_disconnect=True,
     )
     answer = RequestBodyLimitMiddleware(_with_full_headers(manager.handle_request), MAX_BODY_BYTES)
-
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        await (_refusal(HTTPConnection(scope), token) or answer)(scope, receive, send)
-
+    guarded = loopback.guarded(answer, lambda request: _refusal(request, token))
     return Starlette(routes=[Mount("", guarded)], lifespan=lambda _: manager.run())
 
 

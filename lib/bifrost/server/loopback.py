@@ -3,10 +3,11 @@
 import hmac
 import re
 import socket
+from collections.abc import Callable
 
 import uvicorn
 from starlette.requests import HTTPConnection
-from starlette.responses import PlainTextResponse
+from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bifrost.base.errors import BifrostError
@@ -63,24 +64,9 @@ def is_token(given: str, token: str) -> bool:
     return bool(given) and hmac.compare_digest(given.encode(), token.encode())
 
 
-class Guard:
-    """Passes a request on only if its Host, its Origin and its token are right.
+def guarded(app: ASGIApp, refusal: Callable[[HTTPConnection], Response | None]) -> ASGIApp:
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        refused = None if scope["type"] == "lifespan" else refusal(HTTPConnection(scope))
+        await (refused or app)(scope, receive, send)
 
-    The token comes as a bearer token or as `?token=`. It is never put in a cookie: a browser sends
-    those to every port of a host, and so to any server that an agent has left running.
-    """
-
-    def __init__(self, app: ASGIApp, token: str, remedy: str) -> None:
-        self._app, self._token, self._remedy = app, token, remedy
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = None if scope["type"] == "lifespan" else self._refusal(HTTPConnection(scope))
-        await (refusal or self._app)(scope, receive, send)
-
-    def _refusal(self, request: HTTPConnection) -> PlainTextResponse | None:
-        if reason := foreignness(request):
-            return PlainTextResponse(f"{reason}\n", 403)
-        if not is_token(bearer(request) or request.query_params.get("token", ""), self._token):
-            message = f"The token is missing or wrong. {self._remedy}\n"
-            return PlainTextResponse(message, 401, {"WWW-Authenticate": "Bearer"})
-        return None
+    return serve

@@ -22,8 +22,14 @@ Effect = Literal["reads", "watches", "adds", "runs", "stops", "asks", "consults"
 Progress = Callable[[float, float | None, str], Awaitable[None]]
 
 TEXT: Json = {"type": "string"}
+FLAG: Json = {"type": "boolean"}
+INTEGER: Json = {"type": "integer"}
 OFFSET: Json = {"type": "integer", "minimum": 0}
+TASK = {"task_id": TEXT}
+PAGED = {"offset": OFFSET}
 _DEFAULT_REPLY_BYTES = 19_000
+# Within the time that clients give a call.
+WAIT_SECONDS = 25
 
 
 class Call:
@@ -64,7 +70,7 @@ class Call:
     def redactor(self) -> Redactor:
         return redactor_for(self.config_if_sound)
 
-    @property
+    @cached_property
     def limit(self) -> int:
         config = self.config_if_sound
         return config.max_reply_bytes if config else _DEFAULT_REPLY_BYTES
@@ -158,6 +164,17 @@ class Tool:
             for name, schema in self.schema["properties"].items()
         ]
         return ", ".join(words) or "no arguments"
+
+
+def tool(*arguments: Any, **more: Any) -> Callable[[Callable[[Call], Any]], Tool]:
+    """Make a handler the tool of its name, which its docstring describes. The rest is `Tool`'s."""
+    return lambda handler: Tool(
+        handler.__name__, " ".join(str(handler.__doc__).split()), handler, *arguments, **more
+    )
+
+
+def described(schema: Json, description: str) -> Json:
+    return schema | {"description": description}
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Generic, Literal, TypeVar, cast
 
@@ -14,6 +15,7 @@ from bifrost.base.files import sync_folders, write_text
 from bifrost.base.spelling import folded, has_an_alias
 from bifrost.base.system.files import rename
 from bifrost.base.text import clip
+from bifrost.spool.records.common import Record as Record
 
 State = Literal["pending", "running", "done", "failed"]
 # In lifecycle order: a task moves only forward, so a search in this order cannot miss it.
@@ -22,7 +24,6 @@ ENDED: tuple[State, ...] = ("done", "failed")
 _OTHER_FOLDERS = ("plans", "tmp", "locks", "signals", "snapshots", "keys")
 
 T = TypeVar("T")
-Record = TypeVar("Record", bound=Mapping[str, object])
 
 
 def is_id(text: str) -> bool:
@@ -130,9 +131,9 @@ class Task:
     id: str
     state: State
 
-    @property
+    @cached_property
     def path(self) -> Path:
-        return self.spool.root / self.state / self.id
+        return self.spool.root.joinpath(self.state, self.id)
 
     @property
     def scratch(self) -> Path:
@@ -148,9 +149,9 @@ class Task:
     def ended(self) -> bool:
         return self.state in ENDED
 
-    @property
+    @cached_property
     def history(self) -> Path:
-        """Sealed entries on what befell it later, since nothing is written in a sealed task."""
+        """Sealed entries on what happened later, since nothing is written in a sealed task."""
         return self.spool.root / "history" / self.id
 
     def has(self, name: str) -> bool:

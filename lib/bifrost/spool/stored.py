@@ -5,8 +5,7 @@ from bifrost.spool.layout import Document
 from bifrost.spool.records.audit import Audit
 from bifrost.spool.records.changes import Changes, GitState, RollbackPlan, SnapshotOverview
 from bifrost.spool.records.consult import Answer, DisclosureSummary
-from bifrost.spool.records.decision import Decision, Refusal
-from bifrost.spool.records.draft import Draft
+from bifrost.spool.records.decision import Decision, Draft, Refusal
 from bifrost.spool.records.history import WriteBegun, WriteEnded
 from bifrost.spool.records.recipe import Environment, RecipeTrial
 from bifrost.spool.records.result import Result

@@ -5,22 +5,9 @@ from typing import get_type_hints
 import pytest
 from jsonschema import validate
 
-from bifrost.server.tasks import TOOLS, records
-from bifrost.work.run.control import StopReply
+from bifrost.server.tasks import TOOLS
 from cli import cases
 from support.records import schema_of
-
-# Their handlers are made by a function, so have no signature of their own.
-MADE = {
-    "cancel_task": StopReply,
-    "kill_task": StopReply,
-    "get_diff": records.DiffPage,
-    "get_result": records.TaskFilePage,
-    "get_result_json": records.ShortenedResult,
-    "get_test_log": records.TaskFilePage,
-    "get_task_progress": records.TaskFilePage,
-    "get_task_stdout_tail": records.OutputTail,
-}
 
 
 @pytest.mark.slow
@@ -44,5 +31,5 @@ def test_every_reply_is_its_record(world, client):
         given = known | {"task_id": honest.id} if tool.name == "accept_task" else known
         names = ["task_id"] if tool.name == "wait_for_task" else tool.required
         reply = client.call(tool.name, **{name: given[name] for name in names})
-        record = MADE.get(tool.name) or get_type_hints(tool.handler)["return"]
+        record = get_type_hints(tool.handler)["return"]
         validate(reply, schema_of(record))

@@ -38,7 +38,7 @@ def test_init_submit_and_review_take_an_issue_to_a_pull_request(world):
         Task(world, name).wait()
         terminal = Terminal(world, *review)
         assert "Sums are wrong" in terminal.press("")
-        assert "Not pushed yet" in terminal.press("p", then="push anyway  ")
+        assert "Not pushed yet" in terminal.press("g", then="push anyway  ")
         assert forge.branches() == ["main"]
         screen = terminal.press("y", then="left to decide")
 

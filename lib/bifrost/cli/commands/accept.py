@@ -13,7 +13,6 @@ import sys
 from dataclasses import replace
 from typing import TextIO
 
-from bifrost.base.config import load_config
 from bifrost.base.errors import BifrostError
 from bifrost.cli.terminal import deciding, ready
 from bifrost.cli.terminal.console import Console
@@ -53,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
         raise BifrostError("The branch's name is empty.", "Give one, or leave the option out.")
     if args.pr and args.into:
         raise BifrostError("--pr makes a new branch, and --into moves one.", "Leave one out.")
-    config = load_config(args.config)
+    config = args.config
     console, options = Console(config), Options("terminal", args.branch, args.into, args.force)
     options = replace(options, pr=args.pr, agreed=args.yes)
     if args.ready:

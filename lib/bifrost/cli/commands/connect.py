@@ -6,35 +6,30 @@ It holds no secret.
 example: bifrost connect codex
 """
 
-import argparse
 from collections.abc import Sequence
 
-from bifrost.base.config import Config, load_config
+from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import printable
+from bifrost.cli.terminal.command import Command, Parser
 from bifrost.cli.terminal.console import Console, print_unredacted
 from bifrost.setup import clients, shell_variables
 
 
-def declare(parser: argparse.ArgumentParser) -> None:
+def declare(parser: Parser) -> None:
     parser.add_argument("client", nargs="?", choices=clients.NAMES, help="default: all of them")
-    parser.add_argument(
-        "--finish",
-        action="store_true",
-        help="after `codex mcp add`: make codex wait for the server and pass on the agents' keys",
-    )
+    finish = "after `codex mcp add`: make codex wait for the server and pass on the agents' keys"
+    parser.add_argument("--finish", action="store_true", help=finish)
 
 
-def run(args: argparse.Namespace) -> int:
-    config = load_config(args.config)
-    if not args.finish:
-        print_entries(config, [args.client] if args.client else clients.NAMES)
-    elif args.client == "codex":
-        path, added = clients.finish_codex(clients.Server.of(config))
-        Console(config).line(f"Added {', '.join(added) or 'nothing'} to the entry in {path}.")
+def run(cli: Command) -> None:
+    if not cli.finish:
+        print_entries(cli.config, [cli.client] if cli.client else clients.NAMES)
+    elif cli.client == "codex":
+        path, added = clients.finish_codex(clients.Server.of(cli.config))
+        cli.console.line(f"Added {', '.join(added) or 'nothing'} to the entry in {path}.")
     else:
         raise BifrostError("Only codex's entry needs --finish.", "Leave it out.")
-    return 0
 
 
 def print_entries(config: Config, names: Sequence[str]) -> None:

@@ -6,24 +6,21 @@ cancel and retry your tasks.
 example: bifrost dashboard
 """
 
-import argparse
 import secrets
 
-from bifrost.base.config import load_config
-from bifrost.cli.terminal.arguments import count
+from bifrost.cli.terminal.command import Command, Parser, count
 from bifrost.cli.terminal.console import print_unredacted
 from bifrost.server import loopback
 from bifrost.server.dashboard.app import build
 
 
-def declare(parser: argparse.ArgumentParser) -> None:
+def declare(parser: Parser) -> None:
     parser.add_argument("--port", type=count, default=0, help="default: any free one")
 
 
-def run(args: argparse.Namespace) -> int:
-    config, token = load_config(args.config), secrets.token_urlsafe(24)
-    with loopback.listen(args.port) as listener:
+def run(cli: Command) -> None:
+    config, token = cli.config, secrets.token_urlsafe(24)
+    with loopback.listen(cli.port) as listener:
         app = build(config, token)
         print_unredacted(f"http://{loopback.ADDRESS}:{listener.getsockname()[1]}/?token={token}\n")
         loopback.serve(app, listener)
-    return 0

@@ -6,89 +6,78 @@ example: bifrost diff last
 example: bifrost diff last --since-last
 """
 
-import argparse
-import sys
 from collections.abc import Iterator
 from itertools import groupby
 
 from bifrost.base.errors import BifrostError
-from bifrost.cli.terminal import tools
-from bifrost.cli.terminal.arguments import add_task_id, named_task
-from bifrost.cli.terminal.console import Console
-from bifrost.cli.terminal.screen import COLOURS, Piece, Screen
+from bifrost.cli.terminal.command import Command, Parser, add_task_id
+from bifrost.cli.terminal.screen import COLOURS, Piece
 from bifrost.guard.redact import Redacted
-from bifrost.spool.layout import Task
 from bifrost.spool.records.audit import Check
 from bifrost.work.review import differences, patch, since
-from bifrost.work.review.loaded import LoadedTask, Tasks
+from bifrost.work.review.loaded import LoadedTask
 from bifrost.work.task.ids import short_id
 
 _SIGNS = {"added": "+", "removed": "-", "same": " ", "note": "\\", "hunk": ""}
 
 
-def declare(parser: argparse.ArgumentParser) -> None:
+def declare(parser: Parser) -> None:
     add_task_id(parser)
     parser.add_argument("--since-last", action="store_true", help="only what this try changed")
     either = parser.add_mutually_exclusive_group()
-    either.add_argument("--findings", action="store_true", help="show them in a pipe too")
-    either.add_argument("--json", action="store_true", help="as get_diff replies, in one page")
+    either.add_argument("--findings", action="store_true", help="show the findings in a pipe too")
+    either.add_argument("--json", action="store_true", help="print get_diff's reply, in one page")
 
 
-def run(args: argparse.Namespace) -> int:
-    config, console, name = named_task(args)
-    task = Tasks.of(config).get(name)
+def run(cli: Command) -> None:
+    task, console = cli.task, cli.console
     if not task.ended:
         raise BifrostError(
             f"The task is still {task.folder.state}, so it has no diff yet.",
             f"Follow it with `bifrost tail -f {short_id(task.id)}`.",
         )
-    if args.since_last:
-        return _since_the_last_try(console, task, args)
-    if args.json:
-        console.json(tools.reply(config, "get_diff", task_id=task.id))
-        return 0
-    screen, (text, _) = Screen(console), patch.read(task.folder, console.redactor)
-    found = [*task.reasons, *task.notes]
-    if not text:
-        console.say("The diff is empty. `bifrost show` tells what happened.", file=sys.stderr)
-    elif screen.is_terminal or args.findings:
-        if step := since.last_try(task, console.redactor):
-            screen.line(("Since the last try" + ": nothing" * (not step[0]), "bold underline"))
-            _draw(screen, console, step[0], [])
-            screen.line(("The whole change", "bold underline"))
-        _draw(screen, console, text, found)
-    else:
-        _bare(console, task.folder, text)
-    for broken in (reason for reason in found if reason["name"] == "seal"):
-        console.say(broken["detail"], file=sys.stderr)
-    return 0
-
-
-def _since_the_last_try(console: Console, task: LoadedTask, args: argparse.Namespace) -> int:
-    if args.json:
+    if cli.json and cli.since_last:
         raise BifrostError("--json gives the whole change.", "Leave it or --since-last out.")
-    if (step := since.last_try(task, console.redactor)) is None:
-        raise BifrostError("It has no earlier try to compare with.", "Leave out --since-last.")
-    if not step[0]:
-        console.say("Nothing has changed since the last try.", file=sys.stderr)
-    elif (screen := Screen(console)).is_terminal or args.findings:
-        _draw(screen, console, step[0], [])
+    if cli.json:
+        cli.print_reply("get_diff")
+    elif cli.since_last:
+        if (step := since.last_try(task, console.redactor)) is None:
+            raise BifrostError("It has no earlier try to compare with.", "Leave out --since-last.")
+        _print(cli, step[0], [], "Nothing has changed since the last try.")
     else:
-        console.patch(step[0])
-    return 0
+        _whole_change(cli, task)
 
 
-def _draw(screen: Screen, console: Console, text: Redacted, found: list[Check]) -> None:
-    files = patch.files(text, found, console.redactor)
-    screen.lines(line for file in files for line in _annotated(file))
-
-
-def _bare(console: Console, task: Task, text: Redacted) -> None:
-    if console.patch(text) != (exact := task.path / "diff.patch").read_bytes():
+def _whole_change(cli: Command, task: LoadedTask) -> None:
+    console, screen, exact = cli.console, cli.screen, task.folder.path / "diff.patch"
+    text, found = patch.read(task.folder, console.redactor)[0], [*task.reasons, *task.notes]
+    is_drawn = screen.is_terminal or cli.findings
+    if text and is_drawn and (step := since.last_try(task, console.redactor)):
+        screen.line(("Since the last try" + ": nothing" * (not step[0]), "bold underline"))
+        _draw(cli, step[0], [])
+        screen.line(("The whole change", "bold underline"))
+    bare = _print(cli, text, found, "The diff is empty. `bifrost show` tells what happened.")
+    if bare and bare != exact.read_bytes():
         note = "Secrets, control characters or bytes that are not UTF-8 were replaced"
-        console.say(
-            f"{note}, so this patch is not exact. The exact one is {exact}", file=sys.stderr
-        )
+        console.note(f"{note}, so this patch is not exact. The exact one is {exact}")
+    for broken in (reason for reason in found if reason["name"] == "seal"):
+        console.note(broken["detail"])
+
+
+def _print(cli: Command, text: Redacted, found: list[Check], if_empty: str) -> bytes | None:
+    """Returns the bare patch, if that is what it wrote."""
+    if not text:
+        cli.console.note(if_empty)
+    elif cli.screen.is_terminal or cli.findings:
+        _draw(cli, text, found)
+    else:
+        return cli.console.patch(text)
+    return None
+
+
+def _draw(cli: Command, text: Redacted, found: list[Check]) -> None:
+    files = patch.files(text, found, cli.console.redactor)
+    cli.screen.lines(line for file in files for line in _annotated(file))
 
 
 def _annotated(file: patch.File) -> Iterator[list[Piece]]:

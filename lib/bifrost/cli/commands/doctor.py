@@ -5,16 +5,13 @@ It exits with 1 only for what would stop every task.
 example: bifrost doctor
 """
 
-import argparse
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import asdict
 
-from bifrost.base.config import Config, load_config
-from bifrost.base.errors import BifrostError
+from bifrost.base.config import Config
 from bifrost.base.text import counted
-from bifrost.cli.terminal.console import Console
+from bifrost.cli.terminal.command import Command, Parser
 from bifrost.cli.terminal.hints import runnable
 from bifrost.cli.terminal.screen import Screen, coloured
 from bifrost.herdr import is_configured, panes
@@ -22,22 +19,19 @@ from bifrost.setup.doctor import examine
 from bifrost.setup.doctor.check import Check, ok
 
 
-def declare(parser: argparse.ArgumentParser) -> None:
+def declare(parser: Parser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
-def run(args: argparse.Namespace) -> int:
-    config = None
-    with suppress(BifrostError):  # One of the checks says why.
-        config = load_config(args.config)
-    console = Console(config)
+def run(cli: Command) -> int:
+    console = cli.any_console()  # If the config is at fault, one of the checks says why.
     screen, checks = Screen(console), []
-    for check in examine(args.config, herdr):
+    for check in examine(cli.config_path, herdr):
         checks.append(check)
-        if not args.json:
+        if not cli.json:
             _show(screen, check)
     counts = Counter(check.result for check in checks)
-    if args.json:
+    if cli.json:
         totals = {result: counts[result] for result in ("ok", "warn", "fail")}
         console.json({"ready": not counts["fail"], **totals, "checks": [*map(asdict, checks)]})
     else:

@@ -5,19 +5,19 @@ After an upgrade, --update adds the keys that are new, and keeps everything that
 example: bifrost init ~/code
 """
 
-import argparse
 import json
 import os
 import shlex
 import sys
 from pathlib import Path
 
-from bifrost.base.config import VARIABLES, load_config, user_config_path
+from bifrost.base.config import VARIABLES, user_config_path
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import write_text
 from bifrost.base.spelling import real_path
 from bifrost.cli.commands import connect
+from bifrost.cli.terminal.command import Command, Parser
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
 from bifrost.process import sandbox
@@ -37,56 +37,56 @@ _ABOUT_THE_CHECKER = (
 )
 
 
-def declare(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", nargs="?", help="the workspace; default: this one")
-    parser.add_argument("--patch", action="store_true", help="add the built-in patch agent")
-    parser.add_argument(
-        "--no-sandbox", action="store_true", help="give agents and tests all your rights"
-    )
-    parser.add_argument("--force", action="store_true", help="replace an existing config")
-    parser.add_argument("--update", action="store_true", help="add new keys to an existing config")
+def declare(parser: Parser) -> None:
+    add = parser.add_argument
+    add("folder", nargs="?", help="the workspace; default: this one")
+    add("--patch", action="store_true", help="add the built-in patch agent")
+    add("--no-sandbox", action="store_true", help="give agents and tests all your rights")
+    add("--force", action="store_true", help="replace an existing config")
+    add("--update", action="store_true", help="add new keys to an existing config")
 
 
-def run(args: argparse.Namespace) -> int:
-    if args.update:
-        return _update(args)
-    workspace = real_path(os.path.expanduser(args.folder or "."))
-    named = args.config or next(filter(None, map(os.environ.get, VARIABLES)), None)
+def run(cli: Command) -> None:
+    (_update if cli.update else _create)(cli)
+
+
+def _create(cli: Command) -> None:
+    workspace = real_path(os.path.expanduser(cli.folder or "."))
+    named = cli.config_path or next(filter(None, map(os.environ.get, VARIABLES)), None)
     path = Path(os.path.abspath(os.path.expanduser(named))) if named else user_config_path()
-    _check(workspace, path, args.force)
-    settings = first_config.settings_for(workspace, confined=not args.no_sandbox)
-    settings["agents"] |= {"patch": {"profile": "patch"}} if args.patch else {}
-    settings["repos"], about = _recipes(workspace, settings["repos"], confined=not args.no_sandbox)
+    _check(workspace, path, cli.force)
+    settings = first_config.settings_for(workspace, confined=not cli.no_sandbox)
+    settings["agents"] |= {"patch": {"profile": "patch"}} if cli.patch else {}
+    settings["repos"], about = _recipes(workspace, settings["repos"], confined=not cli.no_sandbox)
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_text(path, json.dumps(settings, indent=2, ensure_ascii=False) + "\n")
-    config = load_config(str(path))
+    cli.config_path = str(path)
+    config = cli.config
     if not config.env_file.exists():
         write_text(config.env_file, _ENV_FILE)
-    Console(config).say("\n".join([*_findings(path, settings), *about, "", *_about_skills(), ""]))
+    cli.console.say("\n".join([*_findings(path, settings), *about, "", *_about_skills(), ""]))
     connect.print_entries(config, clients.NAMES)
-    if not args.no_sandbox and (obstacle := sandbox.obstacle()):
+    if not cli.no_sandbox and (obstacle := sandbox.obstacle()):
         without = f"bifrost init {shlex.quote(str(workspace))} --force --no-sandbox"
-        Console(config).say(f"No task runs until the sandbox works: {obstacle}")
-        Console(config).say(runnable(f"Or give agents and tests all your rights: {without}"))
-    Console(config).say(runnable("To check the set-up: bifrost doctor"))
-    Console(config).say(runnable("Next, prove each repo's recipe, in its folder: bifrost try"))
-    return 0
+        cli.console.say(f"No task runs until the sandbox works: {obstacle}")
+        cli.console.say(runnable(f"Or give agents and tests all your rights: {without}"))
+    cli.console.say(runnable("To check the set-up: bifrost doctor"))
+    cli.console.say(runnable("Next, prove each repo's recipe, in its folder: bifrost try"))
 
 
-def _update(args: argparse.Namespace) -> int:
-    config = load_config(args.config)
-    is_elsewhere = args.folder and real_path(os.path.expanduser(args.folder)) != config.workspace
-    if args.force or args.patch or is_elsewhere:
+def _update(cli: Command) -> None:
+    config, console = cli.config, cli.console
+    is_elsewhere = cli.folder and real_path(os.path.expanduser(cli.folder)) != config.workspace
+    if cli.force or cli.patch or is_elsewhere:
         raise BifrostError(
             f"--update only adds keys to {config.path}, whose workspace is {config.workspace}.",
             "Give it no other folder, and neither --force nor --patch.",
         )
-    if args.no_sandbox and config.settings.get("sandbox", "off") != "off":
+    if cli.no_sandbox and config.settings.get("sandbox", "off") != "off":
         raise BifrostError("--update changes no key.", f'Set "sandbox": "off" in {config.path}.')
-    console = Console(config)
-    if not (added := first_config.lacking(config, confined=not args.no_sandbox)):
+    if not (added := first_config.lacking(config, confined=not cli.no_sandbox)):
         console.line(f"{config.path} is up to date.")
-        return 0
+        return
     about: list[str] = []
     if "repos" in added:
         confined = (config.settings | added)["sandbox"] != "off"
@@ -98,7 +98,6 @@ def _update(args: argparse.Namespace) -> int:
     console.lines([*about, *(_ABOUT_THE_CHECKER if "checker" in added else ())])
     console.line("docs/config.md explains each key.")
     console.line(runnable("To print the entry for your MCP client again: bifrost connect"))
-    return 0
 
 
 def _recipes(workspace: Path, plain: Json, *, confined: bool) -> tuple[Json, list[str]]:

@@ -6,26 +6,22 @@ example: bifrost ls
 example: bifrost ls --verdict warn --repo shop
 """
 
-import argparse
 import os
-import sys
 from collections.abc import Iterator
 from itertools import islice
 from typing import get_args
 
 from bifrost import herdr
-from bifrost.base.config import Config, load_config
 from bifrost.base.errors import BifrostError
 from bifrost.base.spelling import real_path
 from bifrost.base.text import counted
-from bifrost.cli.terminal.arguments import count
+from bifrost.cli.terminal.command import Command, Parser, count
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.screen import COLOURS, Piece, Screen, coloured
 from bifrost.evidence import decisions
 from bifrost.herdr.client import Pane, pane_list
-from bifrost.spool.layout import Spool
 from bifrost.spool.records.common import TaskStatus
-from bifrost.work import views
+from bifrost.spool.records.status import Status
 from bifrost.work.review import night, rows, words
 from bifrost.work.review.loaded import LoadedTask
 from bifrost.work.review.rows import Row
@@ -35,82 +31,80 @@ from bifrost.work.views import task_list
 _HEADINGS = ("TASK", "STATUS", "VERDICT", "AGENT", "REPO", "WHEN", "TITLE", "WHY")
 _FILTERS = ("status", "verdict", "agent", "repo")
 _MOST_COUNTED = 300
+_NO_TASKS = """No tasks yet. Ask your MCP client for one, or queue a plan yourself:
+  bifrost submit PLAN.md --agent AGENT --repo REPO --verify COMMAND --wait"""
 
 
-def declare(parser: argparse.ArgumentParser) -> None:
+def declare(parser: Parser) -> None:
     add = parser.add_argument
     statuses = get_args(TaskStatus)
     add("--status", choices=statuses, metavar="STATUS", help=f"one of {', '.join(statuses)}")
-    add("--verdict", choices=["pass", "warn", "fail"], help="the audit's")
-    add("--agent", help="an agent's name in the config")
+    add("--verdict", choices=["pass", "warn", "fail"], help="only tasks with this verdict")
+    add("--agent", help="only the tasks of this agent")
     add("--repo", help="a folder, from here or from the workspace's root")
     add("-n", "--limit", type=count, default=20, metavar="N", help="default 20; 0 for all")
-    add("-a", "--all", action="store_true", help="the decided tasks too")
+    add("-a", "--all", action="store_true", help="list the decided tasks too")
     add("--herdr", action="store_true", help="list Herdr's live agents instead")
-    add("--json", action="store_true", help="as list_tasks replies")
+    add("--json", action="store_true", help="print list_tasks' reply")
 
 
-def run(args: argparse.Namespace) -> int:
-    if args.herdr:
-        return _panes(args)
-    config = load_config(args.config)
+def run(cli: Command) -> None:
+    is_filtered = any(getattr(cli, name) for name in _FILTERS)
+    if cli.herdr and is_filtered:
+        raise BifrostError("Filters choose among tasks, not panes.", "Give --herdr alone.")
+    if cli.herdr:
+        _panes(cli)
+        return
     # A task whose runner died must not be listed as running.
-    for name in Spool(config.spool_dir).ids("running"):
+    for name in cli.spool.ids("running"):
         from bifrost.work.run import recovery  # Only now: it would add a third to the time of ls.
 
-        recovery.recover_elsewhere(config, name)
-    is_filtered = any(getattr(args, name) for name in _FILTERS)
-    folds = args.limit and not (args.all or args.json or is_filtered)
-    matching = views.undecided(config) if folds else _matching(config, args)
-    console = Console(config)
-    if args.json:
-        tasks = [*map(task_list.as_listed, islice(matching, args.limit or None))]
-        more = next(matching, None) is not None
-        position = {"offset": 0, "next_offset": len(tasks) if more else None, "truncated": more}
-        console.json({"tasks": tasks, **position, "total": len(tasks)})
-        return 0
-    screen, folded = Screen(console), _folded(config) if folds else ""
+        recovery.recover_elsewhere(cli.config, name)
+    folds = cli.limit and not (cli.all or cli.json or is_filtered)
+    matching = task_list.undecided(cli.config) if folds else _matching(cli)
     # The counts cover the undecided tasks that do not fit, too.
-    most = max(args.limit, _MOST_COUNTED) if folds else args.limit or None
-    found = [*map(Row, islice(matching, most))]
+    tasks = [*islice(matching, max(cli.limit, _MOST_COUNTED) if folds else cli.limit or None)]
     more = next(matching, None) is not None
-    rows.explain_waits(config, found[: args.limit or None])
-    if folds and found:
-        # A script that reads the table gets rows alone.
-        top = screen if screen.is_terminal else Screen(console, sys.stderr)
-        said = night.summary([(row.standing, night.Facts.of(row.task)) for row in found])
-        top.line((f"The newest {said}" if more else said, "bold"))
-        is_any_pending = any(row.standing == "waiting" for row in found)
-        top.lines([(notice, "yellow")] for notice in night.notices(config, is_any_pending))
-    if not found:
-        _say_why_empty(screen, args, folded)
-    elif screen.is_terminal:
-        _by_standing(screen, found, args.limit, folded, more=more)
+    decided = len(decisions.marked(cli.spool)) if folds else 0
+    folded = f"{counted(decided, 'decided task')}: bifrost ls --all" if decided else ""
+    if cli.json:
+        listed = [*map(task_list.as_listed, tasks)]
+        position = {"offset": 0, "next_offset": len(tasks) if more else None, "truncated": more}
+        cli.console.json({"tasks": listed, **position, "total": len(tasks)})
+    elif tasks:
+        _list(cli, [*map(Row, tasks)], folded, sums_up=folds, more=more)
     else:
-        screen.table([_HEADINGS, *map(_cells, found[: args.limit or None])])
-        if folded:
-            console.line(folded, file=sys.stderr)
-    return 0
+        nothing = f"Nothing is left to decide. {folded}" if folded else _NO_TASKS
+        cli.console.say("No task matches." if is_filtered else nothing)
 
 
-def _folded(config: Config) -> str:
-    decided = len(decisions.marked(Spool(config.spool_dir)))
-    return f"{counted(decided, 'decided task')}: bifrost ls --all" if decided else ""
+def _list(cli: Command, found: list[Row], folded: str, *, sums_up: bool, more: bool) -> None:
+    screen, fitting = cli.screen, found[: cli.limit or None]
+    rows.explain_waits(cli.config, fitting)
+    # A script that reads the table gets rows alone.
+    aside = screen if screen.is_terminal else cli.notes
+    if sums_up:
+        said = night.summary([night.Facts.of(row.task, row.standing) for row in found])
+        aside.line((f"The newest {said}" if more else said, "bold"))
+        is_any_pending = any(row.standing == "waiting" for row in found)
+        aside.lines([(notice, "yellow")] for notice in night.notices(cli.config, is_any_pending))
+    if screen.is_terminal:
+        _by_standing(screen, found, cli.limit, folded, more=more)
+    else:
+        screen.table([_HEADINGS, *map(_cells, fitting)])
+        aside.lines([[folded]] if folded else [])
 
 
-def _panes(args: argparse.Namespace) -> int:
-    if any(getattr(args, name) for name in _FILTERS):
-        raise BifrostError("Filters choose among tasks, not panes.", "Give --herdr alone.")
+def _panes(cli: Command) -> None:
     # With no config, which Herdr does not need. What it gives is redacted already.
-    console, panes = Console(None), herdr.panes(args.config)
-    if args.json:
+    console, panes = Console(None), herdr.panes(cli.config_path)
+    if cli.json:
         console.json(pane_list(panes))
     elif panes:
         headings = [(text, "dim") for text in ("PANE", "STATE", "AGENT", "NAME", "FOLDER")]
         Screen(console).table([headings, *map(_pane_cells, panes)])
     else:
         console.line("Herdr has no agents now.")
-    return 0
 
 
 def _pane_cells(pane: Pane) -> list[Piece]:
@@ -119,26 +113,16 @@ def _pane_cells(pane: Pane) -> list[Piece]:
     return [pane["pane_id"], coloured(state, words.PANE_STANDINGS.get(state, "waiting")), *rest]
 
 
-def _matching(config: Config, args: argparse.Namespace) -> Iterator[LoadedTask]:
-    bases = (".", config.workspace) if args.repo else ()
-    repos = {str(real_path(os.path.join(base, os.path.expanduser(args.repo)))) for base in bases}
-    return (
-        task
-        for task in task_list.with_status(config, args.status)
-        if args.agent in (None, task.agent)
-        if not repos or task.status["resolved_repo_path"] in repos
-        if not args.verdict or args.verdict == task.verdict
-    )
+def _matching(cli: Command) -> Iterator[LoadedTask]:
+    bases = (".", cli.config.workspace) if cli.repo else ()
+    repos = {str(real_path(os.path.join(base, os.path.expanduser(cli.repo)))) for base in bases}
 
+    def is_wanted(state: Status) -> bool:
+        is_there = not repos or state["resolved_repo_path"] in repos
+        return is_there and cli.agent in (None, state["agent"])
 
-def _say_why_empty(screen: Screen, args: argparse.Namespace, folded: str) -> None:
-    if any(getattr(args, name) for name in _FILTERS):
-        screen.line("No task matches.")
-    elif folded:
-        screen.line(f"Nothing is left to decide. {folded}")
-    else:
-        screen.line("No tasks yet. Ask your MCP client for one, or queue a plan yourself:")
-        screen.line("  bifrost submit PLAN.md --agent AGENT --repo REPO --verify COMMAND --wait")
+    found = task_list.matching(cli.config, cli.status, where=is_wanted)
+    return (task for task in found if not cli.verdict or cli.verdict == task.verdict)
 
 
 def _why(row: Row) -> str:
@@ -148,8 +132,8 @@ def _why(row: Row) -> str:
         return f"{row.why} {row.decided}"
     said = row.decided or f"{row.why}{more} {proof}".strip()
     # First, since a terminal cuts the line's end.
-    if row.where and row.is_left_in_the_folder and not task.placement.is_unsettled:
-        return f"Its change is {row.where['words']}. {said}"
+    if row.is_left_in_the_folder and not task.placement.is_unsettled:
+        return f"Its change is {row.where}. {said}"
     return said
 
 

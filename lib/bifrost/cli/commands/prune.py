@@ -10,10 +10,8 @@ example: bifrost prune --older-than 7d
 import argparse
 import re
 
-from bifrost.base.config import load_config
 from bifrost.base.text import counted
-from bifrost.cli.terminal.console import Console
-from bifrost.spool.layout import Spool
+from bifrost.cli.terminal.command import Command, Parser
 from bifrost.work.queue import prune
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "": 86_400}
@@ -25,28 +23,27 @@ def _age(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text!r} is not an age. Write 30d, 12h or 0.")
 
 
-def declare(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--older-than", type=_age, default="30d", metavar="AGE", help="default 30d")
-    parser.add_argument("--unapplied", action="store_true", help="also drop unapplied worktrees")
-    parser.add_argument("--only-copies", action="store_true", help="also drop your own work")
-    parser.add_argument("-n", "--dry-run", action="store_true", help="only say what would go")
+def declare(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--older-than", type=_age, default="30d", metavar="AGE", help="default 30d")
+    add("--unapplied", action="store_true", help="also remove worktrees that were not applied")
+    add("--only-copies", action="store_true", help="also remove the only copies of your work")
+    add("-n", "--dry-run", action="store_true", help="only say what would go")
 
 
-def run(args: argparse.Namespace) -> int:
-    config = load_config(args.config)
-    console, spool = Console(config), Spool(config.spool_dir)
+def run(cli: Command) -> None:
+    console, spool = cli.console, cli.spool
     selection = prune.select(
-        spool, args.older_than, unapplied_too=args.unapplied, only_copies_too=args.only_copies
+        spool, cli.older_than, unapplied_too=cli.unapplied, only_copies_too=cli.only_copies
     )
     for task_id, reason in selection.kept.items():
         console.line(f"kept {task_id}: {reason}")
     for task in selection.old:
         if copies := selection.only_copies.get(task.id):
-            goes = f"{'would remove' if args.dry_run else 'removing'} {task.id}"
+            goes = f"{'would remove' if cli.dry_run else 'removing'} {task.id}"
             console.line(f"{goes}, with the only copy of {'; and of '.join(copies)}")
-        elif args.dry_run:
+        elif cli.dry_run:
             console.line(f"would remove {task.id}")
-    removed = selection.old if args.dry_run else prune.remove(spool, selection.old, args.older_than)
-    verb = "Would remove" if args.dry_run else "Removed"
+    removed = selection.old if cli.dry_run else prune.remove(spool, selection.old, cli.older_than)
+    verb = "Would remove" if cli.dry_run else "Removed"
     console.line(f"{verb} {counted(len(removed), 'task')}.")
-    return 0

@@ -3,9 +3,7 @@
 example: bifrost redo last
 """
 
-import argparse
-
-from bifrost.cli.terminal.arguments import add_task_id, named_task
+from bifrost.cli.terminal.command import Command, add_task_id
 from bifrost.cli.terminal.written import refused, say_brought_in
 from bifrost.work.review import undo
 from bifrost.work.review.recorded import Recorded
@@ -13,9 +11,7 @@ from bifrost.work.review.recorded import Recorded
 declare = add_task_id
 
 
-def run(args: argparse.Namespace) -> int:
-    config, console, name = named_task(args)
-    recorded = Recorded.of(config, name)
-    written = undo.redo(recorded)
-    say_brought_in(console, recorded, written)
-    return int(bool(refused(written.left)))
+def run(cli: Command) -> int:
+    recorded = Recorded.of(cli.config, cli.task_id)
+    say_brought_in(cli.console, recorded, written := undo.redo(recorded))
+    return bool(refused(written.left))

@@ -6,15 +6,11 @@ commits or was pushed. A retry that has not ended is canceled.
 example: bifrost reopen ID
 """
 
-import argparse
-
-from bifrost.cli.terminal.arguments import add_task_id, named_task
+from bifrost.cli.terminal.command import Command, add_task_id
 from bifrost.work.review.reopen import reopen
 
 declare = add_task_id
 
 
-def run(args: argparse.Namespace) -> int:
-    config, console, name = named_task(args)
-    console.lines(reopen(config, name))
-    return 0
+def run(cli: Command) -> None:
+    cli.console.lines(reopen(cli.config, cli.task_id))

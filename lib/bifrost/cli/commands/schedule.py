@@ -6,32 +6,27 @@ the shell in which your agents work: the entry gets that shell's PATH.
 example: bifrost schedule systemd
 """
 
-import argparse
 import shlex
-import sys
 
-from bifrost.base.config import load_config
-from bifrost.cli.terminal.console import Console, print_unredacted
+from bifrost.cli.terminal.command import Command, Parser
+from bifrost.cli.terminal.console import print_unredacted
 from bifrost.process.spawn import installed_command
 from bifrost.setup.schedule.entries import SCHEDULERS
 from bifrost.setup.schedule.watcher import ScheduledWatcher, gaps
-from bifrost.spool.layout import Spool
 
 
-def declare(parser: argparse.ArgumentParser) -> None:
+def declare(parser: Parser) -> None:
     parser.add_argument("scheduler", choices=SCHEDULERS)
 
 
-def run(args: argparse.Namespace) -> int:
-    config = load_config(args.config)
-    job = ScheduledWatcher.of(config)
-    entry = SCHEDULERS[args.scheduler](job)
+def run(cli: Command) -> None:
+    job = ScheduledWatcher.of(cli.config)
+    entry = SCHEDULERS[cli.scheduler](job)
     # The log lies there, and a scheduler that cannot open it starts nothing.
-    Spool(config.spool_dir).prepare()
+    cli.spool.prepare()
     # A path that looks like a secret must stay as it is.
     print_unredacted(entry.text)
-    again = shlex.join([*installed_command("main"), "schedule", args.scheduler, *job.options])
+    again = shlex.join([*installed_command("main"), "schedule", cli.scheduler, *job.options])
     steps = (f"  {step.replace('{print}', again)}" for step in entry.install)
-    warnings = (f"Warning: {gap}" for gap in gaps(config, job))
-    Console(config).say("\n".join(["", "To install it:", *steps, *warnings]), file=sys.stderr)
-    return 0
+    warnings = (f"Warning: {gap}" for gap in gaps(cli.config, job))
+    cli.console.note("\n".join(["", "To install it:", *steps, *warnings]))

@@ -13,21 +13,17 @@ example: bifrost submit --issue 12
 example: bifrost submit --batch tonight --agent codex --repo shop
 """
 
-import argparse
 import os
 import sys
 from functools import partial
 from pathlib import Path
 
-from bifrost.base.config import Config, load_config
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import counted
 from bifrost.cli.terminal import asking, batch, issues, plan_files, waiting
-from bifrost.cli.terminal.console import Console
-from bifrost.spool.layout import Spool
-from bifrost.work import views
-from bifrost.work.queue import bases, presence, submit
+from bifrost.cli.terminal.command import Command, Parser
+from bifrost.work.queue import bases, submit
 from bifrost.work.queue.commands import OwnersCommand
 from bifrost.work.task import plans
 from bifrost.work.task.ids import short_id
@@ -35,7 +31,7 @@ from bifrost.work.task.options import Option
 from bifrost.work.task.request import Request
 
 
-def declare(parser: argparse.ArgumentParser) -> None:
+def declare(parser: Parser) -> None:
     add = parser.add_argument
     add("plan", nargs="?", default="-", metavar="PLAN.md", help="default: standard input")
     source = parser.add_mutually_exclusive_group().add_argument
@@ -50,11 +46,11 @@ def declare(parser: argparse.ArgumentParser) -> None:
         _declare_option(parser, name, option)
     staying = parser.add_mutually_exclusive_group().add_argument
     staying("--wait", action="store_true", help="show its phases and output until it ends")
-    staying("--no-wait", action="store_true", help="leave several agents running; see compare")
-    add("--json", action="store_true", help="the status; with --wait, the summary")
+    staying("--no-wait", action="store_true", help="do not wait for several agents; see compare")
+    add("--json", action="store_true", help="print the status; with --wait, the summary")
 
 
-def _declare_option(parser: argparse.ArgumentParser, name: str, option: Option) -> None:
+def _declare_option(parser: Parser, name: str, option: Option) -> None:
     add = partial(parser.add_argument, str(option.flag), dest=name, help=option.help)
     match option.schema:
         case {"type": "boolean"}:
@@ -71,63 +67,49 @@ def _declare_option(parser: argparse.ArgumentParser, name: str, option: Option) 
             add(choices=option.schema.get("enum"), metavar=option.metavar)
 
 
-def run(args: argparse.Namespace) -> int:
-    config = load_config(args.config)
-    console = Console(config)
-    given = {name: getattr(args, name) for name in ("agent", "repo", *asking.FLAGS)}
-    given["verify_commands"] = args.verify_commands and [*map(OwnersCommand, args.verify_commands)]
+def run(cli: Command) -> int:
+    config, console = cli.config, cli.console
+    given = {name: getattr(cli, name) for name in ("agent", "repo", *asking.FLAGS)}
+    given["verify_commands"] = cli.verify_commands and [*map(OwnersCommand, cli.verify_commands)]
     only = [*config.agents] if len(config.agents) == 1 else None
-    given["agent"] = args.agent or ([config.default_agent] if config.default_agent else only)
-    from_issues = args.issue is not None or args.label is not None
-    if args.plan != "-" and (from_issues or args.message is not None):
-        raise BifrostError(f"{args.plan} is a second plan.", "Give one, and quote a text.")
-    is_a_list = args.batch is not None or args.label is not None
+    given["agent"] = cli.agent or ([config.default_agent] if config.default_agent else only)
+    from_issues = cli.issue is not None or cli.label is not None
+    if cli.plan != "-" and (from_issues or cli.message is not None):
+        raise BifrostError(f"{cli.plan} is a second plan.", "Give one, and quote a text.")
+    is_a_list = cli.batch is not None or cli.label is not None
     if from_issues:
-        queued = issues.queue(config, console, args, given)
-    elif args.batch is None:
-        queued = {"": _one_plan(config, console, args, given)}
+        queued = issues.queue(cli, given)
+    elif cli.batch is None:
+        queued = {"": _one_plan(cli, given)}
+    elif cli.plan != "-" or cli.title:
+        raise BifrostError("Each file of a batch is its own plan, with its own title.")
     else:
-        queued = _batch(config, args, given)
+        queued = batch.queue(config, Path(os.path.expanduser(cli.batch)), given)
     for file, requests in queued.items():
-        for warning in bases.unseen_work(Spool(config.spool_dir), requests[0]):
-            console.say(f"Warning: {file and f'{file}: '}{warning}", file=sys.stderr)
+        for warning in bases.unseen_work(cli.spool, requests[0]):
+            console.note(f"Warning: {file and f'{file}: '}{warning}")
     names = [request.task_id for requests in queued.values() for request in requests]
     is_many = is_a_list or len(names) > 1
-    if not (names or args.json):
+    if not (names or cli.json):
         return 0
-    if names and (args.wait or (is_many and not is_a_list and not args.no_wait)):
-        return waiting.wait(config, console, names, as_json=args.json, as_list=is_many)
-    if advice := presence.summon(config):
-        console.say(advice, file=sys.stderr)
-    if args.json:
-        states = [views.task_status(config, name) for name in names]
-        console.json(states if is_many else states[0])
-        return 0
-    console.lines(names)
-    if is_many:
+    if names and (cli.wait or (is_many and not is_a_list and not cli.no_wait)):
+        return waiting.wait(cli, names, as_list=is_many)
+    waiting.leave(cli, names, as_list=is_many)
+    if is_many and not cli.json:
         then = "`bifrost ls`" if is_a_list else f"`bifrost compare {short_id(names[0])}`"
-        console.say(
-            f"Queued {counted(len(names), 'task')}. Come back with {then}.", file=sys.stderr
-        )
+        console.note(f"Queued {counted(len(names), 'task')}. Come back with {then}.")
     return 0
 
 
-def _one_plan(
-    config: Config, console: Console, args: argparse.Namespace, given: Json
-) -> list[Request]:
-    file = None if args.plan == "-" else Path(os.path.expanduser(args.plan))
-    if file is None and args.message is None and sys.stdin.isatty():
+def _one_plan(cli: Command, given: Json) -> list[Request]:
+    config, console = cli.config, cli.console
+    file = None if cli.plan == "-" else Path(os.path.expanduser(cli.plan))
+    if file is None and cli.message is None and sys.stdin.isatty():
         end = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
-        console.say(f"Type the plan, then {end} on a line of its own.", file=sys.stderr)
-    text = plans.read_text(file) if args.message is None else args.message
+        console.note(f"Type the plan, then {end} on a line of its own.")
+    text = plans.read_text(file) if cli.message is None else cli.message
     plan = plan_files.alone(config, file or Path("input"), text)
     # What is typed for this one plan wins over what the file says.
-    typed = {name: value for name, value in given.items() if getattr(args, name) is not None}
+    typed = {name: value for name, value in given.items() if getattr(cli, name) is not None}
     asked = asking.for_each_agent(config, given | plan.options | typed)
-    return submit.with_plan(config, args.title or plan.title, plan.content, asked)
-
-
-def _batch(config: Config, args: argparse.Namespace, given: Json) -> dict[str, list[Request]]:
-    if args.plan != "-" or args.title:
-        raise BifrostError("Each file of a batch is its own plan, with its own title.")
-    return batch.queue(config, Path(os.path.expanduser(args.batch)), given)
+    return submit.with_plan(config, cli.title or plan.title, plan.content, asked)

@@ -6,7 +6,6 @@ example: bifrost try shop
 example: bifrost try shop --agent codex
 """
 
-import argparse
 import json
 import os
 import time
@@ -16,10 +15,10 @@ from pathlib import Path
 from bifrost.base.config import Config, load_config
 from bifrost.base.errors import BifrostError
 from bifrost.base.spelling import real_path
+from bifrost.cli.terminal.command import Command, Parser
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
 from bifrost.setup import recipes, trying
-from bifrost.spool.layout import Spool
 from bifrost.spool.records.recipe import Finding
 from bifrost.work.agents import registry
 from bifrost.work.queue import presence, submit, trials
@@ -36,23 +35,23 @@ _HEADINGS: dict[Finding, str] = {
 }
 
 
-def declare(parser: argparse.ArgumentParser) -> None:
+def declare(parser: Parser) -> None:
     add = parser.add_argument
     add("repo", nargs="?", metavar="REPO", help="default: the one that you are in, or else all")
     add("--agent", metavar="AGENT", help="if it is not sound, have this agent work one out")
     add("--yes", action="store_true", help="run and save a proposed recipe without asking")
 
 
-def run(args: argparse.Namespace) -> int:
-    config = load_config(args.config)
+def run(cli: Command) -> int:
+    config = cli.config
     require_sandbox(config)
     submit.refuse_nesting()
-    if args.agent and registry.configured(config, args.agent).profile == "patch":
+    if cli.agent and registry.configured(config, cli.agent).profile == "patch":
         raise BifrostError("The patch agent has no model.", "Name another with --agent.")
-    repos = _repos(config, args.repo)
-    sound = [_Session(load_config(args.config), repo, args.agent, args.yes).run() for repo in repos]
-    if config.start_watcher and Spool(config.spool_dir).ids("pending"):
-        presence.summon(load_config(args.config))  # For the tasks that were held.
+    repos = _repos(config, cli.repo)
+    sound = [_Session(load_config(cli.config_path), it, cli.agent, cli.yes).run() for it in repos]
+    if config.start_watcher and cli.spool.ids("pending"):
+        presence.summon(load_config(cli.config_path))  # For the tasks that were held.
     return int(not all(sound))
 
 
@@ -107,9 +106,8 @@ class _Session:
     def _trial(self, config: Config, *, is_the_owners: bool) -> tuple[Finding, str]:
         began = time.monotonic()
         finding, summary = self.bench.trial(config, is_the_owners=is_the_owners)
-        self.console.line(
-            f"{_HEADINGS[finding]}, after {time.monotonic() - began:.1f} s. {summary}"
-        )
+        seconds = time.monotonic() - began
+        self.console.line(f"{_HEADINGS[finding]}, after {seconds:.1f} s. {summary}")
         return finding, summary
 
     def _proposal(self, recipe: object) -> tuple[Finding, str]:
@@ -126,12 +124,10 @@ class _Session:
         finding, summary = self._trial(proposed, is_the_owners=False)
         if finding != "sound":
             return finding, summary
-        if not self._agrees(f"Save it in {self.config.path}?"):
-            self.console.line("Nothing was saved.")
-            return finding, summary
-        trying.save(self.config, self.repo, recipe)
-        trials.record(proposed, self.repo, finding, summary)
-        self.console.line("Saved.")
+        if is_kept := self._agrees(f"Save it in {self.config.path}?"):
+            trying.save(self.config, self.repo, recipe)
+            trials.record(proposed, self.repo, finding, summary)
+        self.console.line("Saved." if is_kept else "Nothing was saved.")
         return finding, summary
 
     def _agrees(self, question: str) -> bool:

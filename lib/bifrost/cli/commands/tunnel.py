@@ -9,7 +9,6 @@ the environment or in the .env beside the config:
 example: bifrost tunnel
 """
 
-import argparse
 import getpass
 import os
 import sys
@@ -17,9 +16,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from threading import Lock
 
-from bifrost.base.config import Config, find_config, load_config
+from bifrost.base.config import Config, find_config
 from bifrost.base.env_file import variables_beside
 from bifrost.base.errors import BifrostError
+from bifrost.cli.terminal.command import Command, Parser
 from bifrost.cli.terminal.console import Console
 from bifrost.process.relayed import interrupt_on_stop_signals
 from bifrost.setup.tunnel import settings, stores
@@ -31,16 +31,16 @@ from bifrost.work.queue import presence
 _TRIES = 3
 
 
-def declare(parser: argparse.ArgumentParser) -> None:
+def declare(parser: Parser) -> None:
     parser.add_argument("--tools", metavar="LIST", default="tasks", help="as for bifrost-mcp")
     parser.add_argument("--reset-key", action="store_true", help="forget the stored key, and exit")
 
 
-def run(args: argparse.Namespace) -> int:
-    if args.reset_key:
-        return _reset_key(args.config)
-    config = load_config(args.config)
-    console, one_line_at_a_time = Console(config), Lock()
+def run(cli: Command) -> None:
+    if cli.reset_key:
+        _reset_key(cli.config_path)
+        return
+    config, console, one_line_at_a_time = cli.config, cli.console, Lock()
 
     def say(line: str) -> None:
         with one_line_at_a_time:
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
         interrupt_on_stop_signals()
         with suppress(KeyboardInterrupt), Session(config, setup.tunnel, say) as session:
             console.redactor.learn(*session.secrets)
-            session.start_bifrost(args.tools)
+            session.start_bifrost(cli.tools)
             session.check()
             setup.keep()
             say(f"Opening {setup.tunnel.id}. In ChatGPT, choose Tunnel and no authentication.")
@@ -59,7 +59,6 @@ def run(args: argparse.Namespace) -> int:
             session.run()
     with suppress(OSError):  # The terminal may be gone.
         say("The tunnel is closed.")
-    return 0
 
 
 class _Setup:
@@ -147,7 +146,7 @@ class _Setup:
         )
 
 
-def _reset_key(config_path: str | None) -> int:
+def _reset_key(config_path: str | None) -> None:
     variables = dict(os.environ)
     with suppress(BifrostError):  # The stored key belongs to no one config.
         variables = variables_beside(find_config(config_path)) | variables
@@ -157,4 +156,3 @@ def _reset_key(config_path: str | None) -> int:
     console.line(f"Removed the key from {' and '.join(emptied)}." if emptied else "No key is kept.")
     if variables.get(KEY_VARIABLE):
         console.line(f"{KEY_VARIABLE} is still set, in the environment or the config's .env.")
-    return 0

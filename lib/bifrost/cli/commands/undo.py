@@ -5,10 +5,8 @@ It leaves a file that was changed again since and, without --all, one that may b
 example: bifrost undo last
 """
 
-import argparse
-
 from bifrost.base.text import counted, listed
-from bifrost.cli.terminal.arguments import add_task_id, named_task
+from bifrost.cli.terminal.command import Command, Parser, add_task_id
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.written import refused, say_left, say_rescued
 from bifrost.evidence import own_change
@@ -27,24 +25,23 @@ _NOT_UNDONE = {
 }
 
 
-def declare(parser: argparse.ArgumentParser) -> None:
+def declare(parser: Parser) -> None:
     add_task_id(parser)
     parser.add_argument("-y", "--yes", action="store_true", help="do not ask")
-    parser.add_argument("--all", action="store_true", help="also the files that may be yours")
+    parser.add_argument("--all", action="store_true", help="also undo files that may be yours")
 
 
-def run(args: argparse.Namespace) -> int:
-    config, console, name = named_task(args)
-    recorded = Recorded.of(config, name)
-    planned = undo.plan(recorded, everything=args.all)
+def run(cli: Command) -> int:
+    console, recorded = cli.console, Recorded.of(cli.config, cli.task_id)
+    planned = undo.plan(recorded, everything=cli.all)
     console.line(f"In {recorded.request.repo}:")
     console.lines(f"  {'restore' if e.new else 'remove':7} {e.path}" for e in planned.edits)
     say_left(console, recorded, planned.left, "as it was")
     _say_what_stays(console, recorded, planned.left)
-    if planned.edits and not args.yes and not console.agrees("Go ahead?"):
+    if planned.edits and not cli.yes and not console.agrees("Go ahead?"):
         console.line("Nothing was changed. With --yes, it does not ask.")
         return 1
-    written = undo.carry_out(recorded, everything=args.all)
+    written = undo.carry_out(recorded, everything=cli.all)
     known = {(left["path"], left["reason"]) for left in planned.left}
     new = [left for left in written.left if (left["path"], left["reason"]) not in known]
     say_left(console, recorded, new, "as it was")
@@ -55,10 +52,10 @@ def run(args: argparse.Namespace) -> int:
         alone = f"; {left} left alone" if left else ""
         console.line(f"Put back {counted(len(written.done), 'file')}{alone}.")
         _say_the_way_back(console, recorded, written)
+    elif left or only_a_commit:
+        console.line("Nothing can be put back.")
     else:
-        console.line(
-            "Nothing can be put back." if left or only_a_commit else "There is nothing to undo."
-        )
+        console.line("There is nothing to undo.")
     console.lines(filter(None, [written.note]))
     return int(only_a_commit or bool(refused(written.left)))
 
@@ -82,13 +79,9 @@ def _say_the_way_back(console: Console, recorded: Recorded, written: Written) ->
         return
     is_unknown = "not_named" not in recorded.changed
     doubtful = {e.path for e in written.done if is_unknown} | own_change.doubtful(recorded.changed)
-    replaced = [
-        (edit.path, edit.old) for edit in written.done if edit.old and edit.path in doubtful
-    ]
+    replaced = [(e.path, e.old) for e in written.done if e.old and e.path in doubtful]
     if replaced:
-        console.line(
-            "Nothing tells the agent's work here from yours. To read a file as it just was:"
-        )
+        console.line("These files may have held your own work. To read one as it was just now:")
     for path, old in replaced[:_MOST_COMMANDS]:
         console.line(f"  {path}: {recorded.command_to_read(old.id)}")
     if rest := replaced[_MOST_COMMANDS:]:

@@ -1,7 +1,6 @@
 """`submit --batch`: check every file, say where each mistake is, and queue only if none has one."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -22,10 +21,6 @@ from bifrost.work.task.request import Request
 
 _STARTS = ("base", "from_task")
 _MOST_MISTAKES = 30
-
-
-class _Faulty(Exception):
-    """A file that this one needs has a mistake, which is reported there."""
 
 
 def queue(config: Config, place: Path, defaults: Json) -> dict[str, list[Request]]:
@@ -63,8 +58,7 @@ class _Checking:
 
     def _noting(self, path: Path, step: Callable[[], None]) -> None:
         try:
-            with suppress(_Faulty):
-                step()
+            step()
         except BifrostError as error:
             line = f":{error.line}" if isinstance(error, Mistake) else ""
             self.mistakes[path] = f"{path}{line}: {str(error).replace(str(path), 'It', 1)}"
@@ -92,7 +86,7 @@ class _Checking:
     def _order(self, file: PlanFile) -> None:
         _check_plan(file)
         if not self._needs(file) <= self.orders.keys():
-            raise _Faulty
+            return  # A file that it needs has a mistake, which is reported there.
         requests = self._blaming_a_line(file)
         key, whole = file.options.get("idempotency_key"), self._defaults.get("idempotency_key")
         if key and any(key in order.keys for order in self.orders.values()):

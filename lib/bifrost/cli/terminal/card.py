@@ -1,8 +1,8 @@
 """As much of an ended task as a decision needs, within one screen."""
 
 from bifrost.base.text import clip, counted
-from bifrost.cli.terminal.console import Console
-from bifrost.cli.terminal.screen import COLOURS, Piece, Screen, coloured
+from bifrost.cli.terminal.command import Command
+from bifrost.cli.terminal.screen import COLOURS, Piece, coloured
 from bifrost.work.review import words
 from bifrost.work.review.details import Details
 from bifrost.work.task.ids import short_id
@@ -12,8 +12,8 @@ Lines = list[list[Piece]]
 _FIXED_ROWS = 7
 
 
-def draw(screen: Screen, console: Console, shown: Details, position: str, rows_taken: int) -> None:
-    task, standing = shown.task, words.STANDINGS[shown.standing]
+def draw(cli: Command, shown: Details, position: str, rows_taken: int) -> None:
+    screen, task, standing = cli.screen, shown.task, words.STANDINGS[shown.standing]
     where = "in a worktree" if task.request.isolation == "worktree" else "in your folder"
     facts = f"{position}  {short_id(task.id)}  {task.agent} in {task.repo_path}"
     style = f"bold {COLOURS[shown.standing]}"
@@ -31,12 +31,16 @@ def draw(screen: Screen, console: Console, shown: Details, position: str, rows_t
     height, width = screen.rich.height, screen.rich.width
     room = height - _FIXED_ROWS - rows_taken
     room -= sum(len(screen.text(*line)) // width + 1 for line in reasons)
-    said: Lines = [["  ", (line, "italic")] for line in console.safe_lines(task.message) if line]
-    sections = {
-        "Tests": _tests(shown),
-        words.size(task.changes): _files(shown),
-        "The agent says": said,
-    }
+    tests: Lines = [["  ", task.proof["detail"]]] if task.proof else []
+    for run in shown.runs:
+        outcome = coloured(run["after"]["text"], run["after"]["status"])
+        tests.append(["  ", outcome, f"  {run['command']}"])
+    files: Lines = [
+        [f"  {file['status']:8} {file['path']}  +{file['additions']} -{file['deletions']}"]
+        for file in task.files
+    ]
+    said: Lines = [["  ", (it, "italic")] for it in cli.console.safe_lines(task.message) if it]
+    sections = {"Tests": tests, words.size(task.changes): files, "The agent says": said}
     sections = {heading: rows for heading, rows in sections.items() if rows}
     for number, (heading, rows) in enumerate(sections.items()):
         most = max(room // (len(sections) - number) - 2, 1)
@@ -46,18 +50,3 @@ def draw(screen: Screen, console: Console, shown: Details, position: str, rows_t
         texts = (screen.text(*line) for line in section)
         screen.rich.print(*texts, sep="\n", no_wrap=True, overflow="ellipsis")
         room -= len(rows) + 2
-
-
-def _tests(shown: Details) -> Lines:
-    proof: Lines = [["  ", shown.task.proof["detail"]]] if shown.task.proof else []
-    return proof + [
-        ["  ", coloured(run["after"]["text"], run["after"]["status"]), f"  {run['command']}"]
-        for run in shown.runs
-    ]
-
-
-def _files(shown: Details) -> Lines:
-    return [
-        [f"  {file['status']:8} {file['path']}  +{file['additions']} -{file['deletions']}"]
-        for file in shown.task.files
-    ]

@@ -32,6 +32,10 @@ class Console:
     def say(self, text: str = "", file: TextIO | None = None) -> None:
         print(self.safe(text, keep="\n\t"), file=file, flush=True)
 
+    def note(self, text: str) -> None:
+        """On standard error, apart from what a script would read."""
+        self.say(text, sys.stderr)
+
     def line(self, text: str, file: TextIO | None = None) -> None:
         """One line, whatever the names in it hold."""
         print(self.safe(text), file=file, flush=True)

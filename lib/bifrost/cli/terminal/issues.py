@@ -1,34 +1,30 @@
 """`submit --issue` and `submit --label`: each issue becomes a plan, once."""
 
-import argparse
 import sys
 
-from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import name_for, write_text
 from bifrost.base.text import clip
 from bifrost.cli.terminal import asking
-from bifrost.cli.terminal.console import Console
-from bifrost.spool.layout import Spool
+from bifrost.cli.terminal.command import Command
 from bifrost.work.forge import hosts, reading
 from bifrost.work.forge.project import Project
 from bifrost.work.queue import submit
 from bifrost.work.task.request import Request, checked_repo
 
 
-def queue(
-    config: Config, console: Console, args: argparse.Namespace, given: dict[str, object]
-) -> dict[str, list[Request]]:
+def queue(cli: Command, given: dict[str, object]) -> dict[str, list[Request]]:
     """The tasks, by the name of their issue."""
-    if args.title or given["idempotency_key"]:
+    config, console = cli.config, cli.console
+    if cli.title or given["idempotency_key"]:
         raise BifrostError("An issue has its own title, and is queued once without a key.")
-    if args.label is not None and (not args.label.strip() or "," in args.label):
+    if cli.label is not None and (not cli.label.strip() or "," in cli.label):
         raise BifrostError("--label takes the name of one label, with no comma.")
     asked = asking.for_each_agent(config, given)
     project = hosts.required(checked_repo(config, asked[0]["repo_path"]))
     # Unlike an idempotency key, a mark outlasts the pruning of its task.
-    (marks := Spool(config.spool_dir).prepare().root / "issues").mkdir(0o700, exist_ok=True)
-    listed = project.labelled(args.label) if args.label else {_number(project, args.issue): ""}
+    (marks := cli.spool.prepare().root / "issues").mkdir(0o700, exist_ok=True)
+    listed = project.labelled(cli.label) if cli.label else {_number(project, cli.issue): ""}
     # All are read before any is queued, since the host may refuse at any point.
     plans = {}
     for number, known in sorted(listed.items()):
@@ -36,9 +32,9 @@ def queue(
             continue
         issue = project.issue(number)
         try:
-            plans[number] = issue, reading.plan_of(issue, args.label)
+            plans[number] = issue, reading.plan_of(issue, cli.label)
         except BifrostError as refusal:
-            if not args.label:
+            if not cli.label:
                 raise
             console.line(f"Skipped issue {number}. {refusal}", sys.stderr)
     queued = {}

@@ -63,6 +63,9 @@ class Screen:
                 grid.add_row(*(Text.assemble(cell) for cell in cells_of_row))
             self.rich.print(Padding(grid, (0, 0, 0, indent), expand=False))
 
+    def indented(self, text: str, by: int) -> list[list[Piece]]:
+        return [[" " * by, line] for line in self._console.safe_lines(text)]
+
     def text(self, *pieces: Piece) -> Text:
         return Text.assemble(*map(self._safe, pieces))
 

@@ -9,7 +9,6 @@ import hashlib
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import TypedDict
 
 from mcp import MCPError, types
 from mcp.server import apps
@@ -41,14 +40,6 @@ _PAGE = """<!doctype html>
 <body><main></main><p id="trouble" class="notice warn" role="alert" hidden></p>
 <script>{script}</script></body></html>
 """
-
-
-class Card(TypedDict):
-    version: str
-    # In seconds. None once nothing will change by itself.
-    again_in: int | None
-    # Its HTML, which is sent in `_meta`. None if the view has this version.
-    card: str | None
 
 
 def is_supported(context: ServerRequestContext) -> bool:

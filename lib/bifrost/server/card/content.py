@@ -1,12 +1,12 @@
 """What a card holds, made with the dashboard's templates."""
 
-from functools import cache
+from functools import partial
 
 from bifrost.base.files import read_small
-from bifrost.server.card import Card
-from bifrost.server.dashboard import pages, patches, render
+from bifrost.server.dashboard import patches, render
 from bifrost.server.dashboard.address import Address
 from bifrost.server.dashboard.site import version_of
+from bifrost.server.tasks.records import Card
 from bifrost.server.tool import Call
 from bifrost.work.review import night, output
 from bifrost.work.review.deciding import background
@@ -18,31 +18,26 @@ from bifrost.work.run import recovery
 _MOST_PATCH_BYTES, _MOST_PATCH_LINES = 200_000, 3_000
 _LATEST_STEPS = 8
 _POLL_SECONDS = {"waiting": 3, "running": 1}
-_templates = cache(render.templates)
 
 
 def show_task(call: Call) -> Card:
-    config, name, renderer = call.config, call.task_id, render.Renderer(_templates(), call.config)
+    config, name, renderer = call.config, call.task_id, render.Renderer(call.config)
     recovery.recover_elsewhere(config, name)
     progress, shown = background.progress(config, name), Details.of(config, name)
-    task, at = shown.task, Address("", {"file": str(call.arguments.get("file", ""))})
+    task, redactor, only = shown.task, renderer.redactor, call.arguments.get("file")
+    steps = partial(output.last_lines, config, "stdout", _LATEST_STEPS, redactor)
     facts = {
         "shown": shown,
         "task": task,
         "findings": patches.numbered(task),
-        "diff": task.ended and patches.shown(renderer, at, task, most_bytes=_room(task)),
-        "steps": not task.ended
-        and call.spool.read(
-            name,
-            lambda it: output.last_lines(config, it, "stdout", _LATEST_STEPS, renderer.redactor),
-        ),
+        "diff": task.ended and patches.shown(redactor, task, only, most_bytes=_room(task)),
+        "steps": not task.ended and call.spool.read(name, steps),
         "notices": night.notices(config, True) if shown.standing == "waiting" else [],
-        "decision_notes": pages.decision_notes(task),
         "logs": [],
         "progress": progress,
         "may_decide": config.decision_tools,
     }
-    html = renderer.html("card.html", facts, at)
+    html = renderer.html("card.html", facts, Address("", {}))
     version = version_of(html).strip('"')[:12]
     return {
         "version": version,

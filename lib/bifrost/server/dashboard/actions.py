@@ -3,8 +3,8 @@
 Each is safe to send twice, and does nothing if the page that sent it was behind.
 """
 
-import time
 from collections.abc import Callable
+from functools import partial
 
 from starlette.responses import JSONResponse, Response
 
@@ -30,7 +30,6 @@ Form = dict[str, str]
 
 # After so long, the task's page takes over and shows the decision's progress.
 _QUICK_SECONDS = 1.5
-_POLL_SECONDS = 0.02
 # The same retry within this time, or while the first is unfinished, is the same request.
 _REPEAT_SECONDS = 10
 _MOST_NAMED = 20
@@ -69,10 +68,8 @@ def accept(visit: Visit, form: Form) -> Response:
     if branch or into or "pr" in form or visit.task.choice != "accepted":
         _require_as_seen(visit, form)
     visit.site.said.pop(visit.task_id, None)
-    order = Order(branch=branch, into=into, force="force" in form)
-    return _decide(
-        visit, "accepted", {**order, "pr": "pr" in form and not into, "agreed": "agreed" in form}
-    )
+    order = Order(branch=branch, into=into, force="force" in form, agreed="agreed" in form)
+    return _decide(visit, "accepted", {**order, "pr": "pr" in form and not into})
 
 
 def reject(visit: Visit, form: Form) -> Response:
@@ -91,12 +88,8 @@ def reject(visit: Visit, form: Form) -> Response:
 
 def _decide(visit: Visit, choice: Choice, order: Order) -> Response:
     background.start(visit.config, visit.task_id, choice, "page", order)
-    quick = clock.Countdown(_QUICK_SECONDS)
-    while (progress := background.progress(visit.config, visit.task_id))["step"]:
-        if quick.is_over:
-            break
-        time.sleep(_POLL_SECONDS)
-    if is_over(progress):
+    progress = partial(background.progress, visit.config, visit.task_id)
+    if clock.wait_until(lambda: not progress()["step"], _QUICK_SECONDS) and is_over(progress()):
         return visit.go(onward(visit))
     return visit.go(visit.at.task(visit.task_id, deciding=1))
 

@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
-from starlette.responses import FileResponse, Response
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
@@ -40,8 +40,8 @@ def build(config: Config, token: str) -> ASGIApp:
 
     def error(request: Request, error: Exception) -> Response:
         # With the last config that could be read, since the error may be in the new one.
-        visit = Visit(site, request, site.config, site.index)
-        response = visit.page("error.html", {"message": getattr(error, "detail", str(error))})
+        message = getattr(error, "detail", str(error))
+        response = Visit(site, request).page("error.html", {"message": message})
         response.status_code = getattr(error, "status_code", 409)
         return response
 
@@ -58,7 +58,17 @@ def build(config: Config, token: str) -> ASGIApp:
     ]
     handlers = dict.fromkeys((BifrostError, OSError, HTTPException), error)
     app = Starlette(routes=routes, exception_handlers=handlers)
-    return loopback.Guard(app, token, "Open the address that `bifrost dashboard` printed.")
+    return loopback.guarded(app, lambda request: _refusal(request, token))
+
+
+def _refusal(request: HTTPConnection, token: str) -> Response | None:
+    if reason := loopback.foreignness(request):
+        return PlainTextResponse(f"{reason}\n", 403)
+    # Never a cookie: a browser sends those to every port, and so to a server that an agent left.
+    if loopback.is_token(loopback.bearer(request) or request.query_params.get("token", ""), token):
+        return None
+    message = "The token is missing or wrong. Open the address that `bifrost dashboard` printed.\n"
+    return PlainTextResponse(message, 401, {"WWW-Authenticate": "Bearer"})
 
 
 def _post(site: Site, name: str, action: Callable[[Visit, Form], Response]) -> Route:

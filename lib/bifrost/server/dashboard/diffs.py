@@ -50,7 +50,7 @@ class _Html(Markup, Redacted):
 
 
 def laid_out(
-    changed: list[patch.File], source: Source, *, split: bool, only: int | None
+    changed: list[patch.File], source: Source, split: bool, only: int | None
 ) -> list["FileDiff"]:
     """With `only`, just the file of that number has its lines, and none of them is cut."""
     found, used = [], 0

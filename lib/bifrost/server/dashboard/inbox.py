@@ -25,7 +25,7 @@ def page(config: Config, index: Index, at: Address) -> dict[str, object]:
     in_sight = _rows(index, found)
     rows.explain_waits(config, in_sight)
     # Only now, since a row's check may have moved its task to another group.
-    counts, shown = (Counter(entry.standing for entry in each) for each in (undecided, found))
+    counts, shown = (Counter(it.facts.standing for it in each) for each in (undecided, found))
     cut = {name: n for name, n in counts.items() if n > shown[name] and summed is undecided}
     return {
         "groups": [
@@ -37,7 +37,7 @@ def page(config: Config, index: Index, at: Address) -> dict[str, object]:
         "decided": max(len(index.tasks.ids()) - len(undecided), 0),
         "has_next_page": has_next_page,
         "totals": [*_totals_by_agent(summed)],
-        "night": night.summary([(entry.standing, entry.facts) for entry in undecided]),
+        "night": night.summary([entry.facts for entry in undecided]),
         "notices": night.notices(config, bool(counts["waiting"])),
         "search": at.search,
         "agents": list(config.agents),
@@ -57,7 +57,7 @@ def after(index: Index, at: Address, task_id: str) -> str | None:
 
 
 def _members(entries: list[Entry], standing: str) -> list[Entry]:
-    members = [entry for entry in entries if entry.standing == standing]
+    members = [entry for entry in entries if entry.facts.standing == standing]
     # The next to start comes first.
     return members[::-1] if standing == "waiting" else members
 
@@ -91,7 +91,7 @@ def _rows(index: Index, entries: list[Entry]) -> list[Row]:
     by_id = {entry.id: entry for entry in entries}
     found = [*index.tasks.views(by_id, Row)]
     for row in found:  # A broken seal moves a task to another group.
-        by_id[row.task.id].standing = row.standing
+        by_id[row.task.id].facts.standing = row.standing
     return found
 
 
@@ -136,5 +136,5 @@ def _totals_by_agent(entries: list[Entry]) -> Iterator[dict[str, object]]:
         groups[entry.agent].append(entry)
     for agent, group in sorted(groups.items()):
         usage = loaded.total_usage(entry.facts.usages[0] for entry in group)
-        standings = Counter(entry.standing for entry in group)
+        standings = Counter(entry.facts.standing for entry in group)
         yield {"agent": agent, "tasks": len(group), "standings": standings, **usage}

@@ -18,11 +18,10 @@ _SEARCHED_OF_A_PLAN = 2_000
 @dataclass(slots=True)
 class Entry:
     id: str
-    # By its stored verdict, until its row has been shown and its seal checked.
-    standing: str
     is_open: bool
     stacked_on: str | None
     agent: str
+    # Its standing is by its stored verdict, until its row has been shown and its seal checked.
     facts: Facts
     # In lower case, for a search.
     title: str
@@ -61,7 +60,7 @@ class Index:
             return kept[1]
         entry = next(self._unchecked.views([name], _entry_of), None)
         # A stacked task's standing changes with those beneath it.
-        if entry and entry.standing not in ("waiting", "running") and not entry.stacked_on:
+        if entry and entry.facts.standing not in ("waiting", "running") and not entry.stacked_on:
             self._kept[name] = events, entry
         return entry
 
@@ -73,5 +72,5 @@ def _entry_of(task: LoadedTask) -> Entry:
     # An opinion is shown with the task that it is about, and needs no decision of its own.
     is_closed = task.decision or (task.ended and task.request.kind == "opinion")
     text = " ".join([*facts, task.plan[:_SEARCHED_OF_A_PLAN]]).casefold()
-    known = task.stacked_on, task.agent, Facts.of(task), task.title.casefold(), text
-    return Entry(task.id, readiness.standing(task), not is_closed, *known)
+    known = task.agent, Facts.of(task, readiness.standing(task)), task.title.casefold(), text
+    return Entry(task.id, not is_closed, task.stacked_on, *known)

@@ -11,12 +11,10 @@ from starlette.responses import Response
 from bifrost.base import clock
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import open_regular
-from bifrost.evidence import history
 from bifrost.guard.excerpt import read_page
 from bifrost.guard.redact import Redacted
 from bifrost.server.dashboard import actions, families, patches
 from bifrost.server.dashboard.site import Visit, unchanged, version_of
-from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.work import views
 from bifrost.work.queue import retries
@@ -27,7 +25,6 @@ from bifrost.work.review.details import Details
 from bifrost.work.review.loaded import LoadedTask
 from bifrost.work.review.rows import Row
 from bifrost.work.run import recovery
-from bifrost.work.task import start
 
 _LOG_LINES = 300
 _LOG_PAGE_BYTES = 1 << 20
@@ -50,32 +47,24 @@ def task(visit: Visit) -> Response:
 
     def written(folder: Task) -> dict[str, object]:
         streams = output.STREAMS
-        tails = {s: output.last_lines(config, folder, s, _LOG_LINES, redactor) for s in streams}
+        tails = {s: output.last_lines(config, s, _LOG_LINES, redactor, folder) for s in streams}
         return {"output": tails, "logs": [*_logs(folder)]}
 
+    phases = task.status["phases"]
     facts = {
         **_column(visit, shown, progress),
         **visit.index.spool.read(name, written),
-        "since": patches.since_last_try(visit, task),
+        "since": patches.shown(redactor, task, is_since=True),
         "findings": patches.numbered(task),
         "relatives": relatives,
         "notices": night.notices(config, True) if shown.standing == "waiting" else [],
         "result": last,
-        "base": task.start and start.words(task.start),
-        "decision_notes": decision_notes(task),
         "timeline": [
             (step, later and clock.seconds_between(step["at"], later["at"]))
-            for step, later in zip_longest(task.status["phases"], task.status["phases"][1:])
+            for step, later in zip_longest(phases, phases[1:])
         ],
     }
     return visit.page("task.html", facts, version)
-
-
-def decision_notes(task: LoadedTask) -> list[str]:
-    """They tell of the folder as it was then, so a later undo or redo ends them."""
-    entries = history.names(task.folder)
-    is_latest = bool(entries) and not history.is_kind(entries[-1], stored.WRITE_ENDED)
-    return task.decision.get("notes", []) if task.decision and is_latest else []
 
 
 def _logs(task: Task) -> dict[str, Path]:
@@ -102,7 +91,8 @@ def _column(
         "resolvers": retries.resolvers(visit.config),
         "prefix": prefix,
     }
-    diff = patches.shown(visit.renderer, visit.at, task, split=split) if task.ended else None
+    redactor, only = visit.renderer.redactor, visit.at.number("file")
+    diff = patches.shown(redactor, task, only, split) if task.ended else None
     return {"shown": shown, "task": task, "diff": diff, "controls": controls}
 
 
@@ -117,7 +107,7 @@ def result(visit: Visit) -> tuple[Row, list[str], str] | None:
     """What became of the task that the reader has just left."""
     with suppress(KeyError, BifrostError):
         row = visit.index.tasks.read(views.full_id(visit.config, visit.at.query["after"]), Row)
-        notes = visit.site.said.get(row.task.id, []) + decision_notes(row.task)
+        notes = visit.site.said.get(row.task.id, []) + row.decision_notes
         return row, notes, actions.state_of(row.task)
     return None
 

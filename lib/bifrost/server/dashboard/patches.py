@@ -1,20 +1,31 @@
 """A task's diff for a page, and the parts of it that the page asks for later."""
 
 from collections import deque
+from dataclasses import dataclass
 from functools import partial
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from bifrost.guard.redact import Redactor
 from bifrost.server.dashboard import diffs, render
-from bifrost.server.dashboard.address import Address
 from bifrost.server.dashboard.diffs import FileDiff, Reason
 from bifrost.server.dashboard.site import Visit
 from bifrost.work.review import patch, since, sources
 from bifrost.work.review.loaded import LoadedTask
 
+
+@dataclass
+class Diff:
+    files: list[FileDiff]
+    # The numbers of the findings that it shows.
+    placed: set[int]
+    is_whole: bool
+    is_since: bool
+
+
 # The diffs of the last pages that were made, which ask for their colours a block at a time.
-_RECENT: deque[tuple[object, list[FileDiff]]] = deque(maxlen=8)
+_RECENT: deque[tuple[object, Diff]] = deque(maxlen=8)
 
 
 def numbered(task: LoadedTask) -> list[Reason]:
@@ -23,61 +34,36 @@ def numbered(task: LoadedTask) -> list[Reason]:
 
 
 def shown(
-    renderer: render.Renderer,
-    at: Address,
+    redactor: Redactor,
     task: LoadedTask,
-    *,
+    only: int | None = None,
     split: bool = False,
+    is_since: bool = False,
     most_bytes: int = diffs.MOST_BYTES,
-) -> dict[str, object]:
-    files, is_whole = _read(renderer, at, task, split, most_bytes)
-    # The numbers of the reasons that it shows.
-    placed = {number for file in files for number in file.flagged}
-    facts = {"is_whole": is_whole, "is_available": task.changes["diff_available"]}
-    return {"files": files, "placed": placed, "is_since": False, **facts}
-
-
-def since_last_try(visit: Visit, task: LoadedTask) -> dict[str, object] | None:
-    found = _read_since(visit, task)
-    return found and {"files": found[0], "is_whole": found[1], "is_since": True}
-
-
-def _read(
-    renderer: render.Renderer, at: Address, task: LoadedTask, split: bool, most_bytes: int
-) -> tuple[list[FileDiff], bool]:
-    redactor, only = renderer.redactor, at.number("file")
-    text, is_whole = patch.read(task.folder, redactor, most_bytes)
-    files = patch.files(text, numbered(task), redactor)
-    source = partial(sources.lines, task, redactor=redactor)
-    diff = diffs.laid_out(files, source, split=split, only=only)
-    _RECENT.appendleft(((task, split, only), diff))
-    return diff, is_whole
-
-
-def _read_since(visit: Visit, task: LoadedTask) -> tuple[list[FileDiff], bool] | None:
-    redactor = visit.renderer.redactor
-    if (found := since.last_try(task, redactor, diffs.MOST_BYTES)) is None:
+) -> Diff | None:
+    """The whole change or, if there is one, that since the last try."""
+    if not is_since:
+        text, is_whole = patch.read(task.folder, redactor, most_bytes)
+    elif step := since.last_try(task, redactor, most_bytes):
+        text, is_whole = step
+    else:
         return None
-    source = partial(sources.lines, task, redactor=redactor)
-    diff = diffs.laid_out(patch.files(found[0], (), redactor), source, split=False, only=None)
-    _RECENT.appendleft(((task, "since"), diff))
-    return diff, found[1]
+    changed = patch.files(text, () if is_since else numbered(task), redactor)
+    files = diffs.laid_out(changed, partial(sources.lines, task, redactor=redactor), split, only)
+    diff = Diff(files, {number for file in files for number in file.flagged}, is_whole, is_since)
+    _RECENT.appendleft(((task, only, split, is_since), diff))
+    return diff
 
 
 def _file(visit: Visit) -> FileDiff:
-    task, split, number = visit.task, visit.at.is_split, visit.at.number("number")
-    is_since = "since" in visit.at.query
-    wanted = (task, "since") if is_since else (task, split, visit.at.number("file"))
-    if not (diff := next((diff for key, diff in [*_RECENT] if key == wanted), None)):
-        read = (
-            _read_since(visit, task)
-            if is_since
-            else _read(visit.renderer, visit.at, task, split, diffs.MOST_BYTES)
-        )
-        diff = read[0] if read else []
-    if number not in range(len(diff)):
+    at, number = visit.at, visit.at.number("number")
+    is_since = "since" in at.query
+    wanted = visit.task, None if is_since else at.number("file"), at.is_split, is_since
+    diff = next((diff for key, diff in [*_RECENT] if key == wanted), None)
+    diff = diff or shown(visit.renderer.redactor, *wanted)
+    if not diff or number not in range(len(diff.files)):
         raise HTTPException(404, "The diff has no such file.")
-    return diff[number or 0]
+    return diff.files[number or 0]
 
 
 def coloured(visit: Visit) -> Response:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -32,14 +33,14 @@ HEADERS = {
 class Renderer:
     """Makes one page."""
 
-    def __init__(self, templates: Environment, config: Config) -> None:
-        self._templates, self._workspace = templates, config.workspace.name
+    def __init__(self, config: Config) -> None:
+        self._workspace = config.workspace.name
         # For text that must be redacted before it is cut, such as a patch or a log.
         self.redactor = redactor_for(config)
 
     def html(self, template: str, facts: Mapping[str, object], at: Address) -> str:
         shown = redacted({**facts, "workspace": self._workspace}, self.redactor)
-        return self._templates.get_template(template).render(shown, at=at)
+        return _templates().get_template(template).render(shown, at=at)
 
 
 def fragment(html: str) -> HTMLResponse:
@@ -47,7 +48,8 @@ def fragment(html: str) -> HTMLResponse:
     return HTMLResponse(html.encode(errors="replace"), headers=HEADERS)
 
 
-def templates() -> Environment:
+@cache
+def _templates() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,

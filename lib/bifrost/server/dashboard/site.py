@@ -3,7 +3,6 @@
 import hashlib
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 from starlette.exceptions import HTTPException
@@ -24,7 +23,6 @@ class Site:
     def __init__(self, config: Config, token: str) -> None:
         self.config, self.token = config, token
         self.index = Index(Spool(config.spool_dir))
-        self.templates = render.templates()
         # By task: the undo or redo that is under way, and what the last one had to say.
         self.writing: dict[str, str] = {}
         self.said: dict[str, list[str]] = {}
@@ -37,23 +35,14 @@ class Site:
         self.config = load_config(str(self.config.path))
         if self.config.spool_dir != self.index.spool.root:
             self.index = Index(Spool(self.config.spool_dir))
-        return Visit(self, request, self.config, self.index)
+        return Visit(self, request)
 
 
-@dataclass
 class Visit:
-    site: Site
-    request: Request
-    config: Config
-    index: Index
-
-    @cached_property
-    def at(self) -> Address:
-        return Address(self.site.token, self.request.query_params)
-
-    @cached_property
-    def renderer(self) -> render.Renderer:
-        return render.Renderer(self.site.templates, self.config)
+    def __init__(self, site: Site, request: Request) -> None:
+        self.site, self.request, self.config, self.index = site, request, site.config, site.index
+        self.at = Address(site.token, request.query_params)
+        self.renderer = render.Renderer(site.config)
 
     @property
     def task(self) -> LoadedTask:

@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Callable
+from functools import partial, wraps
 from typing import BinaryIO, TypeVar, get_args
 
 from bifrost.base.errors import BifrostError
@@ -13,8 +14,16 @@ from bifrost.guard.excerpt import Excerpt, read_page, read_tail
 from bifrost.guard.redact import Redacted
 from bifrost.server import replies
 from bifrost.server.tasks import records
-from bifrost.server.tasks.lifecycle import TASK
-from bifrost.server.tool import OFFSET, TEXT, Call, Tool
+from bifrost.server.tool import (
+    INTEGER,
+    OFFSET,
+    PAGED,
+    TASK,
+    TEXT,
+    Call,
+    described,
+    tool,
+)
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
 from bifrost.spool.records.changes import Changes
@@ -29,11 +38,10 @@ _MOST_TAIL_BYTES = 19_000
 _LATEST_STEPS = 10
 _LOOKED_AT = 256 << 10
 _Reply = TypeVar("_Reply")
-_PAGED = {"offset": OFFSET}
 
 
 def _reading(reader: Callable[[Call, Task], _Reply]) -> Callable[[Call], _Reply]:
-    return lambda call: call.spool.read(call.task_id, lambda task: reader(call, task))
+    return wraps(reader)(lambda call: call.spool.read(call.task_id, partial(reader, call)))
 
 
 def _open(task: Task, name: str) -> BinaryIO:
@@ -59,40 +67,49 @@ def _page(call: Call, task: Task, name: str, file: BinaryIO) -> records.TaskFile
     return {**facts, **replies.file_page(call, file, facts)}
 
 
-def _file(name: str) -> Callable[[Call, Task], records.TaskFilePage]:
-    def read(call: Call, task: Task) -> records.TaskFilePage:
-        with _open(task, name) as file:
-            return _page(call, task, name, file)
-
-    return read
+def _file(call: Call, task: Task, name: str) -> records.TaskFilePage:
+    with _open(task, name) as file:
+        return _page(call, task, name, file)
 
 
+@tool(TASK, PAGED)
+@_reading
+def get_result(call: Call, task: Task) -> records.TaskFilePage:
+    """Read result.md: status, changes and the agent's output."""
+    return _file(call, task, "result.md")
+
+
+@tool(TASK, PAGED | {"run": described(TEXT | {"enum": [*get_args(Purpose)]}, "Another run's log.")})
+@_reading
 def get_test_log(call: Call, task: Task) -> records.TaskFilePage:
+    """Read the output of the verify commands, as Bifrost ran them."""
     purpose = call.arguments.get("run")
-    return _file(log_name(purpose) if purpose else "test.log")(call, task)
+    return _file(call, task, log_name(purpose) if purpose else "test.log")
 
 
+@tool(TASK, PAGED)
+@_reading
 def get_task_progress(call: Call, task: Task) -> records.TaskFilePage:
+    """Read the checklist of a task's phases."""
     progress = status.progress(status.current(task))
-    if not task.ended and (
-        latest := readable_tail(call.config, task, _LATEST_STEPS, call.redactor)
-    ):
+    latest = [] if task.ended else readable_tail(call.config, task, _LATEST_STEPS, call.redactor)
+    if latest:
         progress += "\n## The agent's latest steps\n\n" + fenced("\n".join(latest)) + "\n"
-    text = io.BytesIO(progress.encode())
-    return _page(call, task, "progress.md", text)
+    return _page(call, task, "progress.md", io.BytesIO(progress.encode()))
 
 
+@tool(TASK, PAGED)
+@_reading
 def get_result_json(call: Call, task: Task) -> records.TaskFilePage | records.ShortenedResult:
+    """Read result.json, shortened. With offset, page all of it."""
     name = stored.RESULT.name
     if "offset" in call.arguments or not task.ended:
-        return _file(name)(call, task)
+        return _file(call, task, name)
     facts = _facts(task, name)
     room, categories = replies.room(call, facts), set[str]()
+    whole = task.load(stored.RESULT)
     result = replies.fitted(
-        call,
-        task.load(stored.RESULT),
-        lambda short: replies.size(replies.encode(short)) <= room,
-        categories,
+        call, whole, lambda short: replies.size(replies.encode(short)) <= room, categories
     )
     return {
         **facts,
@@ -102,7 +119,10 @@ def get_result_json(call: Call, task: Task) -> records.TaskFilePage | records.Sh
     }
 
 
+@tool(TASK, PAGED | {"files_offset": described(OFFSET, "The last next_files_offset.")})
+@_reading
 def get_diff(call: Call, task: Task) -> records.DiffPage:
+    """Read what an ended task changed, as an exact patch."""
     changed = task.load_if_sound(stored.CHANGES) or no_changes()
     missing = task.ended and not changed["diff_available"]
     with io.BytesIO() if missing else _open(task, "diff.patch") as file:
@@ -126,14 +146,8 @@ def get_diff(call: Call, task: Task) -> records.DiffPage:
         facts["patch_head"] = Redacted(head.text[:_PATCH_HEAD_CHARACTERS])
         files = _changed_files(call, changed, replies.room(call, facts) // 2)
         page = replies.file_page(call, file, {**facts, **files})
-    returned = (page["next_offset"] or size) - page["offset"]
-    return {
-        **facts,
-        **files,
-        **page,
-        "returned_bytes": returned,
-        "diff_truncated": page["truncated"],
-    }
+    facts["returned_bytes"] = (page["next_offset"] or size) - page["offset"]
+    return {**facts, **files, **page, "diff_truncated": page["truncated"]}
 
 
 def _diff_message(changed: Changes) -> str:
@@ -169,7 +183,10 @@ def _changed_files(call: Call, changed: Changes, budget: int) -> records.FileLis
     return files
 
 
+@tool(TASK, {"lines": INTEGER, "stream": TEXT | {"enum": ["stdout", "stderr"]}, **PAGED})
+@_reading
 def get_task_stdout_tail(call: Call, task: Task) -> records.TaskFilePage | records.OutputTail:
+    """Read the end of the agent's output, also while it runs. With stream, page a whole log."""
     if "offset" in call.arguments or "stream" in call.arguments:
         name = f"{call.arguments.get('stream', 'stdout')}.log"
         with _log(task, name) as file:
@@ -201,50 +218,3 @@ def _log(task: Task, name: str) -> BinaryIO:
 def _tail(call: Call, task: Task, name: str, lines: int, budget: int) -> Excerpt:
     with _log(task, name) as file:
         return read_tail(file, lines, budget, call.redactor)
-
-
-TOOLS = (
-    Tool(
-        "get_diff",
-        "Read what an ended task changed, as an exact patch.",
-        _reading(get_diff),
-        TASK,
-        _PAGED | {"files_offset": OFFSET | {"description": "The last next_files_offset."}},
-    ),
-    Tool(
-        "get_result",
-        "Read result.md: status, changes and the agent's output.",
-        _reading(_file("result.md")),
-        TASK,
-        _PAGED,
-    ),
-    Tool(
-        "get_result_json",
-        "Read result.json, shortened. With offset, page all of it.",
-        _reading(get_result_json),
-        TASK,
-        _PAGED,
-    ),
-    Tool(
-        "get_test_log",
-        "Read the output of the verify commands, as Bifrost ran them.",
-        _reading(get_test_log),
-        TASK,
-        _PAGED
-        | {"run": TEXT | {"enum": [*get_args(Purpose)], "description": "Another run's log."}},
-    ),
-    Tool(
-        "get_task_progress",
-        "Read the checklist of a task's phases.",
-        _reading(get_task_progress),
-        TASK,
-        _PAGED,
-    ),
-    Tool(
-        "get_task_stdout_tail",
-        "Read the end of the agent's output, also while it runs. With stream, page a whole log.",
-        _reading(get_task_stdout_tail),
-        TASK,
-        {"lines": {"type": "integer"}, "stream": TEXT | {"enum": ["stdout", "stderr"]}, **_PAGED},
-    ),
-)

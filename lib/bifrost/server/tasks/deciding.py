@@ -1,21 +1,21 @@
 """The tools that finish a task. A client may make a new branch under bifrost/, and no more."""
 
-import time
+from operator import attrgetter
 from typing import NotRequired, TypedDict
 
-import anyio
-from anyio.to_thread import run_sync
+from anyio.from_thread import check_cancelled
 
+from bifrost.base import clock
 from bifrost.base.errors import Blocked
 from bifrost.base.text import clip
 from bifrost.evidence import decisions
-from bifrost.server.tool import TEXT, Call, Tool
+from bifrost.server.tool import TASK, TEXT, WAIT_SECONDS, Call, described, tool
 from bifrost.spool.records.decision import Choice, Tested
 from bifrost.work.review.deciding import background
 from bifrost.work.review.deciding.description import BRANCH_PREFIX
 
-_WAIT_SECONDS = 25
-_POLL_SECONDS = 0.05
+_IF_ENABLED = attrgetter("decision_tools")
+_BRANCH = described(TEXT, f"Starts with {BRANCH_PREFIX}.")
 
 
 class Decided(TypedDict):
@@ -29,7 +29,9 @@ class Decided(TypedDict):
     tested: NotRequired[Tested]
 
 
-async def accept_task(call: Call) -> Decided:
+@tool(TASK, {"branch": _BRANCH}, effect="adds", enabled=_IF_ENABLED)
+def accept_task(call: Call) -> Decided:
+    """Commit an ended task's change on a new branch. Refused if its audit failed."""
     name = call.arguments.get("branch")
     if name is not None and not name.startswith(BRANCH_PREFIX):
         raise Blocked(
@@ -37,26 +39,27 @@ async def accept_task(call: Call) -> Decided:
             f"{clip(name, 100)!r} does not start with {BRANCH_PREFIX}.",
             "Give a new name that does, or none. Only the user can move another branch.",
         )
-    return await _decide(call, "accepted", {"branch": name})
+    return _decide(call, "accepted", {"branch": name})
 
 
-async def reject_task(call: Call) -> Decided:
-    return await _decide(call, "rejected", {"reason": call.arguments.get("reason")})
+@tool(TASK, {"reason": TEXT}, effect="ends", enabled=_IF_ENABLED)
+def reject_task(call: Call) -> Decided:
+    """Record that a task is not wanted, and free its worktree."""
+    return _decide(call, "rejected", {"reason": call.arguments.get("reason")})
 
 
-async def _decide(call: Call, choice: Choice, order: background.Order) -> Decided:
-    config, name, give_up = call.config, call.task_id, time.monotonic() + _WAIT_SECONDS
-    await run_sync(background.start, config, name, choice, "client", order)
-    while step := (progress := await run_sync(background.progress, config, name))["step"]:
-        if time.monotonic() > give_up:
-            message = f"{step}. Call this again with the same arguments."
-            return {
-                "task_id": name,
-                "decision": None,
-                "continuation_required": True,
-                "message": message,
-            }
-        await anyio.sleep(_POLL_SECONDS)
+def _decide(call: Call, choice: Choice, order: background.Order) -> Decided:
+    config, name = call.config, call.task_id
+    background.start(config, name, choice, "client", order)
+
+    def is_over() -> bool:
+        check_cancelled()
+        return not background.progress(config, name)["step"]
+
+    clock.wait_until(is_over, WAIT_SECONDS)
+    if step := (progress := background.progress(config, name))["step"]:
+        said = f"{step}. Call this again with the same arguments."
+        return {"task_id": name, "decision": None, "continuation_required": True, "message": said}
     if refusal := progress["refusal"]:
         raise Blocked(refusal["reason"], refusal["error"], refusal["suggestion"])
     if (decision := progress["decision"]) is None or decision["decision"] != choice:
@@ -71,25 +74,3 @@ async def _decide(call: Call, choice: Choice, order: background.Order) -> Decide
         reply["branch"], reply["commit"] = landing["branch"], landing["commit"]
         reply["tested"] = landing["tested"]
     return reply
-
-
-TOOLS = (
-    Tool(
-        "accept_task",
-        "Commit an ended task's change on a new branch. Refused if its audit failed.",
-        accept_task,
-        {"task_id": TEXT},
-        optional={"branch": TEXT | {"description": "Starts with bifrost/."}},
-        effect="adds",
-        enabled=lambda config: config.decision_tools,
-    ),
-    Tool(
-        "reject_task",
-        "Record that a task is not wanted, and free its worktree.",
-        reject_task,
-        {"task_id": TEXT},
-        optional={"reason": TEXT},
-        effect="ends",
-        enabled=lambda config: config.decision_tools,
-    ),
-)

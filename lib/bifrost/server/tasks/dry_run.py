@@ -7,13 +7,12 @@ from anyio.from_thread import check_cancelled
 from bifrost.base.errors import BifrostError
 from bifrost.server import replies
 from bifrost.server.tasks import records
-from bifrost.server.tool import Call
+from bifrost.server.tool import WAIT_SECONDS, Call
 from bifrost.work.consult import dry_run
 from bifrost.work.queue import submit
 from bifrost.work.task import plans
 from bifrost.work.task.request import Request
 
-_WAIT_SECONDS = 25
 _POLL_SECONDS = 0.05
 _MOST_TESTS = 200
 _QUEUE = "Nothing was queued. To start the task, repeat the call without dry_run."
@@ -47,7 +46,7 @@ def check(call: Call) -> records.DryRun:
 
 
 def _tried(call: Call, request: Request) -> list[dry_run.Tried] | None:
-    give_up, has_started = time.monotonic() + _WAIT_SECONDS, False
+    give_up, has_started = time.monotonic() + WAIT_SECONDS, False
     while time.monotonic() < give_up:
         has_ended = has_started and not dry_run.is_running(call.config)
         if (tests := dry_run.take(call.config, request)) is not None:

@@ -7,13 +7,22 @@ import anyio
 from anyio.to_thread import run_sync
 
 from bifrost.base.config import Config, load_config
-from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
-from bifrost.server import card, replies
-from bifrost.server.tasks import dry_run, opinion, records
-from bifrost.server.tool import OFFSET, TEXT, Call, Tool
+from bifrost.server import replies
+from bifrost.server.tasks import dry_run, records
+from bifrost.server.tool import (
+    FLAG,
+    INTEGER,
+    PAGED,
+    TASK,
+    TEXT,
+    WAIT_SECONDS,
+    Call,
+    described,
+    tool,
+)
 from bifrost.spool import stalls
-from bifrost.spool.records.common import TaskStatus
+from bifrost.spool.records.common import TaskStatus, part
 from bifrost.work import views
 from bifrost.work.queue import admission, bases, presence, submit
 from bifrost.work.queue.runners import Runner
@@ -22,7 +31,6 @@ from bifrost.work.task import options, status
 from bifrost.work.task.request import Request, checked_repo
 from bifrost.work.views.one_task import ShownStatus, Summary
 
-TASK = {"task_id": TEXT}
 _POLL_SECONDS = 0.02
 _CHECK_SECONDS = 1.0
 _NEXT = {
@@ -30,15 +38,36 @@ _NEXT = {
     "warn": "The audit warns. Read audit_task and get_diff, and tell the user what to check.",
     "fail": "The audit failed: do not report success. Read audit_task for the reasons.",
 }
+_REQUIRED = {
+    "plan_id": TEXT,
+    "agent": described(TEXT, "A name from list_agents."),
+    "repo_path": described(TEXT, "The one folder that it may change."),
+}
+_OPTIONS = {name: described(it.schema, it.description) for name, it in options.OFFERED.items()}
+_OPTIONS["dry_run"] = described(FLAG, "Queue nothing: try held_back_tests on the base.")
+_REASONS = {name: it.reason for name, it in options.OFFERED.items() if it.reason}
+_REASONS |= {"agent": "agent_not_configured", "repo_path": "repo_path_required"}
+_RETRYING = {
+    "feedback": described(TEXT, "What to change. It goes on from the result."),
+    "fresh": described(FLAG, "Start again instead."),
+    "onto": described(TEXT, "A branch that it conflicts with, to redo it on."),
+    "agent": described(TEXT, "Another agent to use."),
+}
+_WAITING = {
+    "task_ids": {"type": "array", "items": TEXT, "maxItems": 50},
+    "wait_seconds": INTEGER | {"minimum": 1, "maximum": 30},
+}
+_STATUS = TEXT | {"enum": [*get_args(TaskStatus)]}
 
 
+@tool(_REQUIRED, _OPTIONS, effect="runs", card="shows", reasons=_REASONS)
 def create_task(call: Call) -> records.CreatedTask | records.DryRun:
+    """Queue a saved plan for a coding agent."""
     if call.arguments.get("dry_run"):
         return dry_run.check(call)
     request, repeated = submit.create_task(call.config, call.arguments)
     task = call.spool.get(request.task_id)
     now = call.spool.read(task.id, status.current)["status"] if repeated else "pending"
-    repetition: records.Repetition = {"already_created": True} if repeated else {}
     advice = _advice(presence.summon(call.config) if now == "pending" else None)
     if unseen := bases.unseen_work(call.spool, request):
         advice["warning"] = " ".join([*unseen, advice.get("warning", "")]).strip()
@@ -51,7 +80,7 @@ def create_task(call: Call) -> records.CreatedTask | records.DryRun:
         "continuation_required": True,
         **advice,
         "path": str(task.path),
-        **repetition,
+        **(records.Repetition(already_created=True) if repeated else records.Repetition()),
     }
 
 
@@ -62,7 +91,9 @@ def _advice(no_watcher: str | None, which: str = "this task_id") -> records.Advi
     return {"next_action": wait}
 
 
+@tool(TASK, _RETRYING, effect="runs", card="shows")
 def retry_task(call: Call) -> records.RetriedTask:
+    """Queue a task again as a new one. The agent is told what failed."""
     agent, feedback = call.arguments.get("agent"), call.arguments.get("feedback")
     fresh, onto = call.arguments.get("fresh", False), call.arguments.get("onto")
     request = submit.retry_task(call.config, call.task_id, agent, feedback, fresh=fresh, onto=onto)
@@ -80,13 +111,15 @@ def retried(config: Config, request: Request) -> records.RetriedTask:
     }
 
 
+@tool(optional=TASK | _WAITING, only_follows=True)
 async def wait_for_task(call: Call) -> records.WaitedToTheEnd | records.StillWaiting:
+    """Wait 25 s for a task, or any of task_ids, to end. Repeat until terminal."""
     given, started = call.arguments, time.monotonic()
     names = [*([call.task_id] if "task_id" in given else []), *given.get("task_ids", ())]
     if not names:
         raise BifrostError("task_id is required.", "Or give task_ids, to wait for any of several.")
     names = [*dict.fromkeys(call.spool.get(name).id for name in names)]
-    name = await _first_to_end(call, names, started + given.get("wait_seconds", 25))
+    name = await _first_to_end(call, names, started + given.get("wait_seconds", WAIT_SECONDS))
     return await run_sync(_report, call, name, [n for n in names if n != name], started)
 
 
@@ -144,18 +177,16 @@ def _report(
         reply["others"] = {n: call.spool.read(n, status.current)["status"] for n in others}
     if ended:
         verdict = summary["verdict"]
-        advice = _NEXT[verdict] + " Then wait for the others, without this id." * bool(others)
-        return {**reply, "verdict": verdict, "next_action": advice, "summary": summary}
-    activity: records.Activity = {}
-    if command := summary["current_command"]:
-        activity["current_command"] = command
-    if "waiting_for" in summary:
-        activity["waiting_for"] = summary["waiting_for"]
+        then = _NEXT[verdict] + " Then wait for the others, without this id." * bool(others)
+        return {**reply, "verdict": verdict, "next_action": then, "summary": summary}
     which = "the same task_ids" if others else "this task_id"
+    activity = part(records.Activity, {key: value for key, value in summary.items() if value})
     return {**reply, **activity, **_advice(_keep_moving(call, name), which)}
 
 
+@tool(TASK, effect="runs", enabled=lambda config: config.run_task_tool)
 async def run_task(call: Call) -> records.RanTask:
+    """Run a pending task without a watcher, and reply when it has ended."""
     if not call.spool.get(call.task_id).ended:
         runner = await run_sync(lambda: Runner(call.config, call.task_id, launched=True))
         while runner.poll() is None:
@@ -168,24 +199,32 @@ async def run_task(call: Call) -> records.RanTask:
     return {"task_id": ended["task_id"], "status": ended["status"], "error": ended["error"]}
 
 
+@tool(TASK, only_follows=True)
 def get_task_status(call: Call) -> ShownStatus:
+    """Get a task's status, phase and heartbeat."""
     recovery.recover_elsewhere(call.config, call.task_id)
     return views.task_status(call.config, call.task_id)
 
 
+@tool(TASK, only_follows=True, card="shows")
 def get_task_summary(call: Call) -> Summary:
+    """Get a task's outcome: verdict, changed files, tests and the agent's last words."""
     recovery.recover_elsewhere(call.config, call.task_id)
     return views.summary(call.config, call.task_id)
 
 
-def show_task(call: Call) -> card.Card:
+@tool(TASK, {"file": INTEGER, "version": TEXT}, card="serves")
+def show_task(call: Call) -> records.Card:
+    """For the card."""
     # Imported late, since most clients have no use for the templates.
     from bifrost.server.card import content
 
     return content.show_task(call)
 
 
+@tool(optional={"repo_path": TEXT, "status": _STATUS, "limit": INTEGER, **PAGED})
 def list_tasks(call: Call) -> records.TaskPage:
+    """List tasks, last updated first."""
     given = call.arguments
     repo = checked_repo(call.config, given["repo_path"]) if "repo_path" in given else None
     found = views.tasks(call.config, given.get("status"), call.offset, repo)
@@ -194,126 +233,13 @@ def list_tasks(call: Call) -> records.TaskPage:
     return {"tasks": page, **position, "total": len(page)}
 
 
-def _described(schema: Json, description: str) -> Json:
-    return schema | {"description": description}
+@tool(TASK, effect="stops", only_follows=True)
+def cancel_task(call: Call) -> control.StopReply:
+    """Cancel a task. Nothing is rolled back."""
+    return control.stop_task(call.config, call.task_id, "cancel")
 
 
-_STATUSES = list(get_args(TaskStatus))
-_FLAG = {"type": "boolean"}
-_INTEGER = {"type": "integer"}
-TOOLS = (
-    Tool(
-        "create_task",
-        "Queue a saved plan for a coding agent.",
-        create_task,
-        required={
-            "plan_id": TEXT,
-            "agent": _described(TEXT, "A name from list_agents."),
-            "repo_path": _described(TEXT, "The one folder that it may change."),
-        },
-        optional={
-            name: _described(option.schema, option.description)
-            for name, option in options.OFFERED.items()
-        }
-        | {"dry_run": _described(_FLAG, "Queue nothing: try held_back_tests on the base.")},
-        effect="runs",
-        card="shows",
-        reasons={
-            "agent": "agent_not_configured",
-            "repo_path": "repo_path_required",
-            **{name: o.reason for name, o in options.OFFERED.items() if o.reason},
-        },
-    ),
-    Tool(
-        "wait_for_task",
-        "Wait 25 s for a task, or any of task_ids, to end. Repeat until terminal.",
-        wait_for_task,
-        optional={
-            **TASK,
-            "task_ids": {"type": "array", "items": TEXT, "maxItems": 50},
-            "wait_seconds": _INTEGER | {"minimum": 1, "maximum": 30},
-        },
-        only_follows=True,
-    ),
-    Tool(
-        "get_task_status",
-        "Get a task's status, phase and heartbeat.",
-        get_task_status,
-        TASK,
-        only_follows=True,
-    ),
-    Tool(
-        "get_task_summary",
-        "Get a task's outcome: verdict, changed files, tests and the agent's last words.",
-        get_task_summary,
-        TASK,
-        only_follows=True,
-        card="shows",
-    ),
-    Tool(
-        "audit_task",
-        "Get the independent audit: claims against evidence, and gamed tests. Call it before you "
-        "report success.",
-        opinion.audit_task,
-        TASK,
-        optional=opinion.ARGUMENTS,
-        effect="consults",
-    ),
-    Tool(
-        "list_tasks",
-        "List tasks, last updated first.",
-        list_tasks,
-        optional={
-            "repo_path": TEXT,
-            "status": TEXT | {"enum": _STATUSES},
-            "limit": _INTEGER,
-            "offset": OFFSET,
-        },
-    ),
-    Tool(
-        "cancel_task",
-        "Cancel a task. Nothing is rolled back.",
-        lambda call: control.stop_task(call.config, call.task_id, "cancel"),
-        TASK,
-        effect="stops",
-        only_follows=True,
-    ),
-    Tool(
-        "kill_task",
-        "Kill a task at once. Nothing is rolled back.",
-        lambda call: control.stop_task(call.config, call.task_id, "kill"),
-        TASK,
-        effect="stops",
-        only_follows=True,
-    ),
-    Tool(
-        "retry_task",
-        "Queue a task again as a new one. The agent is told what failed.",
-        retry_task,
-        required=TASK,
-        optional={
-            "feedback": _described(TEXT, "What to change. It goes on from the result."),
-            "fresh": _described(_FLAG, "Start again instead."),
-            "onto": _described(TEXT, "A branch that it conflicts with, to redo it on."),
-            "agent": _described(TEXT, "Another agent to use."),
-        },
-        effect="runs",
-        card="shows",
-    ),
-    Tool(
-        "run_task",
-        "Run a pending task without a watcher, and reply when it has ended.",
-        run_task,
-        TASK,
-        effect="runs",
-        enabled=lambda config: config.run_task_tool,
-    ),
-    Tool(
-        "show_task",
-        "For the card.",
-        show_task,
-        TASK,
-        {"file": _INTEGER, "version": TEXT},
-        card="serves",
-    ),
-)
+@tool(TASK, effect="stops", only_follows=True)
+def kill_task(call: Call) -> control.StopReply:
+    """Kill a task at once. Nothing is rolled back."""
+    return control.stop_task(call.config, call.task_id, "kill")

@@ -228,3 +228,11 @@ class OutputTail(Redaction, Truncation):
     source: str
     stdout_tail: str
     stderr_tail: str
+
+
+class Card(TypedDict):
+    version: str
+    # In seconds. None once nothing will change by itself.
+    again_in: int | None
+    # Its HTML, which is sent in `_meta`. None if the view has this version.
+    card: str | None

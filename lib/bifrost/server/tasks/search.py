@@ -28,7 +28,7 @@ _UNFINISHED = (
 )
 
 
-def search_workspace(call: Call) -> records.SearchPage:
+def matches(call: Call) -> records.SearchPage:
     found, finished = _in_a_process(call) if call.arguments.get("regex") else _in_the_server(call)
     envelope = {"matches": [], "complete": False, "warning": _UNFINISHED}
     page, position = replies.list_page(call, found, _MOST_MATCHES, envelope)

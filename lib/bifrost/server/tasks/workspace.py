@@ -11,8 +11,15 @@ from bifrost.base.errors import BifrostError
 from bifrost.guard.excerpt import start_of_line
 from bifrost.server import replies
 from bifrost.server.tasks import records
-from bifrost.server.tasks.search import search_workspace
-from bifrost.server.tool import OFFSET, TEXT, Call, Tool
+from bifrost.server.tasks.search import matches
+from bifrost.server.tool import (
+    FLAG,
+    PAGED,
+    TEXT,
+    Call,
+    described,
+    tool,
+)
 from bifrost.work import views
 from bifrost.work.queue import presence, unseen
 from bifrost.work.task import plans
@@ -22,13 +29,14 @@ from bifrost.work.views.code.trees import tree_of
 _STARTED = time.monotonic()
 _MOST_ENTRIES = 200
 _MOST_FILES = 1000
-_FLAG = {"type": "boolean"}
 _LINE = {"type": "integer", "minimum": 1}
-_GLOB = TEXT | {"maxLength": 200, "description": "Only such files, as *.py."}
-_RESULT = {"task_id": TEXT | {"description": "Look at its result instead."}}
+_GLOB = described(TEXT | {"maxLength": 200}, "Only such files, as *.py.")
+_RESULT = {"task_id": described(TEXT, "Look at its result instead."), **PAGED}
 
 
+@tool()
 def health_check(call: Call) -> records.Health:
+    """Check the server, the watcher and the agents."""
     watcher = presence.watcher(call.config)
     return {
         "status": "healthy" if watcher["available"] else "degraded",
@@ -43,7 +51,10 @@ def health_check(call: Call) -> records.Health:
     }
 
 
+@tool(optional={"repo_path": TEXT})
 def list_agents(call: Call) -> records.AgentsAndCommands | records.AgentsAndRepo:
+    """List the agents, repos and allowed test commands. With repo_path, also its branch, commits,
+    uncommitted files, recipe and last trial."""
     config = call.config
     paths = {repo: repo.relative_to(config.workspace).as_posix() for repo in config.repos}
     reply: records.AgentsAndCommands = {
@@ -63,7 +74,9 @@ def list_agents(call: Call) -> records.AgentsAndCommands | records.AgentsAndRepo
     return records.AgentsAndRepo(**reply, repo=views.repo(config, call.arguments["repo_path"]))
 
 
+@tool(optional={"path": TEXT, "recursive": FLAG, "glob": _GLOB, **_RESULT})
 def list_workspace(call: Call) -> records.FolderPage | records.FilePaths:
+    """List a folder of the workspace. With recursive, all its files that git does not ignore."""
     given = call.arguments
     with tree_of(call.config, given.get("task_id")) as tree:
         path = given.get("path") or tree.top
@@ -78,7 +91,19 @@ def list_workspace(call: Call) -> records.FolderPage | records.FilePaths:
     return records.FolderPage(path=path, total=len(entries), entries=page, **position)
 
 
+@tool(
+    {"query": TEXT | {"minLength": 1, "maxLength": 1000}},
+    {"path": TEXT, "regex": FLAG, "glob": _GLOB, **_RESULT},
+)
+def search_workspace(call: Call) -> records.SearchPage:
+    """Find the lines that hold some text, in files that git does not ignore. Case counts only if
+    the query has capitals."""
+    return matches(call)
+
+
+@tool({"path": TEXT}, {"start_line": _LINE, "end_line": _LINE, **_RESULT})
 def read_workspace_file(call: Call) -> records.WorkspaceFilePage:
+    """Read a text file of the workspace, with secrets redacted."""
     given = call.arguments
     first, last = given.get("start_line", 1), given.get("end_line")
     if last is not None and last < first:
@@ -92,61 +117,18 @@ def read_workspace_file(call: Call) -> records.WorkspaceFilePage:
         return {**facts, **replies.file_page(call, file, facts, start, stop)}
 
 
+@tool({"title": TEXT | {"maxLength": 1000}, "content": TEXT}, effect="adds")
 def save_plan(call: Call) -> records.SavedPlan:
+    """Save a Markdown plan for create_task. The agent sees nothing of this conversation, so make
+    it complete. For the `patch` agent, put unified diffs in ```diff blocks."""
     plan, path = plans.save_plan(call.config, call.arguments["title"], call.arguments["content"])
     return {"plan_id": plan["plan_id"], "path": str(path), "title": plan["title"]}
 
 
+@tool({"plan_id": TEXT}, PAGED)
 def get_plan(call: Call) -> records.PlanPage:
+    """Read a saved plan."""
     plan, path = plans.find_plan(call.config, call.arguments["plan_id"])
     text = io.BytesIO(plans.as_markdown(plan).encode(errors="replace"))
     facts = records.SavedPlan(plan_id=plan["plan_id"], title=plan["title"], path=str(path))
     return {**facts, **replies.file_page(call, text, facts)}
-
-
-TOOLS = (
-    Tool("health_check", "Check the server, the watcher and the agents.", health_check),
-    Tool(
-        "list_agents",
-        "List the agents, repos and allowed test commands. With repo_path, also its branch, "
-        "commits, uncommitted files, recipe and last trial.",
-        list_agents,
-        optional={"repo_path": TEXT},
-    ),
-    Tool(
-        "list_workspace",
-        "List a folder of the workspace. With recursive, all its files that git does not ignore.",
-        list_workspace,
-        optional={"path": TEXT, "recursive": _FLAG, "glob": _GLOB, **_RESULT, "offset": OFFSET},
-    ),
-    Tool(
-        "search_workspace",
-        "Find the lines that hold some text, in files that git does not ignore. Case counts only "
-        "if the query has capitals.",
-        search_workspace,
-        required={"query": TEXT | {"minLength": 1, "maxLength": 1000}},
-        optional={"path": TEXT, "regex": _FLAG, "glob": _GLOB, **_RESULT, "offset": OFFSET},
-    ),
-    Tool(
-        "read_workspace_file",
-        "Read a text file of the workspace, with secrets redacted.",
-        read_workspace_file,
-        required={"path": TEXT},
-        optional={"start_line": _LINE, "end_line": _LINE, **_RESULT, "offset": OFFSET},
-    ),
-    Tool(
-        "save_plan",
-        "Save a Markdown plan for create_task. The agent sees nothing of this conversation, so "
-        "make it complete. For the `patch` agent, put unified diffs in ```diff blocks.",
-        save_plan,
-        required={"title": TEXT | {"maxLength": 1000}, "content": TEXT},
-        effect="adds",
-    ),
-    Tool(
-        "get_plan",
-        "Read a saved plan.",
-        get_plan,
-        required={"plan_id": TEXT},
-        optional={"offset": OFFSET},
-    ),
-)

@@ -84,21 +84,26 @@ class Backups(TypedDict):
     modes: dict[str, str]
 
 
-class Changes(Stored):
+class ChangeLists(TypedDict):
+    """What result.json repeats."""
+
+    changed_files: list[ChangedFile]
+    out_of_scope_changes: list[OutsideChange]
+    changes_not_in_patch: list[UncarriedChange]
+    git_changes: list[GitChange]
+    erased_work: list[ErasedWork]
+    unattributed_changes: list[OutsideChange]
+
+
+class Changes(Stored, ChangeLists):
     diff_available: bool
     additions: int
     deletions: int
     workspace_dirty_before: bool
     workspace_dirty_after: bool
     snapshots: Snapshots | None
-    changed_files: list[ChangedFile]
     file_stats: list[FileStats]
-    out_of_scope_changes: list[OutsideChange]
-    changes_not_in_patch: list[UncarriedChange]
-    git_changes: list[GitChange]
-    erased_work: list[ErasedWork]
     verification_changes: list[TestRunChange]
-    unattributed_changes: list[OutsideChange]
     # In place: paths that the agent never named. Absent if there was nothing to go by.
     not_named: NotRequired[list[str]]
     backups: NotRequired[Backups]

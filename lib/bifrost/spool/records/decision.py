@@ -1,7 +1,8 @@
-"""What a person made of a task. These are entries of its history."""
+"""What a person made of a task. All but a draft are entries of its history."""
 
 from typing import Literal, NotRequired, TypedDict
 
+from bifrost.spool.records.common import Stored
 from bifrost.spool.records.history import Entry
 
 Choice = Literal["accepted", "rejected"]
@@ -57,3 +58,9 @@ class Refusal(Entry):
     suggestion: str
     # For a conflict: the branch on which a follow-up task can resolve it.
     onto: NotRequired[str]
+
+
+class Draft(Stored):
+    """What a reviewer has typed about a task, and not yet sent."""
+
+    texts: dict[str, str]

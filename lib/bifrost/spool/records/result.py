@@ -2,15 +2,9 @@
 
 from typing import NotRequired, TypedDict
 
-from bifrost.spool.records.changes import (
-    ChangedFile,
-    ErasedWork,
-    GitChange,
-    OutsideChange,
-    UncarriedChange,
-)
-from bifrost.spool.records.common import Confinement, EndStatus, Stored, Verdict
-from bifrost.spool.records.run import Start, Traffic
+from bifrost.spool.records.changes import ChangeLists
+from bifrost.spool.records.common import Confinement, EndStatus, Identity, Stored, Verdict
+from bifrost.spool.records.run import Network, Start
 from bifrost.spool.records.verification import CommandRecord, ProofKind, Verification, VerifyStatus
 
 
@@ -36,27 +30,15 @@ class AgentReportIfAny(TypedDict, total=False):
     over_budget: str
 
 
-class UnsealedResult(TypedDict):
+class UnsealedResult(Identity, ChangeLists, Network):
     summary: str
-    task_id: str
     status: EndStatus
-    agent: str
-    workspace_root: str
-    repo_path: str
-    resolved_repo_path: str
     failure_reason: str | None
     verdict: Verdict
     proof: NotRequired[ProofKind | None]
     confinement: Confinement
-    network: NotRequired[Traffic]
     # None if it ended before its first snapshot.
     base: NotRequired[Start | None]
-    changed_files: list[ChangedFile]
-    out_of_scope_changes: list[OutsideChange]
-    changes_not_in_patch: list[UncarriedChange]
-    git_changes: list[GitChange]
-    erased_work: list[ErasedWork]
-    unattributed_changes: list[OutsideChange]
     verify: Verification
     verify_status: VerifyStatus
     verify_commands: list[CommandRecord]

@@ -35,6 +35,10 @@ class Traffic(TypedDict):
     unreachable: list[str]
 
 
+class Network(TypedDict, total=False):
+    network: Traffic
+
+
 class Start(Stored):
     commit: str | None
     branch: str | None

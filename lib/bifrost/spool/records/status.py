@@ -3,7 +3,7 @@
 from typing import Literal, NotRequired, TypedDict
 
 from bifrost.spool.records.changes import OutsideChange, PathChange
-from bifrost.spool.records.common import EndStatus, Stored, TaskStatus, Verdict
+from bifrost.spool.records.common import EndStatus, Identity, Stored, TaskStatus, Verdict
 from bifrost.spool.records.verification import VerifyStatus
 
 Phase = Literal[
@@ -49,15 +49,10 @@ class StopRequests(TypedDict, total=False):
     kill_requested_at: str
 
 
-class StatusCore(TypedDict):
+class StatusCore(Identity):
     """What every status holds from the task's creation on."""
 
-    task_id: str
     plan_id: str
-    agent: str
-    workspace_root: str
-    repo_path: str
-    resolved_repo_path: str
     test_command: str | None
     verify_commands: list[str]
     timeout_seconds: int
@@ -86,8 +81,6 @@ class Status(Stored, StatusCore, StopRequests):
     changed_files: NotRequired[list[PathChange]]
     out_of_scope_changes: NotRequired[list[OutsideChange]]
     verify_status: NotRequired[VerifyStatus]
-    # The agent mended something that the checker caught.
-    mended: NotRequired[bool]
     diff_available: NotRequired[bool]
     diff_truncated: NotRequired[bool]
     workspace_dirty_before: NotRequired[bool]

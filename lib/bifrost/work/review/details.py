@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import cast
 
 from bifrost.base.config import Config
 from bifrost.spool.records.audit import JudgedClaim
 from bifrost.spool.records.changes import Change, PathChange
+from bifrost.spool.records.verification import Purpose, UnseenTests
 from bifrost.work.consult.opinion import found
-from bifrost.work.review import readiness, rows, verification
+from bifrost.work.review import readiness, rows, verification, words
 from bifrost.work.review.loaded import Tasks
+from bifrost.work.task import start
 from bifrost.work.task.ids import short_id
 
 _DOUBTS = ("contradicted", "unverifiable", "confirmed")
@@ -29,6 +32,38 @@ class Details(rows.Row):
     @property
     def test_changes(self) -> list[verification.TestChange]:
         return verification.changes(self.task)
+
+    @property
+    def unseen_tests(self) -> list[tuple[Purpose, str, UnseenTests]]:
+        """Each set that the task has, with its heading."""
+        verify = self.task.verify
+        sets: list[tuple[Purpose, str, UnseenTests | None]] = [
+            ("held-back", "Held-back tests", verify.get("held_back") if verify else None),
+            ("checker-tests", "The checker's tests", verify.get("checker") if verify else None),
+        ]
+        return [(purpose, heading, tests) for purpose, heading, tests in sets if tests]
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        """How it ran, each fact with its label."""
+        task, usage, attempts = self.task, self.task.usage, self.task.status.get("attempts", [])
+        traffic = cast(dict[str, list[str]], task.traffic or {})
+        tokens = [words.number(usage["input_tokens"]), words.number(usage["output_tokens"])]
+        facts = {
+            "task": task.id,
+            "status": task.status["status"],
+            "agent": task.agent + " (not run again)" * bool(task.request.judges),
+            "repo": task.repo_path + " (in a worktree)" * (task.request.isolation == "worktree"),
+            "started from": task.start and start.words(task.start),
+            "retry of": task.request.retry_of,
+            "attempts": bool(attempts) and len(attempts) + 1,
+            "sandbox": task.confinement,
+            **{f"hosts {fate}": ", ".join(hosts) for fate, hosts in traffic.items()},
+            "time": task.ended and task.seconds is not None and words.duration(task.seconds),
+            "tokens": tokens != ["-", "-"] and f"{tokens[0]} in, {tokens[1]} out",
+            "cost": "not reported" if usage["cost_usd"] is None else words.cost(usage["cost_usd"]),
+        }
+        return [(label, str(value)) for label, value in facts.items() if value]
 
     @property
     def claims(self) -> list[JudgedClaim]:

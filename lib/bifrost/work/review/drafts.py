@@ -26,7 +26,7 @@ def of(task: Task) -> dict[str, str]:
 def keep(task: Task, key: str, text: str) -> None:
     """One text at a time, so that two tabs do not undo each other's. An empty one is removed."""
     if key not in _FIELDS and not _COMMENT.fullmatch(key):
-        raise BifrostError(f"{clip(key, 100)!r} is no part of a draft.")
+        raise BifrostError(f"{clip(key, 100)!r} is not a field of a draft.")
     _change(task, lambda texts: texts | {key: text})
 
 

@@ -67,6 +67,10 @@ class LoadedTask:
         return self.audit["verdict"] if self.audit else "fail" if self.ended else None
 
     @property
+    def has_succeeded(self) -> bool:
+        return self.status["status"] == "done" and self.verdict != "fail"
+
+    @property
     def checks(self) -> list[Check]:
         return self.audit["checks"] if self.audit else []
 
@@ -78,7 +82,7 @@ class LoadedTask:
     def notes(self) -> list[Check]:
         return notes(self.checks)
 
-    @property
+    @cached_property
     def is_sound(self) -> bool:
         """False once its evidence was altered."""
         return all(check["result"] == "pass" for check in self.checks if check["name"] == "seal")

@@ -17,31 +17,32 @@ from bifrost.work.task.ids import short_id
 _MOST_TRIES = 20
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Facts:
-    """What the sentences need of a task, besides its standing."""
+    """What the sentences need of a task."""
 
+    standing: str
     # Its own, and then that of each try that it replaced.
     usages: list[Usage]
     is_mended: bool
     asks: bool
 
     @classmethod
-    def of(cls, task: LoadedTask) -> "Facts":
+    def of(cls, task: LoadedTask, standing: str) -> "Facts":
         tries = [task]
         while (last := tries[-1].last_try) and len(tries) < _MOST_TRIES:
             if not last.decision or last.decision.get("settled_by") != tries[-1].id:
                 break
             tries.append(last)
-        return cls([each.usage for each in tries], bool(task.mended), bool(task.question_for_you))
+        usages = [each.usage for each in tries]
+        return cls(standing, usages, bool(task.mended), bool(task.question_for_you))
 
 
-def summary(tasks: Sequence[tuple[str, Facts]]) -> str:
-    """Each task comes with its standing."""
-    count = Counter(standing for standing, _ in tasks)
+def summary(tasks: Sequence[Facts]) -> str:
+    count = Counter(facts.standing for facts in tasks)
     needy = count["look"] + count["reject"]
-    mended = sum(facts.is_mended for standing, facts in tasks if standing in ("accept", "look"))
-    asking = sum(facts.asks for _, facts in tasks)
+    mended = sum(facts.is_mended for facts in tasks if facts.standing in ("accept", "look"))
+    asking = sum(facts.asks for facts in tasks)
     states = [f"{count['accept']} ready to accept", f"{needy} need{'s' * (needy == 1)} you"]
     states += [f"{count[it]} {it}" for it in ("running", "waiting", "canceled") if count[it]]
     states += [f"{count['settled']} with nothing to accept"] * bool(count["settled"])
@@ -54,8 +55,8 @@ def summary(tasks: Sequence[tuple[str, Facts]]) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _cost(tasks: Sequence[tuple[str, Facts]]) -> str:
-    usages = [usage for _, facts in tasks for usage in facts.usages]
+def _cost(tasks: Sequence[Facts]) -> str:
+    usages = [usage for facts in tasks for usage in facts.usages]
     total = total_usage(usages)
     tokens = (total["input_tokens"] or 0) + (total["output_tokens"] or 0)
     if total["cost_usd"] is None:

@@ -4,7 +4,9 @@ import io
 import os
 import re
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from typing import BinaryIO
 
 from bifrost.base.config import Config
@@ -55,7 +57,7 @@ def _prints_events(config: Config, task: Task) -> bool:
     return bool(agent and registry.needs_of(agent).reader)
 
 
-def last_lines(config: Config, task: Task, stream: str, count: int, redactor: Redactor) -> Redacted:
+def last_lines(config: Config, stream: str, count: int, redactor: Redactor, task: Task) -> Redacted:
     if stream == "stdout" and _prints_events(config, task):
         return Redacted("\n".join(readable_tail(config, task, count, redactor)))
     if (file := _open(task, stream)) is None:
@@ -174,12 +176,14 @@ def _has_events(task: Task) -> bool:
     return bool(events_in(task.path / "stdout.log"))
 
 
-def followers(
-    config: Config, task_id: str, redactor: Redactor, last: int | None, *, raw: bool = False
-) -> list[Follower]:
+@contextmanager
+def followed(
+    config: Config, task_id: str, redactor: Redactor, last: int | None, raw: bool
+) -> Iterator[list[Follower]]:
     """One for the agent's output and one for its errors, from their start or `last` lines."""
     spool = Spool(config.spool_dir)
-    if raw or not spool.read(task_id, lambda task: _prints_events(config, task)):
-        return [Follower(spool, task_id, stream, redactor, last) for stream in STREAMS]
-    errors = Follower(spool, task_id, "stderr", redactor, last)
-    return [_StepFollower(config, task_id, redactor, last), errors]
+    as_steps = not raw and spool.read(task_id, lambda task: _prints_events(config, task))
+    of_stream = partial(Follower, spool, task_id, redactor=redactor, last=last)
+    printed = _StepFollower(config, task_id, redactor, last) if as_steps else of_stream("stdout")
+    with closing(printed), closing(of_stream("stderr")) as errors:
+        yield [printed, errors]

@@ -7,11 +7,12 @@ from functools import cached_property
 
 from bifrost.base.config import Config
 from bifrost.base.text import counted
-from bifrost.evidence import decisions
+from bifrost.evidence import decisions, history, placement
+from bifrost.spool import stored
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.status import Status
 from bifrost.work.queue import admission
-from bifrost.work.review import readiness, whereabouts, words
+from bifrost.work.review import readiness, words
 from bifrost.work.review.loaded import LoadedTask
 from bifrost.work.task.ids import short_id
 
@@ -25,7 +26,10 @@ class Row:
 
     def __post_init__(self) -> None:
         task, obstacles = self.task, readiness.shown(self.task)
-        self.standing, self.where = readiness.standing(task), whereabouts.of(task)
+        self.standing = readiness.standing(task)
+        # Where its change is, to follow "Its change is". None if it changed nothing itself.
+        in_the_folder = _in_the_folder(task)
+        self.where, self.is_in_the_folder = in_the_folder or _elsewhere(task), bool(in_the_folder)
         # What keeps it from landing, besides the audit's reasons.
         self.caveats = [each.why for each in obstacles if not each.is_the_verdict]
         said = [reason["detail"] for reason in task.reasons]
@@ -58,7 +62,35 @@ class Row:
     def is_left_in_the_folder(self) -> bool:
         """Whether a change that is not to be kept, or not yet, is among the user's files."""
         is_wanted = self.task.choice == "accepted" if self.decided else self.standing == "accept"
-        return bool(self.where and self.where["place"] == "folder" and not is_wanted)
+        return self.is_in_the_folder and not is_wanted
+
+    @property
+    def decision_notes(self) -> list[str]:
+        """They tell of the folder as it was then, so a later undo or redo ends them."""
+        entries, decision = history.names(self.task.folder), self.task.decision
+        is_latest = bool(entries) and not history.is_kind(entries[-1], stored.WRITE_ENDED)
+        return decision.get("notes", []) if decision and is_latest else []
+
+
+def _in_the_folder(task: LoadedTask) -> str | None:
+    placed, request = task.placement, task.request
+    if (task.decision and "landing" in task.decision) or request.kind == "check":
+        return None
+    if placed.is_unsettled:
+        return "partly in your folder"
+    wrote_there = request.isolation == "none" and not request.read_only
+    as_left = wrote_there and placed.state == "as_it_ended"
+    if placed.state == "in" or (as_left and (task.files or placement.beyond_reach(task.changes))):
+        return "in your folder"
+    return "unrecorded, and may be in your folder" if as_left and task.is_unrecorded else None
+
+
+def _elsewhere(task: LoadedTask) -> str | None:
+    if task.decision and (landing := task.decision.get("landing")):
+        return f"on the branch {landing['branch']}"
+    if not task.files or task.request.kind == "check":
+        return None
+    return "in a worktree" if task.folder.spool.worktree(task.id).exists() else "only in its patch"
 
 
 def _tests(task: LoadedTask) -> str | None:

@@ -19,7 +19,7 @@ from bifrost.spool.locks import Lock
 from bifrost.spool.records.changes import Changes, OutsideChange
 from bifrost.spool.records.common import Verdict
 from bifrost.spool.records.status import Status
-from bifrost.spool.records.verification import Verification, mended_in
+from bifrost.spool.records.verification import Verification
 from bifrost.work.run import attribution, dependencies
 from bifrost.work.run.patience import Patience
 from bifrost.work.run.verify import report as verify_report
@@ -120,9 +120,6 @@ def _final_status(
         "diff_truncated": False,
         "workspace_dirty": changed["workspace_dirty_after"],
     }
-    final.pop("mended", None)
-    if mended_in(verify):
-        final["mended"] = True
     if outcome.retried_as:
         final["retried_as"] = outcome.retried_as
     if outcome.status == "canceled":

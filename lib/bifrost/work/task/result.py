@@ -5,9 +5,10 @@ from typing import cast
 from bifrost.base.text import counted, listed
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
-from bifrost.spool.records.changes import Changes
-from bifrost.spool.records.common import EndStatus
+from bifrost.spool.records.changes import ChangeLists, Changes
+from bifrost.spool.records.common import EndStatus, Identity, part
 from bifrost.spool.records.result import AgentReportIfAny, UnsealedResult
+from bifrost.spool.records.run import Network
 from bifrost.spool.records.status import Status
 from bifrost.spool.records.verification import Verification, mended_in
 from bifrost.work.task import start, traffic
@@ -26,23 +27,15 @@ def build(task: Task) -> UnsealedResult:
     errors = [status["error"]] if status["error"] else []
     result: UnsealedResult = {
         "summary": headline(status, changed, verify),
-        "task_id": status["task_id"],
+        **part(Identity, status),
         "status": cast(EndStatus, status["status"]),
-        "agent": status["agent"],
-        "workspace_root": status["workspace_root"],
-        "repo_path": status["repo_path"],
-        "resolved_repo_path": status["resolved_repo_path"],
         "failure_reason": status["failure_reason"],
         "verdict": task.load(stored.AUDIT)["verdict"],
         "proof": verify["proof"]["kind"] if "proof" in verify else None,
         "confinement": runtime["confinement"] if runtime else "none",
+        **(Network(network=hosts) if (hosts := traffic.of(task)) else Network()),
         "base": start.of(task),
-        "changed_files": changed["changed_files"],
-        "out_of_scope_changes": changed["out_of_scope_changes"],
-        "changes_not_in_patch": changed["changes_not_in_patch"],
-        "git_changes": changed["git_changes"],
-        "erased_work": changed["erased_work"],
-        "unattributed_changes": changed["unattributed_changes"],
+        **part(ChangeLists, changed),
         "verify": verify,
         "verify_status": verify["status"],
         "verify_commands": verify["commands"],
@@ -62,8 +55,6 @@ def build(task: Task) -> UnsealedResult:
         result["next_steps"] = [
             f"Have the user mend it, and run `bifrost retry {task.id} --no-agent`."
         ]
-    if hosts := traffic.of(task):
-        result["network"] = hosts
     return result
 
 

@@ -6,8 +6,8 @@ from bifrost.base import clock
 from bifrost.base.errors import InvalidFile
 from bifrost.spool import signals, stalls, stored
 from bifrost.spool.layout import Spool, Task
-from bifrost.spool.records.common import EndStatus
-from bifrost.spool.records.status import Phase, Status, StopRequests
+from bifrost.spool.records.common import EndStatus, part
+from bifrost.spool.records.status import Phase, Status, StatusCore, StopRequests
 from bifrost.work.task.request import Request
 
 HEARTBEAT_SECONDS = 2
@@ -15,33 +15,12 @@ _PHASES = ("queued", "preparing", "executing_agent", "running_tests", "collectin
 
 
 def initial(request: Request) -> Status:
-    status: Status = {
-        "task_id": request.task_id,
-        "plan_id": request.plan_id,
-        "agent": request.agent,
-        "workspace_root": request.workspace_root,
-        "repo_path": request.repo_path,
-        "resolved_repo_path": request.resolved_repo_path,
-        "test_command": request.test_command,
-        "verify_commands": request.verify_commands,
-        "timeout_seconds": request.timeout_seconds,
-        "status": "pending",
-        "phase": "queued",
-        "created_at": request.created_at,
-        "updated_at": request.created_at,
-        "last_heartbeat_at": request.created_at,
-        "current_command": None,
-        "error": None,
-        "title": request.title,
-        "phases": [{"phase": "queued", "at": request.created_at}],
-    }
-    if request.depends_on:
-        status["depends_on"] = request.depends_on
-    if request.retry_of:
-        status["retry_of"] = request.retry_of
-    if request.retry_count:
-        status["retry_count"] = request.retry_count
-    return status
+    at = request.created_at
+    queued = {"status": "pending", "phase": "queued", "phases": [{"phase": "queued", "at": at}]}
+    rest = {"updated_at": at, "last_heartbeat_at": at, "current_command": None, "error": None}
+    # Such as depends_on and retry_of, which are left out unless they are set.
+    given = {k: v for k, v in vars(request).items() if v or k in StatusCore.__annotations__}
+    return part(Status, {**given, **queued, **rest})
 
 
 def request_or_stand_in(task: Task) -> Request:

@@ -1,7 +1,7 @@
 """One task's status, summary and scorecard."""
 
 from collections import Counter
-from typing import Final, Literal, TypedDict
+from typing import Literal, TypedDict
 
 from bifrost.base import clock
 from bifrost.base.config import Config
@@ -11,10 +11,10 @@ from bifrost.spool import stored
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.audit import Check
 from bifrost.spool.records.changes import ChangedFile, OutsideChange
-from bifrost.spool.records.common import Confinement, TaskStatus, Verdict
+from bifrost.spool.records.common import Confinement, Identity, TaskStatus, Verdict, part
 from bifrost.spool.records.decision import Choice
 from bifrost.spool.records.result import Result
-from bifrost.spool.records.run import Start, Traffic
+from bifrost.spool.records.run import Network, Start
 from bifrost.spool.records.status import Phase, Status
 from bifrost.spool.records.verification import (
     CommandRecord,
@@ -31,7 +31,6 @@ _ARTIFACTS = (
     *("result.md", "result.json", "diff.patch", "git.diff", "changed-files.json", "verify.json"),
     *("verify.log", "test.log", "progress.md", "rollback_scope_violation_plan.md"),
 )
-_UNSEEN: Final = ("held_back", "checker")
 _MOST_FINDINGS = 5
 _MOST_FAILURES = 10
 _LAST_WORDS = 2000
@@ -49,7 +48,7 @@ class ShownStatus(Status, Waiting):
     pass
 
 
-class Judgement(TypedDict, total=False):
+class Judgement(Network, total=False):
     """What only an ended task has."""
 
     # Once it was applied, undone or redone.
@@ -59,7 +58,6 @@ class Judgement(TypedDict, total=False):
     notes: list[str]
     failure_reason: str | None
     confinement: Confinement | None
-    network: Traffic
     proof_detail: str
     held_back: UnseenTests
     checker: UnseenTests
@@ -68,15 +66,10 @@ class Judgement(TypedDict, total=False):
     agent_message: str
 
 
-class Summary(Judgement, Waiting):
+class Summary(Identity, Judgement, Waiting):
     summary: str
-    task_id: str
     status: TaskStatus
     phase: Phase
-    agent: str
-    workspace_root: str
-    repo_path: str
-    resolved_repo_path: str
     last_heartbeat_at: str
     current_command: str | None
     terminal: bool
@@ -145,18 +138,12 @@ def _summary(config: Config, task: LoadedTask) -> Summary:
     headline = headline or state["error"] or f"The task is {state['status']}."
     if task.question_for_you:
         headline = f'The agent asks: "{task.question_for_you}" {headline}'
-    began = state.get("started_at") or state["created_at"]
-    end = state.get("finished_at") if task.ended else None
     return {
         "summary": f"{placed.sentence} {headline}" if placed.sentence else headline,
         **(Judgement(in_folder=placed.state) if placed.sentence else Judgement()),
-        "task_id": state["task_id"],
+        **part(Identity, state),
         "status": state["status"],
         "phase": state["phase"],
-        "agent": state["agent"],
-        "workspace_root": state["workspace_root"],
-        "repo_path": state["repo_path"],
-        "resolved_repo_path": state["resolved_repo_path"],
         "last_heartbeat_at": state["last_heartbeat_at"],
         "current_command": state["current_command"],
         "terminal": task.ended,
@@ -172,7 +159,7 @@ def _summary(config: Config, task: LoadedTask) -> Summary:
         "diff_truncated": task.ended and state.get("diff_truncated", False),
         "verify_status": result["verify_status"] if result else "not_available",
         "verify_commands": records,
-        "elapsed_ms": max(0, round(1000 * clock.seconds_between(began, end))),
+        "elapsed_ms": _elapsed_ms(task),
         "test_summary": _test_summary(records),
         "failures": _first_failures(triage["failures"]) if triage else [],
         "likely_cause": triage["likely_cause"] if triage else None,
@@ -187,6 +174,11 @@ def _summary(config: Config, task: LoadedTask) -> Summary:
     }
 
 
+def _elapsed_ms(task: LoadedTask) -> int:
+    began = task.status.get("started_at") or task.status["created_at"]
+    return max(0, round(1000 * clock.seconds_between(began, task.at if task.ended else None)))
+
+
 def _acceptance(task: LoadedTask) -> Acceptance:
     if task.status["status"] != "done":
         return "failed" if task.ended else "pending"
@@ -197,14 +189,9 @@ def _acceptance(task: LoadedTask) -> Acceptance:
 def _judgement(task: LoadedTask, result: Result | None) -> Judgement:
     if task.verdict is None:
         return {}
-    found: Judgement = {}
+    found = part(Judgement, {**result["verify"], **result} if result else {})
     if result and "proof" in result["verify"]:
         found["proof_detail"] = result["verify"]["proof"]["detail"]
-    if result and "network" in result:
-        found["network"] = result["network"]
-    for name in _UNSEEN:
-        if result and name in result["verify"]:
-            found[name] = result["verify"][name]
     return {
         **found,
         "verdict": task.verdict,
@@ -240,21 +227,21 @@ def _test_summary(records: list[CommandRecord]) -> str:
     return f"Exit code: {code if code is not None else 'none (' + telling['status'] + ')'}"
 
 
-def scorecard(config: Config, task_id: str) -> Scorecard:
-    task = Tasks.of(config).get(task_id)
-    shown = _summary(config, task)
-    counts = [record["tests"] for record in shown["verify_commands"] if "tests" in record]
+def scorecard(task: LoadedTask) -> Scorecard:
+    records = task.verify["commands"] if task.verify else []
+    counts = [record["tests"] for record in records if "tests" in record]
     passed, failed = sum(t["passed"] for t in counts), sum(t["failed"] for t in counts)
+    uncounted = task.verify["status"] if task.verify else "not_available"
     return {
-        "task_id": shown["task_id"],
-        "agent": shown["agent"],
-        "status": shown["status"],
-        "verdict": shown["verdict"],
-        "findings": shown["findings"],
-        "tests": f"{passed} passed, {failed} failed" if counts else shown["verify_status"],
+        "task_id": task.id,
+        "agent": task.agent,
+        "status": task.status["status"],
+        "verdict": task.verdict or "fail",
+        "findings": _shortened(task.reasons),
+        "tests": f"{passed} passed, {failed} failed" if counts else uncounted,
         "files": len(task.files),
         "additions": task.changes["additions"],
         "deletions": task.changes["deletions"],
-        "elapsed_ms": shown["elapsed_ms"],
+        "elapsed_ms": _elapsed_ms(task),
         "cost_usd": task.usage["cost_usd"],
     }

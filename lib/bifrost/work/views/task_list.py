@@ -1,20 +1,19 @@
 """Finding tasks: by a part of an id, or newest first."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import cast
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.spelling import folded
 from bifrost.base.text import clip, listed
 from bifrost.spool.layout import STATES, Spool
-from bifrost.spool.records.common import Confinement, Verdict
+from bifrost.spool.records.common import Confinement, Verdict, part
 from bifrost.spool.records.decision import Choice
-from bifrost.spool.records.status import StatusCore
+from bifrost.spool.records.status import Status, StatusCore
 from bifrost.spool.records.verification import ProofKind
 from bifrost.work.review.loaded import LoadedTask, Tasks
 from bifrost.work.task import status
@@ -56,21 +55,31 @@ def tasks(
     config: Config, wanted: str | None = None, skip: int = 0, repo: Path | None = None
 ) -> Iterator[Listed]:
     """With `repo`, those in that folder or below it."""
-    if repo is None:
-        return map(as_listed, with_status(config, wanted, skip))
-    found = (task for task in with_status(config, wanted) if task.request.repo.is_relative_to(repo))
-    return map(as_listed, islice(found, min(skip, sys.maxsize), None))
+
+    def is_there(state: Status) -> bool:
+        return Path(state["resolved_repo_path"]).is_relative_to(repo or "")
+
+    return map(as_listed, matching(config, wanted, skip, is_there if repo else None))
 
 
-def with_status(config: Config, wanted: str | None, skip: int = 0) -> Iterator[LoadedTask]:
-    """The tasks with the `wanted` status, or all of them, last updated first."""
-    every, skip = Tasks.of(config), min(skip, sys.maxsize)
+def matching(
+    config: Config, wanted: str | None, skip: int = 0, where: Callable[[Status], bool] | None = None
+) -> Iterator[LoadedTask]:
+    """Those with the `wanted` status, or all, last updated first. Only a match is loaded whole."""
+    every = Tasks.of(config)
+
+    def is_wanted(name: str) -> bool:
+        with suppress(BifrostError):  # Pruned meanwhile.
+            state = every.spool.read(name, status.current)
+            return wanted in (None, state["status"]) and (not where or where(state))
+        return False
+
     states = [state for state in STATES if wanted in (None, state)] or ["failed"]
-    names = _newest_first(every.spool, every.ids(states))
-    if states != ["failed"]:  # There alone the folder does not give the status.
-        names, skip = names[skip:], 0
-    found = (task for task in every.each(names) if wanted in (None, task.status["status"]))
-    return islice(found, skip, None)
+    names: Iterable[str] = _newest_first(every.spool, every.ids(states))
+    if where or states == ["failed"]:  # Otherwise the folder tells all that is asked.
+        names = filter(is_wanted, names)
+    found = every.each(islice(names, min(skip, sys.maxsize), None))
+    return (task for task in found if wanted in (None, task.status["status"]))
 
 
 def undecided(config: Config) -> Iterator[LoadedTask]:
@@ -83,7 +92,7 @@ def undecided(config: Config) -> Iterator[LoadedTask]:
 def as_listed(task: LoadedTask) -> Listed:
     proof = task.verify.get("proof") if task.verify else None
     return {
-        **cast(StatusCore, {key: task.status.get(key) for key in StatusCore.__annotations__}),
+        **part(StatusCore, task.status),
         "verdict": task.verdict,
         "proof": proof["kind"] if proof else None,
         "decision": task.choice,

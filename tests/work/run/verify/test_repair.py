@@ -91,7 +91,7 @@ def test_the_agent_checks_its_own_work_afresh_and_mends_it_in_its_conversation(w
     summary = client.call("get_task_summary", task_id=task.id)["summary"]
     for text in (summary, shown(world, task)):
         assert "Caught and mended" in text and "added like any other" in text
-    assert "$0.50" in shown(world, task) and task.load("status")["mended"]
+    assert "$0.50" in shown(world, task)
     world.script("bifrost-verify", "--spool")
 
 

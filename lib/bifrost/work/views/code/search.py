@@ -31,7 +31,9 @@ def files(tree: Tree, path: str, glob: str | None) -> Iterator[str]:
     try:
         wanted = GitIgnoreSpec.from_lines([glob])
     except ValueError:
-        raise BifrostError(f"{glob!r} is no glob.", "Write one such as *.py or src/**.") from None
+        raise BifrostError(
+            f"{glob!r} is not a valid glob.", "Write one such as *.py or src/**."
+        ) from None
     # One with a folder in it may count from the workspace, or from the folder that is searched.
     depth = len(tree.place_of(path).relative_to(tree.place_of(".")).parts)
     return (

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
@@ -21,28 +21,8 @@ from bifrost.spool.layout import Spool
 from bifrost.work.task.request import Request, workspace_of
 
 
-class Tree(Protocol):
-    # Where to look when no path is given.
-    top: str
-
-    def entries(self, folder: str) -> list[FolderItem]:
-        """One level."""
-
-    def files(self, path: str) -> Iterator[str]:
-        """All that are not ignored, at any depth and in order. Ask `may_show` before naming one."""
-
-    def may_show(self, path: str) -> bool: ...
-
-    def peek(self, path: str, size: int) -> bytes:
-        """The start of a file, past the guard. Only to learn whether it is worth opening."""
-
-    def open(self, path: str) -> BinaryIO: ...
-
-    def place_of(self, path: str) -> Path: ...
-
-
 @contextmanager
-def tree_of(config: Config, task_id: str | None) -> Iterator[Tree]:
+def tree_of(config: Config, task_id: str | None) -> Iterator["Tree"]:
     if task_id is None:
         yield WorkspaceTree(config)
         return
@@ -57,6 +37,7 @@ def tree_of(config: Config, task_id: str | None) -> Iterator[Tree]:
 
 
 class WorkspaceTree:
+    # Where to look when no path is given.
     top = "."
 
     def __init__(self, config: Config) -> None:
@@ -66,6 +47,7 @@ class WorkspaceTree:
         return self._workspace.entries(folder)
 
     def files(self, path: str) -> Iterator[str]:
+        """All that are not ignored, at any depth and in order. Ask `may_show` before naming one."""
         real, root = self._workspace.resolve(path, "list_workspace"), self._workspace.root
         prefix = real.relative_to(root).as_posix()
         if real.is_file():
@@ -88,6 +70,7 @@ class WorkspaceTree:
         return False
 
     def peek(self, path: str, size: int) -> bytes:
+        """The start of a file, past the guard. Only to learn whether it is worth opening."""
         return read_small(f"{self._workspace.root}/{path}", size, follow_links=False)
 
     def open(self, path: str) -> BinaryIO:
@@ -168,3 +151,6 @@ class ResultTree:
             f"{path!r} is not in that task's result, which holds no ignored file or link.",
             f"Paths count from the workspace, and its repo is {self.top!r}.",
         )
+
+
+Tree = WorkspaceTree | ResultTree
