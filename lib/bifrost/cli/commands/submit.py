@@ -51,20 +51,15 @@ def declare(parser: Parser) -> None:
 
 
 def _declare_option(parser: Parser, name: str, option: Option) -> None:
-    add = partial(parser.add_argument, str(option.flag), dest=name, help=option.help)
-    match option.schema:
-        case {"type": "boolean"}:
-            add(action="store_true", default=None)
-        case {"type": "object"}:
-            add(type=Path, metavar=option.metavar)
-        case {"type": "array"}:
-            add(action="append", metavar=option.metavar)
-        case {"type": "integer", "minimum": least, "maximum": most}:
-            add(type=int, choices=range(least, most + 1))
-        case {"type": "integer"}:
-            add(type=int, metavar=option.metavar)
-        case _:
-            add(choices=option.schema.get("enum"), metavar=option.metavar)
+    add = partial(parser.add_argument, option.flag, dest=name, help=option.help)
+    if (schema := option.schema)["type"] == "boolean":
+        add(action="store_true", default=None)
+    elif "maximum" in schema:
+        add(type=int, choices=range(schema["minimum"], schema["maximum"] + 1))
+    else:
+        action = "append" if schema["type"] == "array" else "store"
+        kind = {"object": Path, "integer": int}.get(schema["type"], str)
+        add(action=action, type=kind, choices=schema.get("enum"), metavar=option.metavar)
 
 
 def run(cli: Command) -> int:

@@ -23,10 +23,10 @@ def for_each_agent(config: Config, given: Json) -> list[Json]:
     if several and given.get("idempotency_key"):
         raise BifrostError("One idempotency key names one task.", "Give one --agent, or no key.")
     shared: Json = {name: given.get(name) for name in FLAGS}
-    for name, option in FLAGS.items():
-        if option.names_tasks and (ids := shared[name]):
-            full_id = partial(views.full_id, config)
-            shared[name] = full_id(ids) if isinstance(ids, str) else [*map(full_id, ids)]
+    # A person may shorten an id.
+    full_id = partial(views.full_id, config)
+    shared["from_task"] = shared["from_task"] and full_id(shared["from_task"])
+    shared["depends_on"] = shared["depends_on"] and [*map(full_id, shared["depends_on"])]
     if shared["from_task"] and given.get("repo") is None:
         shared["repo_path"] = views.task_status(config, shared["from_task"])["repo_path"]
     else:

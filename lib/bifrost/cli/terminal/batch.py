@@ -53,7 +53,7 @@ class _Checking:
         for path, file in waiting.items():
             line = file.lines.get("from_task") or file.lines["depends_on"]
             names = " and ".join(sorted(each.name for each in needs[path] - settled))
-            said = f"It waits for {names}, and so for a circle of plans that can never start."
+            said = f"It waits for {names}. Plans that wait in a circle can never start."
             self.mistakes[path] = f"{path}:{line}: {said}"
 
     def _noting(self, path: Path, step: Callable[[], None]) -> None:

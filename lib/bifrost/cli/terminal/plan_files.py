@@ -34,7 +34,7 @@ def _key(spelt: str) -> str:
 
 # By its flag, or by its name in create_task.
 _NAMES = {
-    **{_key(spelt): name for name, o in _OPTIONS.items() for spelt in (name, str(o.flag))},
+    **{_key(spelt): name for name, o in _OPTIONS.items() for spelt in (name, o.flag)},
     "agents": "agent",
     "repopath": "repo",
 }
@@ -133,7 +133,7 @@ def _take(config: Config, file: PlanFile, entry: Entry) -> None:
 def _name(entry: Entry) -> str:
     if name := _NAMES.get(_key(entry.key)):
         return name
-    flags = [str(option.flag).removeprefix("--") for option in _OPTIONS.values()]
+    flags = [option.flag.removeprefix("--") for option in _OPTIONS.values()]
     close = difflib.get_close_matches(folded(entry.key[:100]), flags, n=1, cutoff=0.7)
     remedy = f"Did you mean {close[0]!r}?" if close else f"The options are {', '.join(flags)}."
     raise Mistake(entry.line, f"{clip(entry.key, 80)!r} is not an option of a task.", remedy)

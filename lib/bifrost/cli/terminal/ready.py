@@ -33,9 +33,11 @@ def chosen(config: Config, repo: str | None, only_proven: bool) -> list[LoadedTa
         return is_there and (is_proven or not only_proven)
 
     tasks = Tasks.of(config)
+    # A task in failed/ is never ready, so its seal need not be checked.
+    names = sorted(tasks.unmarked() & tasks.ids(["done"]))
     found = [
         task
-        for task in filter(readiness.awaits_a_decision, tasks.each(sorted(tasks.unmarked())))
+        for task in filter(readiness.awaits_a_decision, tasks.each(names))
         if not readiness.objections(task, readiness.Consent.IN_BULK)
         # It would bring along those beneath it.
         if all(is_wanted(each) for each in (task, *task.beneath) if each.choice != "accepted")

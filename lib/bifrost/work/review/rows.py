@@ -26,7 +26,7 @@ class Row:
 
     def __post_init__(self) -> None:
         task, obstacles = self.task, readiness.shown(self.task)
-        self.standing = readiness.standing(task)
+        self.standing = obstacles[0].standing if obstacles else "accept"
         # Where its change is, to follow "Its change is". None if it changed nothing itself.
         in_the_folder = _in_the_folder(task)
         self.where, self.is_in_the_folder = in_the_folder or _elsewhere(task), bool(in_the_folder)

@@ -26,14 +26,19 @@ class Option:
     schema: Json
     # What create_task says of it.
     description: str
-    # What `bifrost submit` calls it, and says of it.
-    flag: str | None = None
+    # Its flag in `bifrost submit`, with any placeholder, and what --help says of it.
+    usage: str = ""
     help: str | None = None
-    metavar: str | None = None
     # The `reason` with which a malformed value is refused.
     reason: str | None = None
-    # A person may shorten the task ids in it.
-    names_tasks: bool = False
+
+    @property
+    def flag(self) -> str:
+        return self.usage.partition(" ")[0]
+
+    @property
+    def metavar(self) -> str | None:
+        return self.usage.partition(" ")[2] or None
 
 
 def _option(default: T, *described: Any, **more: Any) -> T:
@@ -48,9 +53,8 @@ class TaskOptions:
         [],
         {"type": "array", "items": _TEXT, "maxItems": MAX_VERIFY_COMMANDS},
         "Allowed commands (see list_agents). Default: the repo's own.",
-        "--verify",
+        "--verify CMD",
         "a test command; default: the repo's own, from the config",
-        "CMD",
         reason="invalid_verify_commands",
     )
     test_command: str | None = _option(
@@ -60,45 +64,40 @@ class TaskOptions:
         [],
         {"type": "array", "items": _TEXT, "maxItems": 50},
         "Only these tests, if list_agents allows.",
-        "--test-file",
+        "--test-file PATH",
         "run only this test file",
-        "PATH",
         reason="invalid_test_selection",
     )
     test_names: list[str] = _option(
         [],
         {"type": "array", "items": _TEXT, "maxItems": 50},
         "Likewise, by name.",
-        "--test-name",
+        "--test-name NAME",
         "run only the tests with this name",
-        "NAME",
         reason="invalid_test_selection",
     )
     held_back_tests: dict[str, str] = _option(
         {},
         {"type": "object", "additionalProperties": _TEXT},
         "{path: content} of new test files that the agent never sees.",
-        "--held-back",
+        "--held-back FOLDER",
         "tests that the agent never sees, each at its path from the repo",
-        "FOLDER",
         reason=held_back.REASON,
     )
     checker: str | None = _option(
         None,
         _TEXT,
         "An agent to write such tests.",
-        "--checker",
-        "an agent to write such tests; default: the config's; '' for none",
-        "AGENT",
+        "--checker AGENT",
+        "an agent that writes unseen tests; default: the config's; '' for none",
         reason="invalid_checker",
     )
     timeout_seconds: int = _option(
         0,
         {"type": "integer"},
         "For agent and tests together.",
-        "--timeout",
-        "for the agent and the tests together",
-        "SECONDS",
+        "--timeout SECONDS",
+        "the limit for the agent and the tests together",
         reason="invalid_timeout",
     )
     baseline: bool = _option(
@@ -120,41 +119,36 @@ class TaskOptions:
         _TEXT | {"enum": ["none", "worktree"]},
         "worktree: work in a copy. none: in the user's folder.",
         "--isolation",
-        "worktree: in a copy; default: the config's defaultIsolation",
+        "worktree works in a copy; default: the config's defaultIsolation",
     )
     base: str | None = _option(
         None,
         _TEXT,
         "A commit to start from.",
-        "--base",
+        "--base REF",
         "start from this commit, without your uncommitted work",
-        "REF",
         reason="invalid_base",
     )
     from_task: str | None = _option(
         None,
         _TEXT,
         "A task whose result to start from.",
-        "--from",
+        "--from ID",
         "wait for that task, and start from its result",
-        "ID",
-        names_tasks=True,
     )
     depends_on: list[str] = _option(
         [],
         {"type": "array", "items": _TEXT, "maxItems": 100},
         "Task ids that must end as done first.",
-        "--depends-on",
-        "start after it is done",
-        "ID",
-        names_tasks=True,
+        "--depends-on ID",
+        "start only after that task is done",
     )
     max_attempts: int = _option(
         1,
         {"type": "integer", "minimum": 1, "maximum": 5},
         "Tries, each told what failed before.",
         "--max-attempts",
-        "default 1",
+        "how often the agent may try; default 1",
     )
 
 
@@ -165,9 +159,8 @@ OFFERED: Mapping[str, Option] = {
     "idempotency_key": Option(
         _TEXT,
         "A repeated call with it returns the same task.",
-        "--idempotency-key",
+        "--idempotency-key KEY",
         "the same key again gives the same task",
-        "KEY",
     ),
 }
 
