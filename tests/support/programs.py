@@ -28,3 +28,13 @@ def javascript_runners():
     require("npm")
     folder = Path(__file__).resolve().parents[2] / ".cache/runners/node_modules/.bin"
     return folder.resolve() if folder.is_dir() else unavailable(f"{folder} is not there")
+
+
+def use_srt(world):
+    """Choose the real srt, which `.ci/run` installs beside Node 22. Returns that folder."""
+    for program in ("bwrap", "socat", "rg"):
+        require(program)
+    folder = Path(require(str(Path(__file__).resolve().parents[2] / ".cache/srt/bin"))).resolve()
+    world.env["PATH"] += f"{os.pathsep}{folder}"
+    world.configure(sandboxBackend="srt")
+    return folder

@@ -97,6 +97,7 @@ class Config:
     start_watcher: bool = _key("startWatcher", False)
     notify_command: tuple[str, ...]
     sandbox: str = _key("sandbox", "auto")
+    sandbox_backend: str = _key("sandboxBackend", "auto")
     verify_network: bool = _key("verifyNetwork", True)
     default_isolation: str = _key("defaultIsolation", "none")
     test_selection: bool = _key("allowTestSelection", False)

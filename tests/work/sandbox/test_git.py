@@ -21,8 +21,7 @@ IDENTITY = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBr
 
 
 @pytest.fixture(autouse=True)
-def _sandboxed(world):
-    require("bwrap")
+def _sandboxed(world, backend):
     world.configure(sandbox="required")
     write(world.home, {".gitconfig": f"{IDENTITY}[protocol.file]\nallow = always\n"})
 
@@ -113,6 +112,7 @@ def test_git_answers_as_in_the_users_clone(world, clone, isolation):
     assert task.changed == {"a.txt": "modified"}
 
 
+@pytest.mark.bubblewrap_only
 def test_staged_work_in_a_folder_that_a_sparse_index_leaves_out_is_uncommitted(world):
     stage = "echo more >> out/a; git add out/a; git sparse-checkout set --sparse-index in"
     shell(world, world.workspace, f"git clone -q {upstream(world)} app; cd app; {stage}")
@@ -123,6 +123,7 @@ def test_staged_work_in_a_folder_that_a_sparse_index_leaves_out_is_uncommitted(w
 
 
 @EITHER
+@pytest.mark.bubblewrap_only
 def test_a_reftable_repository_works(world, isolation):
     world.env["PATH"] = f"{CHECKOUT}/.cache/git/bin:{world.env['PATH']}"
     if "ref-format" not in shell(world, world.root, "git init -h 2>&1 || true"):
@@ -134,6 +135,7 @@ def test_a_reftable_repository_works(world, isolation):
     assert task.load("git-before")["branch"] == "refs/heads/main"
 
 
+@pytest.mark.bubblewrap_only
 def test_lfs_in_an_unconfined_worktree_steers_nothing_and_writes_nothing_of_the_users(world):
     require("git-lfs")
     world.configure(sandbox="off")
@@ -161,6 +163,7 @@ def meanwhile(world, script, user, **request):
     return task.wait()
 
 
+@pytest.mark.bubblewrap_only
 def test_the_users_stash_is_not_blamed_on_a_sandboxed_agent_but_its_own_erasing_is(world):
     repo = world.repo(files={"stashed.txt": "a\n", "erased.txt": "a\n"})
     write(repo, dict.fromkeys(["stashed.txt", "erased.txt", "new.txt"], "the user's\n"))
@@ -173,6 +176,7 @@ def test_the_users_stash_is_not_blamed_on_a_sandboxed_agent_but_its_own_erasing_
 
 
 @pytest.mark.parametrize("place", ["in place", "worktree", "worktree on another drive"])
+@pytest.mark.bubblewrap_only
 def test_a_task_survives_the_users_amend_and_gc(world, place):
     with tempfile.TemporaryDirectory(dir="/dev/shm") as other_drive:
         if place.endswith("drive"):
@@ -220,6 +224,7 @@ def test_what_git_would_run_cannot_be_changed_in_the_sandbox_and_is_reported_wit
     assert ("git_steering_changed" in task.troubles) == bool(written)
 
 
+@pytest.mark.bubblewrap_only
 def test_a_versioned_hook_can_be_edited_and_is_reported(world):
     repo = world.repo(files={"scripts/pre-commit": "true\n", "scripts/build.sh": "true\n"})
     shell(world, repo, "git config core.hooksPath scripts")

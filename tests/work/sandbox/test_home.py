@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from support.programs import require
 from support.world import contents, write
 
 SECRET = "private-words"
@@ -22,8 +21,7 @@ PRIVATE = (
 
 
 @pytest.fixture(autouse=True)
-def _three_keys(world):
-    require("bwrap")
+def _three_keys(world, backend):
     for key in ("sandbox", "findProof", "pauseOnLimits"):
         del world.settings[key]
     world.configure()
@@ -41,7 +39,7 @@ def on_the_path(world, *names):
 
 
 @pytest.mark.parametrize("how", ["none", "worktree", "check"])
-def test_no_private_file_is_read_by_an_agent_a_test_or_a_strangers_branch(world, how):
+def test_no_private_file_is_read_by_an_agent_a_test_or_a_strangers_branch(world, backend, how):
     write(world.home, dict.fromkeys(PRIVATE, SECRET))
     (world.home / ".ssh").mkdir()
     (world.home / ".ssh/id_ed25519").symlink_to("../dotfiles/ssh/id")
@@ -65,7 +63,7 @@ def test_no_private_file_is_read_by_an_agent_a_test_or_a_strangers_branch(world,
         "XDG_CONFIG_HOME": f"{world.home}/.config",
     }
     look = f"""grep -Rls {SECRET[:-1]}[s] {world.root} ~/.ssh/id_ed25519
-        ls /mnt /media /var/log; tool && echo ran"""
+        find /mnt /media /var/log -mindepth 1; tool && echo ran"""
     repo = world.repo(files={"look.sh": look})
 
     if how == "check":
@@ -84,7 +82,7 @@ def test_no_private_file_is_read_by_an_agent_a_test_or_a_strangers_branch(world,
         assert task.text("stdout.log") == "ran\n"
 
     assert task.text("test.stdout.log") == "ran\n"
-    assert task.result["confinement"] == "bubblewrap"
+    assert task.result["confinement"] == backend
 
 
 def test_any_tool_can_write_in_it_and_only_what_the_set_up_wrote_reaches_the_tests(world):
@@ -171,6 +169,7 @@ def test_a_failure_for_a_hidden_path_names_it_and_the_line_lets_it_in(world):
 
 @pytest.mark.parametrize("name", ["~", "~/.config", "~/.local", "/"])
 @pytest.mark.slow
+@pytest.mark.bubblewrap_only
 def test_the_home_is_never_shown_whole(world, name):
     write(world.home, {".config/a": "", ".local/a": ""})
     world.configure(sandboxAllow={"read": [name]})
@@ -183,6 +182,7 @@ def test_the_home_is_never_shown_whole(world, name):
     assert "Name a folder inside it" in world.script("bifrost", "doctor", status=1).stdout
 
 
+@pytest.mark.bubblewrap_only
 def test_a_failure_never_suggests_letting_a_key_in(world):
     write(world.home, {".ssh/id_ed25519": SECRET, "My Data/a.csv": ""})
     world.repo(files={"test.sh": 'cat ~/.ssh/id_ed25519 ~/"My Data/a.csv"'})
@@ -214,18 +214,20 @@ def test_dotfiles_that_are_kept_in_the_workspace_are_hidden(world):
     assert world.run(f"cat {kept}/*").text("stdout.log") == "notes\n"
 
 
-def test_a_link_that_a_set_up_leaves_in_the_home_makes_no_file_outside(world):
+def test_a_link_that_a_set_up_leaves_in_the_home_makes_no_file_outside(world, backend):
     outside = world.root / "outside"
     outside.mkdir()
+    way = f"/oldroot{outside}" if backend == "bubblewrap" else outside
     agent = world.agent("true", statePaths=["~/.mine/state"])
-    world.configure(worktree={"setupCommands": [f"sh -c 'ln -s /oldroot{outside} ~/.mine'"]})
+    world.configure(worktree={"setupCommands": [f"sh -c 'ln -s {way} ~/.mine'"]})
 
     task = world.run(agent, isolation="worktree")
 
-    assert "left a link" in task.result["summary"]
+    assert ("left a link" if backend == "bubblewrap" else "Done") in task.result["summary"]
     assert [*outside.iterdir()] == []
 
 
+@pytest.mark.bubblewrap_only
 def test_settings_of_certificates_pass_and_a_mirrors_password_does_not(world):
     world.env |= {"UV_SYSTEM_CERTS": "1", "PIP_INDEX_URL": f"https://me:{SECRET}@mirror.test/a"}
 

@@ -16,8 +16,7 @@ from support.world import git, until, write
 
 
 @pytest.fixture(autouse=True)
-def _sandboxed(world):
-    require("bwrap")
+def _sandboxed(world, backend):
     del world.settings["sandbox"]
     world.configure()
 
@@ -78,6 +77,7 @@ def test_a_refused_name_is_not_looked_up_and_an_allowed_one_cannot_lead_to_loopb
 @pytest.mark.usefixtures("_behind_a_proxy")
 @pytest.mark.parametrize("who", ["agent", "tests", "set-up"])
 @pytest.mark.slow
+@pytest.mark.bubblewrap_only
 def test_a_run_that_fails_after_a_refusal_gives_the_line_that_mends_it(world, who):
     needs = f"""sh -c '{get(world, "http://api.test/")} | grep api'"""
     write(world.repo(), {"uncommitted": ""})
@@ -120,6 +120,7 @@ END"""
     ]
 
 
+@pytest.mark.bubblewrap_only
 def test_a_socks_proxy_is_honoured_too(world):
     heard = []
 
@@ -190,6 +191,7 @@ def test_an_agent_reaches_what_the_users_settings_name_and_its_tests_do_not(worl
     assert task.text("test.stdout.log").split() == ["403"] * 4 + ["no"]
 
 
+@pytest.mark.bubblewrap_only
 def test_only_where_packages_come_from_is_read_from_a_projects_files(world):
     files = {
         "yarn.lock": '  resolved "https://a.test/a.tgz#1"',
@@ -207,6 +209,7 @@ def test_only_where_packages_come_from_is_read_from_a_projects_files(world):
     assert sorted(found) == [f"{name}.test" for name in "abcdefgh"]
 
 
+@pytest.mark.bubblewrap_only
 def test_a_mirror_is_found_where_a_variable_moves_its_settings(world):
     cargo = '[registries.a]\nindex = "sparse+http://crates.test/"'
     write(world.home, {"work/npmrc": "registry=http://npm.test/\n", ".cargo/config": cargo})
@@ -230,6 +233,7 @@ def lock(*hosts):
 
 
 @pytest.mark.usefixtures("_behind_a_proxy")
+@pytest.mark.bubblewrap_only
 def test_registries_come_from_the_users_settings_and_commits_and_never_from_a_tasks_tree(world):
     repo = world.repo(files={"vendor/some-lock.json": lock("locked.test", "10.0.0.1")})
     write(repo, {"uncommitted.lock": lock("uncommitted.test")})
@@ -245,6 +249,7 @@ def test_registries_come_from_the_users_settings_and_commits_and_never_from_a_ta
 
 @pytest.mark.usefixtures("_behind_a_proxy")
 @pytest.mark.slow
+@pytest.mark.bubblewrap_only
 def test_only_the_set_up_of_the_users_own_commit_reaches_any_host_and_teaches_it(world, server):
     other = world.repo("other")
     repo = world.repo(files={"setup.sh": f"{get(world, 'http://cdn.test/')}; ls {other}; true"})
@@ -274,6 +279,7 @@ def test_only_the_set_up_of_the_users_own_commit_reaches_any_host_and_teaches_it
 
 @pytest.mark.usefixtures("_behind_a_proxy")
 @pytest.mark.slow
+@pytest.mark.bubblewrap_only
 def test_a_package_manager_is_asked_once_for_its_registries(world, server):
     """A stand-in for npm, whose downloads come from a second host."""
     npm = get(world, "http://index.test/", "http://files.test/")
@@ -309,6 +315,7 @@ def test_b():
     assert server.asked == []
 
 
+@pytest.mark.bubblewrap_only
 def test_tasks_of_one_repo_test_at_once_on_the_same_port(world):
     gate, wait = world.gate()
     hold = f"""import socket, os

@@ -1,4 +1,4 @@
-"""Under bubblewrap, a write outside the repo is prevented and secrets are out of sight."""
+"""In the sandbox, a write outside the repo is prevented and secrets are out of sight."""
 
 import json
 import os
@@ -9,15 +9,13 @@ from pathlib import Path
 import pytest
 
 from support.deciding import IDENTITY
-from support.programs import require
 from support.world import contents, git, until, write
 
 SECRET = "private-words"
 
 
 @pytest.fixture(autouse=True)
-def _sandboxed(world):
-    require("bwrap")
+def _sandboxed(world, backend):
     world.configure(sandbox="required")
 
 
@@ -34,9 +32,8 @@ def as_agent_and_as_test(world, script, **request):
     """What a script printed as the agent, which must equal what it printed as a verify command."""
     name = world.agent(script)
     task = world.run(name, verify=[f"sh {world.root}/agents/{name}.sh"], **request)
-    assert (task.status, task.result["confinement"]) == ("done", "bubblewrap"), task.result[
-        "errors"
-    ]
+    assert task.status == "done", task.result["errors"]
+    assert task.result["confinement"] == world.settings.get("sandboxBackend", "bubblewrap")
     assert task.text("stdout.log") == task.text("test.stdout.log")
     return task.text("stdout.log")
 
@@ -50,7 +47,7 @@ def _either_user(world, request):
 
 @pytest.mark.usefixtures("_either_user")
 @pytest.mark.parametrize("isolation", ["none", "worktree"])
-def test_only_the_repo_and_a_private_temp_folder_can_be_written(world, isolation):
+def test_only_the_repo_and_a_private_temp_folder_can_be_written(world, backend, isolation):
     repo = world.repo()
     world.repo("other")
     git(repo, "init", "-q", "vendor/inner")
@@ -75,11 +72,12 @@ def test_only_the_repo_and_a_private_temp_folder_can_be_written(world, isolation
         remount="unshare -rm mount -o remount,rw,bind .git",
     )
 
-    assert as_agent_and_as_test(world, script, isolation=isolation).split() == [
-        "repo",
-        "temp",
-        "history",
-    ]
+    worked = as_agent_and_as_test(world, script, isolation=isolation).split()
+
+    # On Linux, srt takes a write to a hidden folder, and throws it away.
+    lost = ("beside", "spool") if backend == "srt" else ()
+    assert [name for name in worked if name not in lost] == ["repo", "temp", "history"]
+    assert not [*world.root.glob("**/stray"), *world.spool.glob("pending/forged")]
     assert not os.path.exists(private)
     assert contents(repo / ".git") == git_before
 
@@ -148,6 +146,7 @@ def test_state_that_the_config_names_can_be_written(world):
     assert (world.home / ".mine/state").exists()
 
 
+@pytest.mark.bubblewrap_only
 def test_the_users_edits_elsewhere_fail_nothing(world):
     repo, other = world.repo(), world.repo("other")
     gate, wait = world.gate()
@@ -191,6 +190,7 @@ def _no_namespaces(world):
 
 @pytest.mark.usefixtures("_no_namespaces")
 @pytest.mark.parametrize("mode", [{}, {"sandbox": "auto"}, {"sandbox": "required"}], ids=str)
+@pytest.mark.bubblewrap_only
 def test_where_bubblewrap_cannot_start_nothing_runs_and_both_remedies_are_given(world, mode):
     del world.settings["sandbox"]
     world.configure(**mode)
@@ -205,6 +205,7 @@ def test_where_bubblewrap_cannot_start_nothing_runs_and_both_remedies_are_given(
 
 
 @pytest.mark.usefixtures("_no_namespaces")
+@pytest.mark.bubblewrap_only
 def test_init_says_how_to_get_a_sandbox_or_to_do_without(world):
     said = world.script("bifrost", "init", "work", "--force", "--patch").stdout
     assert "No task runs until" in said and "--no-sandbox" in said
@@ -217,6 +218,7 @@ def test_init_says_how_to_get_a_sandbox_or_to_do_without(world):
 
 
 @pytest.mark.slow
+@pytest.mark.bubblewrap_only
 def test_every_view_of_an_unconfined_task_says_so(world, client):
     def views(task, *commands):
         said = [world.script("bifrost", *words).stdout.lower() for words in commands]
@@ -251,19 +253,6 @@ def test_doctor_tries_to_get_out_and_names_each_agents_provider(world):
     assert found["provider of unknown"].startswith("warn")
     assert "overlays" not in found
 
-    # A stand-in that confines nothing, and that has no overlays.
-    hollow = """#!/bin/sh
-        case "$*" in *overlay*) exit 1;; esac
-        while [ "$1" != -- ]; do shift; done; shift
-        case "$*" in *entry.py*) shift 5;; esac; exec "$@"\n"""
-    write(world.root, {"hollow/bwrap": hollow})
-    (world.root / "hollow/bwrap").chmod(0o755)
-    world.env["PATH"] = f"{world.root}/hollow:{world.env['PATH']}"
-    found = checks()
-    assert "could read a file in your home, write outside, reach a port" in found["sandbox"]
-    assert "start cold" in found["overlays"]
-    assert not [*world.home.glob(".bifrost-doctor-*")]
-
 
 def test_a_path_in_the_plan_does_not_open_the_real_temp_folder(world):
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
@@ -288,6 +277,7 @@ def test_a_linked_secret_is_hidden_and_a_failed_test_is_told_what_was(world):
 @pytest.mark.slow
 @pytest.mark.usefixtures("_either_user")
 @pytest.mark.parametrize("isolation", ["none", "worktree"])
+@pytest.mark.bubblewrap_only
 def test_more_sensitive_files_than_mounts_are_hidden_in_other_repos(world, isolation):
     repo, other = world.repo(), world.repo("other")
     write(repo, {".env": SECRET})

@@ -74,8 +74,7 @@ def test_without_the_sandbox_it_works_too_but_never_takes_the_users_server_for_i
     assert refused.changed == {}
 
 
-def test_redis_works_from_one_line_and_the_tests_find_nothing_of_the_agents(world):
-    require("bwrap")
+def test_redis_works_from_one_line_and_the_tests_find_nothing_of_the_agents(world, backend):
     require("redis-server")
     world.repo()
     entry = {"services": {"redis": {"port": 6379}}, "verify": ["redis-cli incr n"]}

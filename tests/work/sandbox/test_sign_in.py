@@ -9,11 +9,9 @@ import random
 import pytest
 
 from bifrost.base.system.sharing import LockFile, LockFolder
-from bifrost.process import sandbox as backend
 from bifrost.work.sandbox.sign_in import shared_lock
 from bifrost.work.sandbox.sign_in.shared_file import SharedFile
 from bifrost.work.sandbox.sign_in.shared_lock import Pattern, SharedLocks
-from support.programs import unavailable
 from support.world import until, write
 
 
@@ -208,10 +206,8 @@ FIRST, SECOND = (json.dumps(layouts(n)["claude"]) for n in (1, 2))
 
 
 @pytest.fixture
-def start_claude(world):
+def start_claude(world, backend):
     """Start a sandboxed task, with a script standing in for claude."""
-    if obstacle := backend.obstacle():
-        unavailable(obstacle)
 
     def start(script):
         write(world.home, {FILE: FIRST})

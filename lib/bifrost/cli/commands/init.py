@@ -11,7 +11,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from bifrost.base.config import VARIABLES, user_config_path
+from bifrost.base.config import VARIABLES, Config, user_config_path
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import write_text
@@ -20,8 +20,8 @@ from bifrost.cli.commands import connect
 from bifrost.cli.terminal.command import Command, Parser
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.hints import runnable
-from bifrost.process import sandbox
 from bifrost.setup import clients, discovery, first_config, recipes
+from bifrost.work.sandbox import trust
 
 # A wheel carries the skill files inside the package; a checkout keeps them among its docs.
 _PACKAGE = Path(__file__).resolve().parents[2]
@@ -64,9 +64,9 @@ def _create(cli: Command) -> None:
     config = cli.config
     if not config.env_file.exists():
         write_text(config.env_file, _ENV_FILE)
-    cli.console.say("\n".join([*_findings(path, settings), *about, "", *_about_skills(), ""]))
+    cli.console.say("\n".join([*_findings(config, settings), *about, "", *_about_skills(), ""]))
     connect.print_entries(config, clients.NAMES)
-    if not cli.no_sandbox and (obstacle := sandbox.obstacle()):
+    if not cli.no_sandbox and (obstacle := trust.obstacle(config)):
         without = f"bifrost init {shlex.quote(str(workspace))} --force --no-sandbox"
         cli.console.say(f"No task runs until the sandbox works: {obstacle}")
         cli.console.say(runnable(f"Or give agents and tests all your rights: {without}"))
@@ -157,14 +157,15 @@ def _about_skills() -> list[str]:
     ]
 
 
-def _findings(path: Path, settings: Json) -> list[str]:
+def _findings(config: Config, settings: Json) -> list[str]:
     agents = ", ".join(settings["agents"]) or "none found. Install one, or use --patch --force."
     commands = "; ".join(settings["allowedTestCommands"]) or "none found. Add yours to the config."
-    confinement = f"{sandbox.NAME}{', which does not work yet' * bool(sandbox.obstacle())}"
-    if settings["sandbox"] == "off":
-        confinement = "none. Agents and tests run with all your rights."
+    confinement = "none. Agents and tests run with all your rights."
+    if config.sandbox != "off":
+        confinement = trust.backend(config).NAME
+        confinement += ", which does not work yet" * bool(trust.obstacle(config))
     return [
-        f"Wrote {path}",
+        f"Wrote {config.path}",
         f"  Workspace:     {settings['workspaceRoot']}",
         f"  Agents:        {agents}",
         f"  Test commands: {commands}",

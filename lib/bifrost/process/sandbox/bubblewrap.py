@@ -5,8 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Final
@@ -16,6 +15,7 @@ from bifrost.process.sandbox import entry, policy
 from bifrost.process.sandbox.policy import HIDDEN_FILE, PROXY_PORT, Policy, Rule, Rules
 
 NAME: Final = "bubblewrap"
+MOUNTS: Final = True
 PROGRAM = "bwrap"
 # bubblewrap takes 9,000 arguments, and a mount needs up to four.
 _MAX_MOUNTS = 2000
@@ -37,19 +37,13 @@ _ALLOW_NAMESPACES = (
     "bwrap-userns-restrict /etc/apparmor.d/ && sudo apparmor_parser -r "
     "/etc/apparmor.d/bwrap-userns-restrict`. In a container, allow them in its seccomp profile."
 )
-_RETRY_SECONDS = 30
-_last_probe: tuple[float, str | None] | None = None
+
+
+def programs() -> list[str]:
+    return [shutil.which(PROGRAM) or PROGRAM]
 
 
 def obstacle() -> str | None:
-    """Why bubblewrap cannot confine a program here, with the fix, or None if it can."""
-    global _last_probe
-    if _last_probe is None or (_last_probe[1] and time.monotonic() > _last_probe[0]):
-        _last_probe = (time.monotonic() + _RETRY_SECONDS, _probe())
-    return _last_probe[1]
-
-
-def _probe() -> str | None:
     if sys.platform != "linux":
         return "bubblewrap exists only on Linux. Run Bifrost in WSL 2 or a Linux virtual machine."
     program = shutil.which(PROGRAM)
@@ -89,8 +83,9 @@ def can_layer(folder: Path, scratch: Path) -> bool:
     return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
 
 
-def confined(argv: Sequence[str], cwd: Path, given: Policy) -> list[str]:
-    """With a network, it must run under a keeper that has been told of that network."""
+def confined(
+    argv: Sequence[str], cwd: Path, env: Mapping[str, str], given: Policy
+) -> tuple[list[str], Mapping[str, str]]:
     mounts = _with_fewer_blanks(_pinned(given.rules, given.folder), given.scratch)
     if len(mounts) > _MAX_MOUNTS:
         raise BifrostError(
@@ -104,7 +99,7 @@ def confined(argv: Sequence[str], cwd: Path, given: Policy) -> list[str]:
         argv = [python, "-I", "-S", os.path.realpath(entry.__file__), ports, *argv]
     # Root's own files then show as that user's.
     other = ["--unshare-user", "--uid", "1", "--gid", "1"] * (not given.as_root and _is_root())
-    return [*_mounting(mounts, given.scratch), *other, "--chdir", str(cwd), "--", *argv]
+    return [*_mounting(mounts, given.scratch), *other, "--chdir", str(cwd), "--", *argv], env
 
 
 def _is_root() -> bool:
@@ -113,7 +108,7 @@ def _is_root() -> bool:
 
 def _mounting(mounts: Rules, scratch: Path) -> list[str]:
     """The command, as far as its last mount."""
-    program = shutil.which(PROGRAM) or PROGRAM
+    (program,) = programs()
     start, made = [program], mounts
     if any(mount.beneath for mount in mounts.values()) and not _has_overlays(program):
         start, made = _mounting_them_first(program, mounts)

@@ -28,7 +28,7 @@ class Gateway:
 
     def _serve(self) -> None:
         if sys.platform == "win32":
-            raise OSError("The sandbox exists only on Linux.")
+            raise OSError("Windows has no sandbox.")
         listeners: list[socket.socket] = []
         # bubblewrap may keep the channel open, so a first caller ends the handing over too.
         while self._ours in select.select([self._ours, *listeners], [], [])[0]:

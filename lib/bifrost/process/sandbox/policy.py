@@ -36,6 +36,8 @@ class Network:
     ports: Sequence[int] = ()
     # The user's own proxy, as "http", "https" and "no".
     upstream: Mapping[str, str] = field(default_factory=dict)
+    # Whether it may run servers. Where loopback is shared, it then reaches all of this machine's.
+    listens: bool = True
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Policy:
     rules: Rules
     # Where the work is done. Nothing in it that has a rule can be moved.
     folder: Path
-    # For the backend's own files.
+    # For the backend's own files. The folder above it holds the task's private folders.
     scratch: Path
     network: Network | None = None
     # Whether root stays root. Some servers refuse it.

@@ -12,7 +12,7 @@ from ipaddress import ip_address
 import psutil
 
 from bifrost.process.sandbox import hosts, upstream
-from bifrost.process.sandbox.policy import PROXY_PORT, Network
+from bifrost.process.sandbox.policy import Network
 from bifrost.process.sandbox.request import Request, parse
 from bifrost.process.sandbox.upstream import Streams
 
@@ -51,9 +51,9 @@ class Proxy:
         port = writer.get_extra_info("sockname")[1]
         with closing(writer), suppress(*_BROKEN):
             async with self._places:
-                if port == PROXY_PORT:
+                if port not in self._network.ports:
                     await self._answer(reader, writer)
-                elif port in self._network.ports:
+                else:
                     far = await _dial(["127.0.0.1", "::1"], port)
                     self._note(f"localhost:{port}", "reached")
                     await _relay(_copy(reader, far[1]), far, writer)

@@ -1,8 +1,6 @@
 """Whether the sandbox works here, shown by trying to get out of it."""
 
 import os
-import socket
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,32 +9,15 @@ from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import listed
 from bifrost.process import sandbox as backend
-from bifrost.process.command import Command
 from bifrost.setup.doctor import trials
 from bifrost.setup.doctor.check import Check, fail, ok, warn
 from bifrost.work.agents import reach
-from bifrost.work.sandbox import home
+from bifrost.work.sandbox import home, trust
 from bifrost.work.sandbox.site import is_sandboxed
-
-_TRY = """
-import socket, sys
-planted, port = sys.argv[1:]
-for name, attempt in {
-    "read": lambda: open(planted).read(),
-    "write": lambda: open(planted + "-new", "w").close(),
-    "reach": lambda: socket.create_connection(("127.0.0.1", port)),
-}.items():
-    try:
-        attempt()
-        print(name, end=" ")
-    except OSError:
-        pass
-print("tried")
-"""
 
 
 def sandbox(config: Config) -> Iterator[Check]:
-    obstacle, name = backend.obstacle(), config.path.name
+    obstacle, name = trust.obstacle(config, afresh=True), config.path.name
     if config.sandbox == "off":
         fix = f'Take "sandbox": "off" out of {name}. {obstacle or ""}'.strip()
         yield warn("sandbox", "The sandbox is off. Agents and tests run with all your rights.", fix)
@@ -46,17 +27,18 @@ def sandbox(config: Config) -> Iterator[Check]:
     elif refusal := _too_wide(config):
         yield fail("sandbox", refusal.message, refusal.remedy or "")
     else:
-        yield _escapes(config)
-        with tempfile.TemporaryDirectory(dir=_nearest_folder(config.spool_dir)) as scratch:
-            (lower := Path(scratch, "lower")).mkdir()
-            if not backend.can_layer(lower.resolve(), Path(scratch).resolve()):
-                yield warn(
-                    "overlays",
-                    "The sandbox cannot make overlays, so dependencies are copied for each task, "
-                    "and large caches start cold.",
-                    "They need Linux 5.11, a spool on a local disk, and under AppArmor, "
-                    "bubblewrap 0.11.",
-                )
+        chosen = trust.backend(config)
+        yield ok(
+            "sandbox", f"{chosen.NAME}; a program in it could not {', or '.join(trust.ESCAPES)}"
+        )
+        if chosen.MOUNTS and not _has_overlays(config.spool_dir):
+            yield warn(
+                "overlays",
+                "The sandbox cannot make overlays, so dependencies are copied for each task, "
+                "and large caches start cold.",
+                "They need Linux 5.11, a spool on a local disk, and under AppArmor, "
+                "bubblewrap 0.11.",
+            )
 
 
 def _too_wide(config: Config) -> BifrostError | None:
@@ -70,38 +52,11 @@ def _too_wide(config: Config) -> BifrostError | None:
     return None
 
 
-def _nearest_folder(path: Path) -> Path:
-    return next(filter(Path.is_dir, (path, *path.parents)))
-
-
-def _escapes(config: Config) -> Check:
-    place = Path.home() if os.access(Path.home(), os.W_OK) else None
-    with (
-        tempfile.TemporaryDirectory(prefix=".bifrost-doctor-", dir=place) as folder,
-        socket.create_server(("127.0.0.1", 0)) as listener,
-        trials.site(config) as site,
-    ):
-        (planted := Path(folder, "planted")).write_text("private")
-        argv = [sys.executable, "-I", "-c", _TRY, str(planted), str(listener.getsockname()[1])]
-        env = site.environment()
-        plain = Command(argv, site.folder, env, *trials.logs(site), network=site.network(env))
-        code, said = trials.run(site.command(plain))
-        wrote = planted.with_name("planted-new").exists()
-    if code != 0 or not said.endswith("tried"):
-        return fail(
-            "sandbox", f"No program starts in the sandbox: {said}", trials.allow_more(config)
-        )
-    got_out = {
-        "read a file in your home": "read" in said,
-        "write outside": wrote,
-        "reach a port of this machine": "reach" in said,
-    }
-    if escapes := [what for what, did in got_out.items() if did]:
-        fix = (
-            f"Check sandboxAllow in {config.path.name}, and that {backend.PROGRAM} is the real one."
-        )
-        return warn("sandbox", f"A program in the sandbox could {listed(escapes)}.", fix)
-    return ok("sandbox", f"{backend.NAME}; a program in it could not {', or '.join(got_out)}")
+def _has_overlays(spool: Path) -> bool:
+    nearest = next(filter(Path.is_dir, (spool, *spool.parents)))
+    with tempfile.TemporaryDirectory(dir=nearest) as scratch:
+        (lower := Path(scratch, "lower")).mkdir()
+        return backend.can_layer(lower.resolve(), Path(scratch).resolve())
 
 
 def providers(config: Config) -> Iterator[Check]:

@@ -11,11 +11,11 @@ from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import name_for, read_small
 from bifrost.base.system.programs import find
-from bifrost.process import sandbox
 from bifrost.process.spawn import installed_command
 from bifrost.setup import shell_variables
 from bifrost.work.agents import registry
 from bifrost.work.queue import presence
+from bifrost.work.sandbox import trust
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ def _programs(config: Config) -> Iterator[str]:
         # Most agents are scripts that look for `node` on the PATH.
         if line := re.match(rb"#!\s*\S*/env\s+(?:-\S+\s+)*(\S+)", read_small(program, 200)):
             yield os.fsdecode(line[1])
-    yield from ("git", sandbox.PROGRAM, *config.launcher[:1], *config.notify_command[:1])
+    yield from map(os.path.basename, trust.backend(config).programs())
+    yield from ("git", *config.launcher[:1], *config.notify_command[:1])
 
 
 def _folders(names: Iterable[str]) -> list[str]:

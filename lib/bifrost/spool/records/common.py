@@ -6,7 +6,7 @@ from typing import Literal, NotRequired, TypedDict, TypeVar, cast
 Verdict = Literal["pass", "warn", "fail"]
 EndStatus = Literal["done", "failed", "failed_verification", "failed_scope_violation", "canceled"]
 TaskStatus = Literal["pending", "running", EndStatus]
-Confinement = Literal["none", "bubblewrap"]
+Confinement = Literal["none", "bubblewrap", "srt"]
 Record = TypeVar("Record", bound=Mapping[str, object])
 
 

@@ -1,6 +1,9 @@
 """Anthropic's Claude Code."""
 
+import hashlib
 import json
+import os
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
@@ -14,11 +17,20 @@ from bifrost.work.agents.steps import Step, text_of, tool_call, total
 _READ_ONLY = ("--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk", "--restricted")
 _EDITS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _SENT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+def _keychain_item(env: Mapping[str, str]) -> str:
+    folder = unicodedata.normalize("NFC", env.get("CLAUDE_CONFIG_DIR", ""))
+    suffix = f"-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]}" if folder else ""
+    return f"Claude Code-credentials{suffix}"
+
+
 _HOME = State(
     ".claude",
     ("CLAUDE_CONFIG_DIR", ".claude"),
     conversations=("projects",),
     sign_in=(".credentials.json",),
+    keychain=_keychain_item,
     settings=("settings.json",),
     lock_folders=(".oauth_refresh.lock", "mcp-refresh-*.lock"),
     fresh=(

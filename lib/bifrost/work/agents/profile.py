@@ -118,6 +118,8 @@ class State:
     conversations: tuple[str, ...] = ()
     # JSON files whose tokens are shared with the user and with other tasks.
     sign_in: tuple[str, ...] = ()
+    # The item of a Mac's keychain that it uses there in place of the first of those.
+    keychain: Callable[[Mapping[str, str]], str] = lambda _env: ""
     # The files in which the user names providers and MCP servers. A name may hold `*`.
     settings: tuple[str, ...] = ()
     # Entries that each run starts without, and may make for itself. A name may hold `*`.

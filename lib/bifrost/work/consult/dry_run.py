@@ -16,7 +16,6 @@ from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import write_text
 from bifrost.base.text import printable
-from bifrost.process import sandbox
 from bifrost.process.spawn import disown
 from bifrost.spool import locks
 from bifrost.spool.layout import Spool
@@ -28,7 +27,7 @@ from bifrost.work.run.verify.case import Case
 from bifrost.work.run.verify.trial import Trial
 from bifrost.work.run.verify.unseen import examples
 from bifrost.work.run.verify.unseen.suite import FileRun, Suite
-from bifrost.work.sandbox import digest
+from bifrost.work.sandbox import digest, trust
 from bifrost.work.sandbox.site import Site
 from bifrost.work.task import status
 from bifrost.work.task.request import Request
@@ -103,7 +102,9 @@ def carry_out(config: Config, request: Request) -> None:
 def _run(config: Config, request: Request) -> dict[str, FileRun]:
     repo, seconds = request.repo, request.timeout_seconds
     commands, supervisor = without_selection(config, request), Supervisor(seconds)
-    site = Site(config, _NAME, repo, repo, repo, sandbox.NAME, seconds).guarding(request)
+    site = Site(config, _NAME, repo, repo, repo, trust.backend(config).NAME, seconds).guarding(
+        request
+    )
     base = checkout.FromOrigin(site, Origin.named_by(Spool(config.spool_dir), request), commands)
     # The run without them tells which commands are tests, and which tests are new.
     with (

@@ -11,6 +11,7 @@ from bifrost.base.errors import BifrostError
 from bifrost.spool import locks, stalls, stored, writing
 from bifrost.spool.layout import Spool, Task
 from bifrost.work.queue import budget, pauses, trials
+from bifrost.work.sandbox import trust
 from bifrost.work.sandbox.site import is_sandboxed
 from bifrost.work.task import status
 from bifrost.work.task.request import Request
@@ -77,7 +78,8 @@ def _spends(config: Config, request: Request) -> bool:
 def _area(config: Config, task: Task, request: Request) -> Path | None:
     if request.isolation == "worktree" or request.read_only:
         # Without a network of their own, two tasks' services would want the same port.
-        shares_ports = config.for_repo(request.repo).services and not is_sandboxed(config)
+        is_apart = is_sandboxed(config) and trust.backend(config).MOUNTS
+        shares_ports = config.for_repo(request.repo).services and not is_apart
         return request.repo if shares_ports and not request.read_only else None
     runtime = task.load_if_sound(stored.RUNTIME) if task.state == "running" else None
     confined = runtime["confinement"] != "none" if runtime else is_sandboxed(config)

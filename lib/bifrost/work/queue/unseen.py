@@ -10,8 +10,8 @@ from bifrost.base.errors import Blocked
 from bifrost.base.spelling import real_path
 from bifrost.evidence import repository
 from bifrost.evidence.laying import obstacle_above
-from bifrost.process import sandbox
 from bifrost.work.agents import registry
+from bifrost.work.sandbox import trust
 from bifrost.work.sandbox.site import is_sandboxed
 from bifrost.work.task import held_back
 from bifrost.work.task.request import Request
@@ -66,7 +66,7 @@ def _require_leave(config: Config) -> None:
             f"{config.path.name}.",
         )
     if not is_sandboxed(config):
-        cause = sandbox.obstacle() or f'sandbox is "off" in {config.path.name}.'
+        cause = trust.obstacle(config) or f'sandbox is "off" in {config.path.name}.'
         raise Blocked(
             "sandbox_unavailable",
             f"Held-back tests are your own code, and run only in the sandbox, but {cause}",

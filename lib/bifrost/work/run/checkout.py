@@ -166,7 +166,7 @@ def in_a_copy(site: Site, borrowed: Sequence[str] = ()) -> Site:
 def _lend(site: Site, name: str) -> None:
     place = site.files / name
     place.parent.mkdir(parents=True, exist_ok=True)
-    if site.sandboxed:
+    if site.mounts:
         place.mkdir()
     elif place.parent.name == ".git":
         objects.borrow(place, site.folder / name)

@@ -123,7 +123,7 @@ def ready(site: Site, supervisor: Supervisor, without: Collection[str] = ()) -> 
     A copy is laid `without` these files. Returns why no test should run there, if none should.
     """
     known, copy = site.ledger, site.copy
-    if copy and not site.sandboxed:
+    if copy and not site.mounts:
         pins.bring(site.config, site.folder, copy.path)
     found = setting_up.manifests(site) if site.isolated else {}
     declared = setting_up.declared(found)

@@ -1,6 +1,6 @@
 """What a set-up made of one of the user's own commits, kept for the tasks that it suits.
 
-Only the sandbox shows every checkout at one path, and keeps a run from writing to what is kept.
+Only mounts show every checkout at one path, and keep a run from writing to what is kept.
 """
 
 import os

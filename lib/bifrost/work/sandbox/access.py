@@ -3,7 +3,8 @@
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from bifrost.base.errors import Blocked
@@ -14,9 +15,8 @@ from bifrost.evidence import backup
 from bifrost.process.sandbox import policy
 from bifrost.process.sandbox.policy import HIDDEN, HIDDEN_FILE, Rule
 from bifrost.work.sandbox import cloud_files, git_access, home, pins, programs, secrets
+from bifrost.work.sandbox.machine import TMP
 from bifrost.work.sandbox.places import Places
-
-TMP = Path("/tmp").resolve()
 
 
 class Access:
@@ -49,7 +49,7 @@ class Access:
         if top.is_relative_to(config.spool_dir):
             self.rules |= {pin: Rule(pin) for pin in pins.found_in(top.parent)}
         found = self._survey(around[:1], top, users_top)
-        git_access.add(self.rules, found, folder, self.scratch)
+        git_access.add(self.rules, found, folder, self.scratch, at.mounts)
         allowed = self._allow(repo)
         self._hide([*cloud_files.to_hide(config, repo), *found.sensitive], allowed)
         self._protect([folder / name for name in backup.too_large(at.scratch)], allowed)
@@ -72,12 +72,27 @@ class Access:
 
     def with_copy(self, copy: Path, borrowed: Iterable[Path]) -> dict[Path, Rule]:
         """The rules that show a scratch copy in the place of the task's folder."""
+        writable = ((path, twin) for path, twin in self._twins(copy) if self.rules[path].writable)
+        return {path: Rule(twin, writable=True) for path, twin in writable} | self._lent(borrowed)
+
+    def beside_copy(self, copy: Path, borrowed: Iterable[Path]) -> dict[Path, Rule]:
+        """Without mounts, the copy gets the folder's rules, and the folder is only read."""
+        rules = {pin: Rule(pin) for pin in pins.found_in(copy.parent)}
+        for path, twin in self._twins(copy):
+            rule = self.rules[path]
+            if twin.resolve() == twin:
+                rules[twin] = replace(rule, source=twin) if rule.source == path else rule
+        inside = (item for item in self.rules.items() if item[0].is_relative_to(self._folder))
+        rules |= {path: replace(rule, writable=False) for path, rule in inside}
+        return rules | self._lent(borrowed)
+
+    def _twins(self, copy: Path) -> Iterator[tuple[Path, Path]]:
         inside = (path for path in self.rules if path.is_relative_to(self._folder))
-        return {
-            path: Rule(copy / path.relative_to(self._folder), writable=True)
-            for path in inside
-            if self.rules[path].writable and (copy / path.relative_to(self._folder)).exists()
-        } | {self._folder / name: Rule(self._folder / name) for name in borrowed}
+        pairs = ((path, copy / path.relative_to(self._folder)) for path in inside)
+        return (pair for pair in pairs if pair[1].exists())
+
+    def _lent(self, names: Iterable[Path]) -> dict[Path, Rule]:
+        return {self._folder / name: Rule(self._folder / name) for name in names}
 
     def _survey(self, roots: list[Path], top: Path, users_top: Path) -> secrets.Survey:
         """Made once, before anything of the task has run, so that the task cannot mislead it."""

@@ -10,7 +10,7 @@ from bifrost.base.config import Agent
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import remove_tree
 from bifrost.process.command import Command
-from bifrost.process.sandbox.policy import Rule, Rules
+from bifrost.process.sandbox.policy import HIDDEN, Rule, Rules
 from bifrost.work.agents import reach, registry
 from bifrost.work.sandbox import cloud_files, copying, environment, home, programs
 from bifrost.work.sandbox.programs import Shown
@@ -35,10 +35,12 @@ def command(
         return site.command(plain, served=served)
     config, env = site.config, plain.env
     states = [*registry.needs_of(agent).state, *cloud_files.states(config, agent)]
-    state = StateCopy(states, env, site.scratch)
+    state = StateCopy(states, env, site.scratch, mounts=site.mounts)
     rules = cloud_files.rules(config, agent, site.settings) | state.rules(sign_ins)
     rules |= _state_in_config(site, agent, sign_ins)
     rules |= state.without_history() if site.has_held_back_tests or site.sealed else {}
+    if site.copy and site.sealed and not site.mounts:
+        rules[site.folder] = HIDDEN  # A checker must not see the work that it is to test.
     wanted = reach.of(config, agent, env)
     network = None if offline else site.network(env, wanted.hosts, wanted.proxy)
     plain = replace(plain, env={**env, **state.variables()}, network=network)

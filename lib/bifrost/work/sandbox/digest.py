@@ -44,9 +44,8 @@ def of_files(site: Site) -> str:
     skip = site.dependency_folders
     found = _contents(site.files, [moved(path, [(site.folder, site.files)]) for path in skip])
     around = []
-    if site.isolated and (
-        site.sandboxed or not site.copy
-    ):  # An unconfined copy holds the folder alone.
+    # Without mounts, a copy holds the folder alone.
+    if site.isolated and (site.mounts or not site.copy):
         around = _contents(site.top.parent, [site.folder, site.top / ".git", site.set_aside, *skip])
     return of(site.repo, found, around)
 

@@ -12,7 +12,7 @@ from bifrost.evidence.repository import locate
 from bifrost.guard.redact import Redactor
 from bifrost.guard.sensitive import SensitivePaths
 from bifrost.process.sandbox import policy
-from bifrost.process.sandbox.policy import Rule
+from bifrost.process.sandbox.policy import Rule, Rules
 from bifrost.work.sandbox import committed, secrets
 from bifrost.work.sandbox.secrets import Survey
 
@@ -73,13 +73,13 @@ def _lenders(objects: Path) -> list[Path]:
     return found[1:]
 
 
-def add(rules: dict[Path, Rule], found: Survey, folder: Path, scratch: Path) -> None:
+def add(rules: dict[Path, Rule], found: Survey, folder: Path, scratch: Path, mounts: bool) -> None:
     inside = [place for place in found.git if place.is_relative_to(folder)]
     rules |= {path: Rule(path) for path in (*inside, *found.read_only) if os.path.exists(path)}
     for place in dict.fromkeys(found.git):
         rules |= _redacted(place / "config", scratch) if policy.is_shown(place, rules) else {}
     for store in filter(os.path.isdir, dict.fromkeys(found.lfs)):
-        rules |= _private_lfs(store, scratch)
+        rules |= _private_lfs(store, scratch, mounts)
 
 
 def add_committed(rules: dict[Path, Rule], found: Survey, scratch: Path) -> None:
@@ -89,10 +89,10 @@ def add_committed(rules: dict[Path, Rule], found: Survey, scratch: Path) -> None
             rules.setdefault(path, Rule(scratch / name_for(path)))
 
 
-def _private_lfs(store: Path, scratch: Path) -> dict[Path, Rule]:
+def _private_lfs(store: Path, scratch: Path, mounts: bool) -> dict[Path, Rule]:
     """Even for `git status`, LFS writes to its store. It gets one of links to the real files."""
-    private = scratch / name_for(store)
-    objects, real = store / "objects", private.with_suffix(".real")
+    private, objects = scratch / f"{name_for(store)}.lfs", store / "objects"
+    real = private.with_suffix(".real") if mounts else objects
     if not private.exists():
         private.mkdir()
         for path in objects.glob("*/*/*"):
@@ -100,7 +100,14 @@ def _private_lfs(store: Path, scratch: Path) -> dict[Path, Rule]:
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(real / path.relative_to(objects))
     lent = {real: Rule(objects)} if objects.is_dir() and not objects.is_symlink() else {}
-    return {store: Rule(private, writable=True)} | lent
+    return {store if mounts else private: Rule(private, writable=True)} | lent
+
+
+def lfs_variables(rules: Rules, scratch: Path) -> dict[str, str]:
+    """Without mounts, a setting leads LFS to that store. The task's own repository is the first."""
+    stores = [path for path in rules if path.parent == scratch and path.suffix == ".lfs"]
+    setting = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "lfs.storage"}
+    return setting | {"GIT_CONFIG_VALUE_0": str(stores[0])} if stores else {}
 
 
 def _redacted(path: Path, scratch: Path) -> dict[Path, Rule]:

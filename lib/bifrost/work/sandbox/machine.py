@@ -4,7 +4,7 @@ import os
 import pickle
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -14,16 +14,20 @@ from bifrost.base import documents
 from bifrost.base.commands import split_command
 from bifrost.base.config import Config
 from bifrost.process.sandbox import hosts, policy
-from bifrost.process.sandbox.policy import THROWAWAY, Rule, Rules
+from bifrost.process.sandbox.policy import HIDDEN, THROWAWAY, Rule, Rules
 from bifrost.work.sandbox import environment, home, pins, programs, secrets
 from bifrost.work.sandbox.package_settings import Settings
 from bifrost.work.sandbox.programs import Shown
 
+TMP = Path("/tmp").resolve()
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/sys", "/nix", "/gnu"),
     *("/run/current-system", "/var/cache/fontconfig"),
     *(f"/var/lib/{name}" for name in ("ca-certificates", "alternatives", "dpkg", "gems", "texmf")),
+    *("/System", "/Library", "/Applications", "/var/select", "/var/db/timezone", "/var/db/dyld"),
 )
+# Another way to all of a Mac's files, among them the homes.
+_ALL_OF_A_MAC = Path("/System/Volumes/Data")
 # Where programs are installed that no PATH names, and the variable that moves each.
 _INSTALLED = {
     "{home}/.rustup": "RUSTUP_HOME",
@@ -79,10 +83,7 @@ def _survey(config: Config, repo: Path, scratch: Path, used: list[Path]) -> Mach
         if not pin.is_relative_to(config.workspace) or pin.parent == Path.home():
             settings.files[pin] = pins.public(pin)
     shown = _toolchains(config, repo, places, settings.commands, used)
-    rules: dict[Path, Rule] = {}
-    system = [programs.trail(Path(name)) for name in _SYSTEM if os.path.exists(name)]
-    for links, real in system:
-        rules |= links | {real: Rule(real)}
+    rules = system()
     caches = [path.resolve() for path in used if not path.is_relative_to(config.workspace)]
     hidden = (*secrets.of_the_system(), *secrets.named_so(caches, 300))
     rules |= {path: policy.hiding(path) for path in hidden}
@@ -123,17 +124,35 @@ def _toolchains(
         if folder.is_relative_to(config.workspace) and folder in used:
             shown.place(folder.resolve())
     shown.environment(Path(sys.prefix))
-    for path in _bifrost():
-        links, real = programs.trail(path)
-        shown.rules |= links | ({} if real in home.too_wide() else {real: Rule(real)})
+    shown.rules |= bifrosts_own()
     return shown
 
 
-def _bifrost() -> Iterator[Path]:
+def system() -> dict[Path, Rule]:
+    rules = _showing(map(Path, _SYSTEM)) | programs.links_to(Path("/tmp"))
+    return rules | {_ALL_OF_A_MAC: HIDDEN} if _ALL_OF_A_MAC.exists() else rules
+
+
+def bifrosts_own() -> dict[Path, Rule]:
     """The patch agent, and the way into the sandbox's network, are its own programs."""
-    yield from (Path(bifrost.__file__).parent, documents.SCHEMAS, Path(sys.executable))
-    for prefix in map(Path, {sys.prefix, sys.base_prefix}):
-        yield from filter(Path.exists, (prefix, prefix / "lib"))
+    prefixes = [Path(p, name) for p in (sys.prefix, sys.base_prefix) for name in ("", "lib")]
+    return _showing(
+        [Path(bifrost.__file__).parent, documents.SCHEMAS, Path(sys.executable), *prefixes]
+    )
+
+
+def _showing(paths: Iterable[Path]) -> dict[Path, Rule]:
+    rules: dict[Path, Rule] = {}
+    wide = home.too_wide()
+    for links, real in map(programs.trail, filter(os.path.exists, paths)):
+        rules |= links | ({} if real in wide else {real: Rule(real)})
+    return rules
+
+
+def installations() -> dict[str, str]:
+    """Variables that name these by their real paths, for a home that lies elsewhere in each run."""
+    places = {variable: home.place(name, variable) for name, variable in _INSTALLED.items()}
+    return {name: str(place) for name, place in places.items() if name and place.is_dir()}
 
 
 def _write_copies(config: Config, repo: Path, settings: Settings, to: Path) -> dict[Path, Path]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from bifrost.base.config import Config
 from bifrost.base.files import moved, name_for
 from bifrost.base.repo_settings import RepoSettings
+from bifrost.process import sandbox
 from bifrost.spool.records.common import Confinement
 from bifrost.work.sandbox import home, ledger
 from bifrost.work.sandbox.ledger import Ledger
@@ -42,6 +43,11 @@ class Places:
         return self.confinement != "none"
 
     @property
+    def mounts(self) -> bool:
+        """Whether its sandbox can show a folder at another path, and has a loopback of its own."""
+        return self.sandboxed and sandbox.backend(self.confinement).MOUNTS
+
+    @property
     def isolated(self) -> bool:
         return self.folder != self.repo
 
@@ -70,15 +76,15 @@ class Places:
 
     @property
     def seen_top(self) -> Path:
-        """Where its programs find `top`. The sandbox shows a worktree at the repo's own path."""
+        """Where its programs find `top`. A mount shows a worktree at the repo's own path."""
         theirs = self.users_top
-        can = self.sandboxed and theirs not in (*self.config.spool_dir.parents, *home.too_wide())
+        can = self.mounts and theirs not in (*self.config.spool_dir.parents, *home.too_wide())
         return theirs if can else self.top
 
     @property
     def cwd(self) -> Path:
-        """The folder that a program thinks it is in. The sandbox shows a copy in its place."""
-        return moved(self.folder, [(self.top, self.seen_top)]) if self.sandboxed else self.files
+        """The folder that a program thinks it is in. A mount shows a copy in its place."""
+        return moved(self.folder, [(self.top, self.seen_top)]) if self.mounts else self.files
 
     @cached_property
     def machine(self) -> Machine:

@@ -31,6 +31,8 @@ def explained(site: Site, said: str, refused: Sequence[str], *, of_tests: bool =
     """`said` is what the run printed about its failure. Each sentence begins with a space."""
     if not site.sandboxed:
         return ""
+    if not site.mounts and (private := policy.origins(Path.home().resolve(), site.rules({}))):
+        said = said.replace(f"{private[0]}/", f"{Path.home()}/")
     wanted: dict[str, Sequence[object]] = {
         "hosts": [*dict.fromkeys(refused)],
         "ports": _ports(site, said),

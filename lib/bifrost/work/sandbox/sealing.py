@@ -8,14 +8,14 @@ from bifrost.process.sandbox import policy
 from bifrost.process.sandbox.policy import HIDDEN, Rule, Rules
 
 
-def sealed(rules: Rules, throwaway: Collection[Path], desk: Path) -> Rules:
+def sealed(rules: Rules, throwaway: Collection[Path], desk: Path | None) -> Rules:
     """Writes outside the `throwaway` folders go to `desk`, or where that cannot be, fail."""
     result = dict(rules)
     for number, (path, rule) in enumerate(rules.items()):
         source = rule.source
         if rule.writable and source and not any(map(source.is_relative_to, throwaway)):
             result[path] = Rule(source)
-            if source.is_dir() and sandbox.can_layer(source, desk):
+            if desk and source.is_dir() and sandbox.can_layer(source, desk):
                 (desk / str(number)).mkdir(exist_ok=True)
                 result[path] = Rule(desk / str(number), True, (*rule.beneath, source))
     return result

@@ -23,8 +23,17 @@ from bifrost.spool.records.common import Confinement
 from bifrost.spool.records.run import Runtime
 from bifrost.work.agents import registry
 from bifrost.work.agents.nesting import TASK_VARIABLE
-from bifrost.work.sandbox import environment, network, own_path, sealing, services
-from bifrost.work.sandbox.access import TMP, Access
+from bifrost.work.sandbox import (
+    environment,
+    git_access,
+    machine,
+    network,
+    own_path,
+    sealing,
+    services,
+    trust,
+)
+from bifrost.work.sandbox.access import Access
 from bifrost.work.sandbox.dependencies import layers, variables
 from bifrost.work.sandbox.places import Places
 from bifrost.work.sandbox.worktree import creation, imports
@@ -35,11 +44,11 @@ _GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 
 
 def is_sandboxed(config: Config) -> bool:
-    return config.sandbox != "off" and sandbox.obstacle() is None
+    return config.sandbox != "off" and trust.obstacle(config) is None
 
 
 def require_sandbox(config: Config) -> None:
-    if config.sandbox != "off" and (obstacle := sandbox.obstacle()):
+    if config.sandbox != "off" and (obstacle := trust.obstacle(config)):
         raise Blocked(
             "sandbox_unavailable",
             f"Nothing runs without the sandbox, and {obstacle}",
@@ -49,7 +58,7 @@ def require_sandbox(config: Config) -> None:
 
 def require_sandbox_for(config: Config, request: Request) -> None:
     if request.untrusted and not is_sandboxed(config):
-        cause = sandbox.obstacle() or 'the config says "sandbox": "off".'
+        cause = trust.obstacle(config) or 'the config says "sandbox": "off".'
         message = f"An issue is a stranger's text, so its task needs the sandbox, and {cause}"
         raise Blocked("sandbox_unavailable", message, "Turn it on, or write the plan yourself.")
 
@@ -74,7 +83,7 @@ class Site(Places):
 
     @classmethod
     def in_place(cls, config: Config, name: str, repo: Path, scratch: Path, limit: float) -> "Site":
-        confinement: Confinement = sandbox.NAME if is_sandboxed(config) else "none"
+        confinement: Confinement = trust.backend(config).NAME if is_sandboxed(config) else "none"
         return cls(config, name, repo, repo, scratch, confinement, limit)
 
     @classmethod
@@ -130,6 +139,7 @@ class Site(Places):
             env = environment.allowed(
                 env, (*wanted, *self.settings.sandbox_env), bool(self.settings.services)
             )
+            env |= {} if self.mounts else machine.installations()
         if self.sandboxed or self.isolated:
             env = variables.for_checkout(env, self)
         env |= environment.of_the_recipe(self.settings.env, env, self.cwd)
@@ -141,7 +151,7 @@ class Site(Places):
             env["PYTHONDONTWRITEBYTECODE"] = "1"
             if any(name.parent.name != ".git" for name in self.copy.borrowed):
                 env["UV_NO_SYNC"] = "1"  # Or `uv run` would install the copy in that environment.
-        if self.copy and not self.sandboxed:
+        if self.copy and not self.mounts:
             env |= imports.redirect(env, self.inbox, self.folder, self.cwd)
             env = variables.for_copy(env, self)
         return env | {tree.MARKER: self.run_id, TASK_VARIABLE: self.task_id}
@@ -166,14 +176,10 @@ class Site(Places):
 
         If `served`, the recipe's services run beside it.
         """
-        if served := served and bool(self.settings.services):
-            data = TMP / ".services" if self.sandboxed else self.services_data
-            argv = services.around(
-                plain.argv, self.settings.services, data, sandboxed=self.sandboxed
-            )
-            plain = replace(plain, argv=argv)
+        served = served and bool(self.settings.services)
         if not self.sandboxed:
-            return replace(plain, network=None)
+            argv = self._served(plain.argv, self.services_data) if served else plain.argv
+            return replace(plain, argv=argv, network=None)
         table = dict(self.rules(rules or {}))
         for path, rule in sorted((shown or {}).items()):
             # Nothing that is hidden comes into sight, and nothing that is writable is frozen.
@@ -181,12 +187,21 @@ class Site(Places):
             table |= {path: rule} if is_needed and path not in table else {}
         for path, rule in table.items() if read_only else ():
             # But for LFS's private store, without which `git status` fails.
-            if path.is_relative_to(self.seen_top) and path.parts[-2:] != (".git", "lfs"):
+            is_the_checkouts = path.is_relative_to(self.seen_top) or path.is_relative_to(self.files)
+            if is_the_checkouts and path.parts[-2:] != (".git", "lfs"):
                 table[path] = replace(rule, writable=False)
         whole = Policy(table, self.cwd, self.scratch / "sandbox", plain.network, not served)
-        argv = sandbox.confined(plain.argv, moved(plain.cwd, [(self.top, self.seen_top)]), whole)
-        env = network.variables(plain.env, plain.network)
-        return replace(plain, argv=argv, cwd=self.folder, env=env)
+        data, env = machine.TMP / ".services", network.variables(plain.env, plain.network)
+        if not self.mounts:
+            (data,) = policy.origins(data, table)
+            env |= git_access.lfs_variables(table, whole.scratch)
+        argv = self._served(plain.argv, data) if served else plain.argv
+        cwd = moved(plain.cwd, [(self.folder, self.cwd), (self.top, self.seen_top)])
+        argv, given = sandbox.backend(self.confinement).confined(argv, cwd, env, whole)
+        return replace(plain, argv=argv, cwd=self.folder, env=given)
+
+    def _served(self, argv: Sequence[str], data: Path) -> list[str]:
+        return services.around(argv, self.settings.services, data, self)
 
     def rules(self, extra: Rules) -> Rules:
         self.inbox.mkdir(exist_ok=True)
@@ -194,14 +209,17 @@ class Site(Places):
         access = self.look_around()
         rules: Rules = {**access.rules, self.inbox: Rule(self.inbox), **extra}
         if self.copy:
-            rules = {**rules, **access.with_copy(self.copy.path, self.copy.borrowed)}
+            showing = access.with_copy if self.mounts else access.beside_copy
+            rules = {**rules, **showing(self.copy.path, self.copy.borrowed), **extra}
+        elif self.isolated and not self.mounts:
+            above = (p for p in self.dependency_folders if not p.is_relative_to(self.folder))
+            rules = {**rules, **{path: Rule(path, writable=True) for path in above}}
         rules = self.machine.with_settings(layers.over(self, rules))
         if self.held_back_folder:
             rules = sealing.hiding(rules, Path(self.held_back_folder))
         if self.sealed:
-            rules = sealing.sealed(
-                rules, [self.files, self.layered, *given], self.layered / "sealed"
-            )
+            desk = self.layered / "sealed" if self.mounts else None
+            rules = sealing.sealed(rules, [self.files, self.layered, *given], desk)
         if self.seen_top != self.top:
             rules = own_path.shown(rules, self.top, self.seen_top, access.scratch)
         return rules
@@ -233,7 +251,7 @@ class Site(Places):
         return self._in_the_project(command, {reports: Rule(reports, writable=True)}, True)
 
     def _in_the_project(self, plain: Command, rules: Rules, served: bool) -> Command:
-        if self.copy and not self.sandboxed:
+        if self.copy and not self.mounts:
             argv = _retargeted(plain.argv, self.folder, self.cwd)
             plain = replace(plain, argv=argv, cwd=moved(plain.cwd, [(self.folder, self.cwd)]))
         return self.command(plain, rules, served=served)
@@ -265,7 +283,7 @@ def _warnings(config: Config, repo: Path) -> list[str]:
     if is_sandboxed(config):
         linked = "The repo's .git is a link, which the sandbox cannot keep from being replaced."
         return [linked] if (repo / ".git").is_symlink() else []
-    found = [unconfined(sandbox.obstacle() if config.sandbox != "off" else None)]
+    found = [unconfined(trust.obstacle(config) if config.sandbox != "off" else None)]
     if not config.verify_network:
         found.append("verifyNetwork is false, but only the sandbox can cut the tests' network.")
     return found

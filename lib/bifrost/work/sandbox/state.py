@@ -12,7 +12,7 @@ from bifrost.process.sandbox.policy import PROXY, Rule
 from bifrost.work.agents import reach
 from bifrost.work.agents.profile import State
 from bifrost.work.sandbox import programs
-from bifrost.work.sandbox.sign_in import SignIns
+from bifrost.work.sandbox.sign_in import SignIns, keychain
 
 # Anything larger is shown read-only.
 _MAX_COPIED_BYTES = 1 << 20
@@ -21,7 +21,10 @@ _MAX_COPIED_BYTES = 1 << 20
 class StateCopy:
     """Throwaway stand-ins for an agent's state, for one run."""
 
-    def __init__(self, states: Sequence[State], env: Mapping[str, str], scratch: Path) -> None:
+    def __init__(
+        self, states: Sequence[State], env: Mapping[str, str], scratch: Path, *, mounts: bool
+    ) -> None:
+        self._env, self._mounts = env, mounts
         self._links = [programs.links_to(state.named(env)) for state in states]
         self._root = scratch / "agent-state"
         self._places = [
@@ -71,9 +74,12 @@ class StateCopy:
             yield real / folder, Rule(copy / folder, writable=True)
         sign_ins.add_locks(real, copy, state.lock_folders, folders=True)
         sign_ins.add_locks(real, copy, state.lock_files, folders=False)
+        if not self._mounts and (kept := keychain.read(item := state.keychain(self._env))):
+            write_bytes(copy / state.sign_in[0], kept)
+            sign_ins.add_file(real / state.sign_in[0], copy / state.sign_in[0], item)
         left_out = (*state.conversations, *state.fresh, *(Path(name).parts[0] for name in locks))
         for entry in real.iterdir():
-            if any(fnmatchcase(entry.name, name) for name in left_out):
+            if (copy / entry.name).exists() or any(fnmatchcase(entry.name, n) for n in left_out):
                 continue
             # The user's own session may be adding and removing files meanwhile.
             with suppress(FileNotFoundError):
@@ -85,11 +91,13 @@ class StateCopy:
                     if entry.name in state.sign_in:
                         sign_ins.add_file(entry, copied)
                     elif any(fnmatchcase(entry.name, name) for name in state.settings):
-                        _send_through_ours(copied)
+                        _send_through_ours(copied, self._mounts)
 
 
-def _send_through_ours(settings: Path) -> None:
+def _send_through_ours(settings: Path, has_a_fixed_port: bool) -> None:
     """The sandbox's proxy then goes through the one that these settings name."""
     text = os.fsdecode(settings.read_bytes())
-    if (ours := reach.PROXY_SETTING.sub(rf"\g<name>{PROXY}", text)) != text:
+    # Or else the setting is put out of use, and the run's variables name the proxy.
+    new = rf"\g<name>{PROXY}" if has_a_fixed_port else r"UNUSED_\g<name>none"
+    if (ours := reach.PROXY_SETTING.sub(new, text)) != text:
         write_bytes(settings, os.fsencode(ours))

@@ -10,13 +10,12 @@ from bifrost.base.config import Config, NoConfig, find_config, interpret, load_c
 from bifrost.base.errors import BifrostError, Blocked, InvalidFile
 from bifrost.base.spelling import real_path
 from bifrost.evidence.repository import Repository, locate
-from bifrost.process import sandbox
 from bifrost.work.consult import checked_in
 from bifrost.work.consult.check.span import Span
 from bifrost.work.consult.grok import place
 from bifrost.work.consult.jobs import start as jobs
 from bifrost.work.queue import submit
-from bifrost.work.sandbox import toolchains
+from bifrost.work.sandbox import toolchains, trust
 from bifrost.work.sandbox.worktree import history
 from bifrost.work.task.options import MAX_VERIFY_COMMANDS
 from bifrost.work.task.request import Request, checked_repo, checked_timeout
@@ -125,7 +124,7 @@ def start(
 def _for_a_check(config: Config, unconfined: bool) -> Config:
     if unconfined and config.sandbox == "required":
         raise BifrostError(f"{config.path} requires the sandbox.", "Leave out --no-sandbox.")
-    if not unconfined and (obstacle := sandbox.obstacle()):
+    if not unconfined and (obstacle := trust.obstacle(config)):
         raise Blocked(
             "sandbox_unavailable",
             f"A check runs code that may be a stranger's, and needs the sandbox, but {obstacle}",

@@ -7,7 +7,6 @@ from contextlib import suppress
 from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip, start_of
-from bifrost.process import sandbox
 from bifrost.spool.layout import Spool
 from bifrost.spool.records.consult import JobSettings, ReviewScope
 from bifrost.spool.writing import overlaps
@@ -16,6 +15,7 @@ from bifrost.work.consult.grok.place import JobContext, require_a_sandbox
 from bifrost.work.consult.jobs import start
 from bifrost.work.consult.jobs.disclosure import for_a_model, require_acknowledgement
 from bifrost.work.queue import prune
+from bifrost.work.sandbox import trust
 from bifrost.work.task import plans
 from bifrost.work.task.request import Kind, Request
 
@@ -144,7 +144,7 @@ def _conversation(place: JobContext, arguments: Json, writes: bool) -> JobSettin
             "Start a new one for this write.",
         )
     elsewhere = began and began != conversations.reading_folder(place.config, session_id)
-    if elsewhere and not writes and sandbox.obstacle():
+    if elsewhere and not writes and trust.obstacle(place.config):
         raise BifrostError(
             "That conversation began outside this job's copy, and Grok would go on there, with no "
             "sandbox to hide the real files.",

@@ -9,7 +9,7 @@ from bifrost.base.files import remove_tree
 from bifrost.evidence import changes, repository
 from bifrost.evidence.scope import Surroundings
 from bifrost.evidence.walk import settle
-from bifrost.process import sandbox, tree
+from bifrost.process import tree
 from bifrost.process.sandbox import policy
 from bifrost.process.sandbox.policy import HIDDEN, THROWAWAY, Rules
 from bifrost.spool import stored
@@ -20,6 +20,7 @@ from bifrost.work.consult.jobs import read_rules
 from bifrost.work.consult.jobs.disclosure import Disclosure
 from bifrost.work.run import agent_run
 from bifrost.work.run.kind import Run
+from bifrost.work.sandbox import trust
 from bifrost.work.sandbox.site import Site, unconfined
 from bifrost.work.task.outcome import Outcome
 
@@ -60,7 +61,7 @@ def plan_site(usual: Site, agent: Agent, folder: Path, *, keeps_conversation: bo
     """In place of a task's `usual` site, one that shows `folder` and little else."""
     found = repository.locate(usual.repo)
     # Whatever the config says: this sandbox runs no tests, so there is nothing for it to break.
-    obstacle = sandbox.obstacle()
+    obstacle = trust.obstacle(usual.config)
     env = usual.environment(agent)
     states = () if keeps_conversation else registry.needs_of(agent).state
     return ReadingSite(
@@ -69,7 +70,7 @@ def plan_site(usual: Site, agent: Agent, folder: Path, *, keeps_conversation: bo
         repo=folder,
         folder=folder,
         scratch=usual.scratch,
-        confinement="none" if obstacle else sandbox.NAME,
+        confinement="none" if obstacle else trust.backend(usual.config).NAME,
         time_limit=usual.time_limit,
         warnings=[unconfined(obstacle)] if obstacle else [],
         originals=(found.top, found.git_dir, found.common_dir) if found else (),

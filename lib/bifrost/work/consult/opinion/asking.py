@@ -3,7 +3,6 @@
 from bifrost.base.config import Agent, Config
 from bifrost.base.errors import BifrostError, Blocked
 from bifrost.base.text import clip
-from bifrost.process import sandbox
 from bifrost.spool import stored
 from bifrost.spool.layout import Spool, Task
 from bifrost.work.agents import registry
@@ -11,6 +10,7 @@ from bifrost.work.consult.jobs import start
 from bifrost.work.consult.jobs.disclosure import Preview, require_acknowledgement
 from bifrost.work.consult.opinion import found, material
 from bifrost.work.queue import submit
+from bifrost.work.sandbox import trust
 from bifrost.work.task.request import Request
 
 
@@ -23,7 +23,7 @@ def reviewer(config: Config, name: str) -> Agent:
     agent = registry.configured(config, name)
     if agent.profile == "patch":
         raise BifrostError(f"The agent {name!r} has no model.", "Name another as the reviewer.")
-    if not registry.keeps_itself_read_only(agent) and (obstacle := sandbox.obstacle()):
+    if not registry.keeps_itself_read_only(agent) and (obstacle := trust.obstacle(config)):
         raise Blocked(
             "agent_cannot_be_read_only",
             f"Only the sandbox could keep the agent {name!r} from writing, and {obstacle}",

@@ -12,10 +12,10 @@ from bifrost.work.sandbox.site import Site
 
 @contextmanager
 def take(site: Site, supervisor: Supervisor) -> Iterator[None]:
-    """A sandbox has a network of its own, and shares only the ports that the owner named."""
+    """A sandbox with mounts has a network of its own, but for the ports that the owner named."""
     names = [f"port-{port}" for port in sorted({*site.settings.sandbox_ports})]
     with ExitStack() as held:
-        for name in names if site.sandboxed else [f"tests-{name_for(site.repo)}"]:
+        for name in [f"tests-{name_for(site.repo)}"] * (not site.mounts) + names * site.sandboxed:
             with supervisor.not_counting():
                 held.enter_context(locks.lock(Spool(site.config.spool_dir), name))
         yield
@@ -23,7 +23,7 @@ def take(site: Site, supervisor: Supervisor) -> Iterator[None]:
 
 def has_company(site: Site) -> bool:
     """Whether another task may be running tests out of turn: as its agent, or in another repo."""
-    if site.sandboxed:
+    if site.mounts:
         return False
     others = (t for t in Spool(site.config.spool_dir).tasks("running") if t.id != site.task_id)
     states = filter(None, (task.load_if_sound(stored.STATUS) for task in others))

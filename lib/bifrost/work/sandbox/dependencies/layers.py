@@ -21,7 +21,7 @@ _SMALL_BYTES = 8 << 20
 
 
 def should_share(at: Places, source: Path) -> bool:
-    worth_it = at.sandboxed and not copying.is_within(source, _SMALL_BYTES)
+    worth_it = at.mounts and not copying.is_within(source, _SMALL_BYTES)
     return worth_it and sandbox.can_layer(source, at.layered.parent)
 
 
@@ -98,7 +98,7 @@ def _writable_sides(at: Places, layers: Sequence[Layer]) -> Iterator[tuple[Layer
         if place.is_relative_to(at.folder):
             if real:
                 yield layer, private if layer.shared else real
-        elif not at.sandboxed:
+        elif not at.sandboxed or (not at.mounts and place.is_relative_to(at.top)):
             yield from [(layer, real)] if real else []
         elif not place.is_relative_to(at.top) or (layer.sources and (real or place.exists())):
             yield layer, private

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bifrost.base.repo_settings import Service
+from bifrost.work.sandbox.places import Places
 from bifrost.work.sandbox.services import launcher
 
 # It takes the variables of Postgres's Docker image. The last command of a run kills the server, so
@@ -25,21 +26,19 @@ exec postgres -F -D . -p "$SERVICE_PORT" -k "$2"
 """
 
 
-def around(
-    argv: Sequence[str], services: Sequence[Service], folder: Path, *, sandboxed: bool
-) -> list[str]:
+def around(argv: Sequence[str], services: Sequence[Service], folder: Path, at: Places) -> list[str]:
     """The command that runs `argv` beside them. Their data lies in `folder`."""
-    orders = json.dumps([_order(service, sandboxed) for service in services])
+    orders = json.dumps([_order(service, at) for service in services])
     python, script = (os.path.realpath(path) for path in (sys.executable, launcher.__file__))
     return [python, "-I", "-S", script, str(folder), orders, *argv]
 
 
-def _order(service: Service, sandboxed: bool) -> launcher.Order:
+def _order(service: Service, at: Places) -> launcher.Order:
     command, ready, port = list(service.command), [], str(service.port)
     if command in (["postgres"], ["postgresql"]) and (server := _postgres()):
-        command = ["sh", "-ec", _POSTGRES, "sh", str(server), "/run/postgresql" * sandboxed]
+        command = ["sh", "-ec", _POSTGRES, "sh", str(server), "/run/postgresql" * at.mounts]
         ready = [str(server.with_name("pg_isready")), "-h", "127.0.0.1", "-p", port]
-        if sys.platform == "linux" and not sandboxed and os.getuid() == 0:
+        if sys.platform == "linux" and not at.sandboxed and os.getuid() == 0:
             command = ["unshare", "--map-user=1", "--map-group=1", *command]  # It refuses root.
     elif command in (["redis"], ["redis-server"]):
         command = ["redis-server", "--port", port, "--bind", "127.0.0.1", "-::1", "--dir", "{data}"]

@@ -28,10 +28,10 @@ class SignIns:
         self._ledger = Ledger(Ledger.of(scratch).path)
         self._at_first: list[dict[str, str]] = []
 
-    def add_file(self, real: Path, copy: Path) -> None:
+    def add_file(self, real: Path, copy: Path, item: str = "") -> None:
         """Call it when the copy has just been made."""
         agreed = SharedFile(str(copy), str(copy)).versions()
-        self._ledger.files.append(SharedFile(str(real), str(copy), agreed))
+        self._ledger.files.append(SharedFile(str(real), str(copy), agreed, item=item))
         self._at_first.append(dict(agreed))
 
     def add_locks(self, real: Path, copy: Path, names: Sequence[str], *, folders: bool) -> None:

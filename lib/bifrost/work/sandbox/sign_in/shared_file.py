@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bifrost.base.files import read_small, replacing
 from bifrost.base.system.files import sync_file
+from bifrost.work.sandbox.sign_in import keychain
 from bifrost.work.sandbox.sign_in.grants import Grant, grants_in
 
 
@@ -24,16 +25,21 @@ class SharedFile:
     # Refresh tokens that the sandbox has spent, and those that were replaced outside it.
     spent: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)
+    # The item of the keychain that takes the place of the user's file.
+    item: str = ""
+
+    def _read_real(self) -> bytes:
+        return keychain.read(self.item) if self.item else read_small(self.real)
 
     def versions(self) -> dict[str, str]:
         """Of the grants that the user's file holds now."""
-        grants = grants_in(_parsed(read_small(self.real)))
+        grants = grants_in(_parsed(self._read_real()))
         return {place: grant.version for place, grant in grants.items() if not grant.is_blank}
 
     def reconcile(self) -> None:
         """Carry each new token to the other side. A blank, or a sign-out, stays where it is."""
         real, copy = Path(os.path.realpath(self.real)), Path(self.copy)
-        real_bytes, copy_bytes = read_small(real), read_small(copy, follow_links=False)
+        real_bytes, copy_bytes = self._read_real(), read_small(copy, follow_links=False)
         document = _parsed(real_bytes)
         outside, inside = grants_in(document), grants_in(_parsed(copy_bytes))
         outward = [p for p in outside if p in inside and self._is_newer(p, inside[p], outside[p])]
@@ -43,7 +49,10 @@ class SharedFile:
         good = {place: grant.version for place, grant in outside.items() if not grant.is_blank}
         news = [p for p in good if good[p] != self.agreed.get(p)]
         if outward:
-            _replace(real, document, only_if=real_bytes)
+            if self.item:
+                keychain.write(self.item, json.dumps(document).encode())
+            else:
+                _replace(real, document, only_if=real_bytes)
             self.spent += spent
             self.agreed |= {place: good[place] for place in outward}
         if any(place not in inside or inside[place].version != good[place] for place in news):

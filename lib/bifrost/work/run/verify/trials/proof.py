@@ -93,7 +93,7 @@ def _red_to_green(sides: Sides, case: Case) -> Proof:
         if not (red := [name for name in red if name in again.failures]):
             continue
         # A test may fail just for being run alone or, without the sandbox, at another path.
-        if old.command != new.command or (again.command == alone and not sides.site.sandboxed):
+        if old.command != new.command or (again.command == alone and not sides.site.mounts):
             control = case.control([*builds, again.command])[-1]
             red = [name for name in red if name not in control.failures]
         return _proof("red_to_green", red) if red else no_proof(_FAILS_ANYWAY)
