@@ -8,6 +8,7 @@ import pytest
 
 from agents import clis, project
 from agents.model.apis import INPUT_TOKENS, OUTPUT_TOKENS
+from support.programs import use_srt
 from support.world import BIN, Task, until, write
 
 ANSWER = "13 now ends in th."
@@ -119,3 +120,14 @@ def test_a_long_plan_arrives_whole_and_pulls_in_no_file_and_progress_is_readable
     assert long in model.heard
     assert "diary.txt" in model.heard
     assert "planted-in" not in model.heard
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_under_srt_it_signs_in_works_and_goes_on_with_its_conversation(
+    name, cli, model, world, client, queue, repo
+):
+    world.configure(sandbox="required")
+    use_srt(world)
+    test_a_miss_is_caught_and_the_resumed_agent_makes_exactly_the_fix(
+        name, "srt", cli, model, world, client, queue, repo
+    )

@@ -41,7 +41,7 @@ def test_a_whole_task_is_set_up_proved_tested_unseen_and_accepted(world):
     assert task.text("stdout.log") == " M calc.py\n?? .vscode/\n?? test_calc.py\n"
     assert task.load("verify")["held_back"]["status"] == "passed"
     assert task.load("verify")["proof"]["kind"] == "held_back"
-    world.script("bifrost", "accept", task.id, "--yes")
+    world.script("bifrost", "accept", task.id, "--into", "main")
     landed = git(repo, "diff", "--name-only", "HEAD~1").split()
     assert landed == [".vscode/settings.json", "calc.py", "test_calc.py"]
 

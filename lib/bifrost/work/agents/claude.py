@@ -48,6 +48,8 @@ _CLOUDS = {
 
 def launch(job: Job) -> Launch:
     write = ("--allowedTools", "Bash", *job.default("--permission-mode", "acceptEdits"))
+    if job.is_under_srt:
+        write += (*job.default("--settings", '{"sandbox": {"enabled": false}}'),)
     argv = [job.program, "-p", *job.settings, "--output-format", "stream-json", "--verbose"]
     argv += [*(_READ_ONLY if job.read_only else write), "--strict-mcp-config"]
     prompt = job.prompt_without_mentions("\\@")

@@ -41,6 +41,7 @@ def launch(job: Job) -> Launch:
     argv += ["--allowed-mcp-server-names", "none", *job.resume("--resume")]
     # In a folder that the user trusts, it would run what the repository's settings name.
     env = {"GEMINI_CLI_TRUST_WORKSPACE": "false"} if job.read_only else {}
+    env |= {"GEMINI_SANDBOX": "false"} if job.is_under_srt else {}
     return Launch(argv, job.prompt_without_mentions("\\@"), env)
 
 

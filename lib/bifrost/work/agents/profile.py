@@ -9,6 +9,7 @@ from pathlib import Path
 from bifrost.base.config import Agent, Config
 from bifrost.base.documents import Json
 from bifrost.base.files import write_text
+from bifrost.process import sandbox
 from bifrost.work.agents.clouds import Cloud
 from bifrost.work.agents.steps import Step
 
@@ -36,6 +37,11 @@ class Job:
     def settings(self) -> list[str]:
         """The model and the arguments that the config gives."""
         return [*(["--model", self.agent.model] if self.agent.model else []), *self.agent.args]
+
+    @property
+    def is_under_srt(self) -> bool:
+        """There no sandbox of the agent's own can start, so it must be off."""
+        return self.sandboxed and sandbox.backend(self.config.sandbox_backend).NAME == "srt"
 
     @property
     def variables(self) -> dict[str, str]:
