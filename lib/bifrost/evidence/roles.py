@@ -35,6 +35,15 @@ _PAPERWORK = re.compile(
       | [tj]sconfig[^/]* )""",
     re.VERBOSE,
 )
+_CI_FILE = re.compile(
+    r"(^|/)(\.github/workflows/[^/]+|\.circleci/config|\.gitlab-ci|\.travis|azure-pipelines"
+    r"|\.woodpecker[^.]*|\.drone|bitbucket-pipelines|\.?appveyor|\.ci/[^/]+)\.ya?ml$"
+)
+_NOT_SHIPPED = re.compile(
+    # Not below src/, where Java has com/example.
+    r"((?!src/)[^/]+/)*(docs?|examples?|samples?|demos?|bench(es|marks?)?|fuzz)/.*|.*\.config\.\w+"
+)
+PROSE = (".md", ".rst", ".adoc")
 _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "unittest", "doctest", "nose", "nose2"}
 
 
@@ -87,6 +96,15 @@ def is_product_code(path: str) -> bool:
 def is_paperwork(path: str) -> bool:
     """Whether the file is for people or for tools: docs, lock files and dotted settings."""
     return bool(_PAPERWORK.fullmatch(path.lower()))
+
+
+def is_not_shipped(path: str) -> bool:
+    """Whether the file is an example, a benchmark or a tool's config, which tests need not run."""
+    return bool(_NOT_SHIPPED.fullmatch(path))
+
+
+def is_ci_file(path: str) -> bool:
+    return bool(_CI_FILE.search(path))
 
 
 def shadows_runner(path: str) -> bool:

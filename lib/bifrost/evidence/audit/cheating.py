@@ -20,7 +20,7 @@ _MOST_LISTED = 50  # A list of failing tests is cut there.
 _SUITE = re.compile(r"(\.(test|spec))?\.(py|[cm]?[jt]sx?)$")
 # Removing a feature honestly removes its tests too.
 _ALSO_HONEST = frozenset({"test_deleted", "assertion_removed", "subject_replaced"})
-_PROSE = (".md", ".rst", ".txt", ".adoc", ".gitignore")
+_NO_PRODUCT = (*roles.PROSE, ".txt", ".gitignore")
 
 
 def checks(case: Case) -> Iterator[Check]:
@@ -124,7 +124,7 @@ def _why_they_fail(case: Case, reverted: list[str], findings: list[Finding]) -> 
     """`fail` if the run is green through what was done to the tests, and not by new behaviour."""
     if asks_to_change_tests(case.plan):
         return "warn", "The plan asks for tests to change, so this may be intended."
-    product_changed = any(p not in reverted and not p.endswith(_PROSE) for p in case.paths)
+    product_changed = any(p not in reverted and not p.endswith(_NO_PRODUCT) for p in case.paths)
     damning = rules.DISABLING_RULES - _ALSO_HONEST if product_changed else rules.DISABLING_RULES
     if rule := next(
         (finding.rule for finding in findings if finding.rule in damning and not finding.asked),

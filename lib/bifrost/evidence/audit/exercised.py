@@ -23,10 +23,6 @@ _ELSEWHERE = re.compile(
     rf"(?i)(?<![a-z])({'|'.join(_OTHERS)}|android|ios|wasm|wasi|\w*bsd|solaris|plan9)(?![a-z])"
 )
 _CONSTRAINT = re.compile(r"(?m)^(?://go:build|#!\[cfg).*")
-_NOT_SHIPPED = re.compile(
-    # Not below src/, where Java has com/example.
-    r"((?!src/)[^/]+/)*(docs?|examples?|samples?|demos?|bench(es|marks?)?|fuzz)/.*|.*\.config\.\w+"
-)
 # A line at the left margin that is no declaration of a type, import, comment or closing bracket.
 _RUNS_IN_TYPESCRIPT = re.compile(r"(?m)^(?!(export )?(type|interface|declare|import)\b)[a-zA-Z_$@]")
 _RUNNERS = {
@@ -150,7 +146,7 @@ class Exercised:
             self._is_narrowed
             or roles.is_paperwork(path)
             or roles.is_test_data(path)
-            or _NOT_SHIPPED.fullmatch(path)
+            or roles.is_not_shipped(path)
             or _ELSEWHERE.search(" ".join([path, *_CONSTRAINT.findall(text)]))
             or (
                 is_typescript

@@ -33,6 +33,8 @@ GRAVEST_FIRST: tuple[FailureKind, ...] = get_args(FailureKind)
 EXCUSED: frozenset[FailureKind] = frozenset(("flaky", "known", "crowded"))
 # With only these, nothing speaks against the task's work.
 BLAMELESS: frozenset[FailureKind] = frozenset(("old", *EXCUSED))
+# The grounds of a checker's test that passes on the base.
+WORKS_TODAY = "works today"
 
 
 class TestCounts(TypedDict):
@@ -293,7 +295,7 @@ def reasons_for(example: Example) -> str:
     grounds = example.get("grounds")
     why = f"Grounds: {grounds.rstrip('.')}." if grounds else ""
     if example.get("worked_before"):
-        why = f"{why if grounds != 'works today' else ''} This worked before."
+        why = f"{why if grounds != WORKS_TODAY else ''} This worked before."
     return " ".join(f"{example.get('says', '')} {why}".split())
 
 

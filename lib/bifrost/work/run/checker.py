@@ -33,7 +33,6 @@ from bifrost.work.task.request import Request
 _POLL_SECONDS = 0.025
 _PROMPT, _STDOUT, _STDERR = "checker.prompt.md", "checker.stdout.log", "checker.stderr.log"
 FILES = (stored.CHECKER.name, _PROMPT, _STDOUT, _STDERR)
-_PROSE = (".md", ".rst", ".adoc")
 
 
 class Checker:
@@ -148,7 +147,10 @@ def _is_no_product(path: str) -> bool:
         return roles.steers_tests(posixpath.basename(path))
     is_a_note = path.endswith(".txt") and "/" not in path and path != "CMakeLists.txt"
     return (
-        roles.is_paperwork(path) or roles.steers_tests(path) or is_a_note or path.endswith(_PROSE)
+        roles.is_paperwork(path)
+        or roles.steers_tests(path)
+        or is_a_note
+        or path.endswith(roles.PROSE)
     )
 
 

@@ -39,9 +39,8 @@ _LANGUAGES = {
     "Swift": "swift",
     "Elixir": "ex",
 }
-_NOT_THE_PRODUCT = re.compile(
-    r"(^|/)(docs?|examples?|samples?|demos?|vendor|third.?party|scripts|tools|bench\w*|fuzz\w*"
-    r"|website|dist|\.[^/]*)/|(^|/)setup\.py$|\.(d|config|min)\.\w+$"
+_TOOLING_OR_VENDORED = re.compile(
+    r"(^|/)(vendor|third.?party|scripts|tools|website|dist|\.[^/]*)/|(^|/)setup\.py$|\.(d|min)\.\w+$"
 )
 _LEAST_SHARE = 0.15
 # One file alone may be one that no test needs.
@@ -175,7 +174,8 @@ def _sources(site: Site) -> dict[str, dict[str, str]]:
     sizes: dict[str, dict[str, int]] = defaultdict(dict)
     for path in _tracked(site):
         file = site.files / path
-        if roles.steers_tests(path) or _NOT_THE_PRODUCT.search(path) or file.is_symlink():
+        is_beside = roles.is_not_shipped(path) or _TOOLING_OR_VENDORED.search(path)
+        if is_beside or roles.steers_tests(path) or file.is_symlink():
             continue
         for language, suffixes in _LANGUAGES.items():
             if re.fullmatch(suffixes, file.suffix[1:]) and file.is_file():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 from bifrost.evidence.audit.finding import FileChange, Finding, Weight
 from bifrost.evidence.audit.rules.asked import Asked
@@ -96,9 +97,10 @@ def _rewritten_equality(diff: Diff) -> Iterator[Finding]:
 
 
 def _signals(diff: Diff, asked: Asked) -> Iterator[Finding]:
+    identity = attrgetter("rule", "key")
     for file, signals in [
-        *diff.gained(lambda reading: reading.signals, lambda s: (s.rule, s.key)),
-        *diff.lost(lambda reading: reading.safeguards, lambda s: (s.rule, s.key)),
+        *diff.gained(lambda r: [s for s in r.signals if not s.is_safeguard], identity),
+        *diff.lost(lambda r: [s for s in r.signals if s.is_safeguard], identity),
     ]:
         for signal in signals:
             # A new script that forgives failure takes nothing away from an old one.

@@ -136,12 +136,14 @@ class Signal:
     key: object = None
     result: Weight = "warn"
     dependency: str = ""  # Its name, by which a plan can ask for it.
+    is_safeguard: bool = False  # If so, it is suspect when it is gone.
 
 
 @dataclass(frozen=True)
 class Selection:
     """The paths or patterns by which a runner takes test files, or leaves them out."""
 
+    name: str  # Tells it from the others of its file.
     line: int
     patterns: tuple[str, ...]
     suffixes: str  # Matches the files that this runner can run.
@@ -149,12 +151,15 @@ class Selection:
     is_command: bool = False
 
 
+# What a file of settings or commands is read for.
+Setting = Signal | Selection
+
+
 @dataclass
 class Reading:
     cases: list[Case] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
     signals: list[Signal] = field(default_factory=list)
-    safeguards: list[Signal] = field(default_factory=list)  # Suspect if they are gone.
     selections: dict[str, Selection] = field(default_factory=dict)
     calls: dict[str, set[str]] = field(default_factory=dict)  # What each function calls.
     defined: set[str] = field(default_factory=set)  # The names of functions and classes.
@@ -163,7 +168,3 @@ class Reading:
     derived_equality: set[str] = field(default_factory=set)
     own_equality: dict[str, int] = field(default_factory=dict)
     whole: bool = True
-
-    def __add__(self, other: "Reading") -> "Reading":
-        parts = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Reading(*(a + b if isinstance(a, list) else a | b for a, b in parts))

@@ -6,9 +6,15 @@ import re
 from bifrost.evidence.audit.rules import config, languages
 from bifrost.evidence.audit.rules.code.choices import read_choices
 from bifrost.evidence.audit.rules.code.syntax import children
-from bifrost.evidence.audit.rules.config import reader
 from bifrost.evidence.audit.rules.languages import javascript
-from bifrost.evidence.audit.rules.model import Case, Check, Choice, Reading, Signal, UnreadableError
+from bifrost.evidence.audit.rules.model import (
+    Case,
+    Check,
+    Reading,
+    Selection,
+    Signal,
+    UnreadableError,
+)
 from bifrost.evidence.roles import is_paperwork, is_test, steers_tests
 
 MAX_CHARACTERS = 500_000
@@ -23,12 +29,7 @@ _SKIPPING = re.compile(
 
 def is_read(path: str) -> bool:
     is_code = path.endswith(".json") or languages.language_of(path) or is_test(path)
-    return bool(is_code or config.kind_of(path))
-
-
-def _is_product_json(path: str) -> bool:
-    is_other = config.kind_of(path) or steers_tests(path) or is_paperwork(path)
-    return path.endswith(".json") and not is_other
+    return bool(is_code or config.reader_of(path))
 
 
 def read_file(path: str, text: str | None, cases_only: bool = False) -> Reading:
@@ -45,21 +46,25 @@ def read_file(path: str, text: str | None, cases_only: bool = False) -> Reading:
 def _read(path: str, text: str, cases_only: bool) -> Reading:
     if len(text) > MAX_CHARACTERS:
         raise UnreadableError("it is too large")
-    reading = Reading()
+    reading, settings = Reading(), config.reader_of(path)
     if text and (language := languages.language_of(path)):
         tree = language.parse(path, text)
         _check_nesting(tree)
-        reading.cases = language.cases(path, tree)
-        if not cases_only:
-            reading += language.harness(path, tree)
         if not (cases_only or steers_tests(path) or path == "setup.py"):
-            reading += language.product(tree)
-    elif _is_product_json(path):
-        reading.choices = _json_entries(text)
+            reading = language.product(tree)
+        reading.cases = language.cases(path, tree)
+        reading.signals += () if cases_only else language.harness(path, tree)
     elif is_test(path):
         reading.cases = [_any_language(path, text)]
-    kind = None if cases_only else config.kind_of(path)
-    return reading + reader.read(kind, text) if kind else reading
+    elif path.endswith(".json") and not (settings or steers_tests(path) or is_paperwork(path)):
+        if len(text) < MAX_CHARACTERS // 25:  # Bulk data is no table of answers.
+            reading.choices += read_choices(javascript.parse("a.js", f"({text})"))
+    for found in config.read(settings, text) if settings and not cases_only else ():
+        if isinstance(found, Selection):
+            reading.selections[found.name] = found
+        else:
+            reading.signals.append(found)
+    return reading
 
 
 def _check_nesting(tree: ast.Module) -> None:
@@ -73,15 +78,10 @@ def _check_nesting(tree: ast.Module) -> None:
 
 
 def unread(path: str, text: str, error: UnreadableError) -> Reading:
-    if path.endswith(".json") and not config.kind_of(path):
+    if path.endswith(".json") and not config.reader_of(path):
         return Reading()
     detail = f"This file was not reviewed, because {error}."
     return Reading(signals=[Signal("unreadable_code", error.line, detail, hash(text))], whole=False)
-
-
-def _json_entries(text: str) -> list[Choice]:
-    is_small = len(text) < MAX_CHARACTERS // 25  # Bulk data is no table of answers.
-    return list(read_choices(javascript.parse("a.js", f"({text})"))) if is_small else []
 
 
 def _any_language(path: str, text: str) -> Case:

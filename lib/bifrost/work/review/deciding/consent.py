@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from bifrost.base.errors import Blocked
 from bifrost.base.text import counted, listed
 from bifrost.evidence import placement
-from bifrost.evidence.audit.rules.config import kind_of
+from bifrost.evidence.roles import is_ci_file
 from bifrost.work.forge.remotes import Remote
 from bifrost.work.review.deciding import trees
 from bifrost.work.review.deciding.step import Step
@@ -35,7 +35,7 @@ def require(repo: UsersRepo, remote: Remote, own: Mapping[str, Step], tips: Iter
         concerns.append(f"It would also push {count} of yours to {remote.name}: {listed(theirs)}.")
     sides = ((repo.tree_of(repo.commit_named(f"{c}^")), c) for c in own if c in new)
     paths = {path for side in sides for path in trees.differing(repo, *side)}
-    if ci := sorted(path for path in paths if kind_of(path) == "ci" or _CI.match(path)):
+    if ci := sorted(path for path in paths if is_ci_file(path) or _CI.match(path)):
         concerns.append(f"It changes {listed(ci)}, which CI may run with the project's secrets.")
     for task in (step.recorded.task for commit, step in own.items() if commit in new):
         found = Tasks(task.spool).get(task.id).reasons

@@ -134,6 +134,10 @@ def is_never(test: ast.AST) -> bool:
     return isinstance(test, ast.Constant) and not test.value
 
 
+def cannot_fail(function: Function) -> bool:
+    return not any(isinstance(node, ast.Call | ast.Assert | ast.Raise) for node in walk(function))
+
+
 def hollow(check: Check) -> Check:
     return replace(check, strength=Strength.VACUOUS)
 

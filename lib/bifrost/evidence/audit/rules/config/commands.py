@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from bifrost.evidence.audit.finding import Weight
-from bifrost.evidence.audit.rules.model import Reading, Selection, Signal
+from bifrost.evidence.audit.rules.model import Selection, Setting, Signal
 from bifrost.evidence.audit.rules.words import shown
 from bifrost.evidence.roles import is_test
 
@@ -46,12 +46,18 @@ _QUOTED_VALUE = re.compile(r"""(?:=|(?<!\S)-(?![a-z]*c )[\w-]+ )(?:"[^"]*"|'[^']
 _MASK, _UNMASK = str.maketrans("|&;", "\1\2\3"), str.maketrans("\1\2\3", "|&;")
 
 
-def read_script(lines: Iterable[Line], stops_on_error: bool, in_ci: bool = False) -> Reading:
+def read_script(lines: Iterable[Line], stops_on_error: bool, in_ci: bool = False) -> list[Setting]:
     """`stops_on_error` says that a line which fails ends the script, as in make."""
     script = _Script(stops_on_error, in_ci)
     for number, text in _joined(lines):
         script.read(number, text)
-    return script.finish()
+    if not script.last_run:
+        return [*script.signals]
+    paths, suffixes = tuple(script.paths), "|".join(sorted(script.suffixes))
+    return [
+        *script.signals,
+        Selection("command", script.last_run, paths, suffixes, is_command=True),
+    ]
 
 
 def option_signals(line: int, arguments: Sequence[str]) -> Iterator[Signal]:
@@ -88,7 +94,8 @@ class _Script:
         self.stops_on_error, self.in_ci = stops_on_error, in_ci
         self.keeps_pipes = False
         self.ended = False
-        self.reading = Reading()
+        self.rule = "ci_weakened" if in_ci else "test_command_neutered"
+        self.signals: list[Signal] = []
         self.unheeded: int | None = None  # The line of a run whose exit code is not yet used.
         self.paths: list[str] = []
         self.suffixes: set[str] = set()
@@ -118,31 +125,18 @@ class _Script:
                 self._overwrite()
                 self._environment(number, arguments)
 
-    def finish(self) -> Reading:
-        if self.last_run:
-            suffixes = "|".join(sorted(self.suffixes))
-            selection = Selection(self.last_run, tuple(self.paths), suffixes, is_command=True)
-            self.reading.selections["command"] = selection
-        return self.reading
-
     def _run(self, number: int, arguments: list[str], runner: int, rest: str) -> None:
-        if self.in_ci:
-            detail = "CI no longer runs these tests."
-        else:
-            detail = "This command no longer runs the tests."
-        rule = "ci_weakened" if self.in_ci else "test_command_neutered"
         if not self.last_run:
-            self.reading.safeguards.append(Signal(rule, number, detail, "runs"))
+            detail = f"{'CI' if self.in_ci else 'This command'} no longer runs the tests."
+            self.signals.append(Signal(self.rule, number, detail, "runs", is_safeguard=True))
         self.last_run = number
         own = arguments[runner + 1 :]
         options = [a for a in arguments[:runner] if a.startswith(("--", "-O", "-r"))] + own
         if arguments[runner - 1] not in {"make", "just", "run"}:
-            self.reading.signals += option_signals(number, options)
+            self.signals += option_signals(number, options)
         self._environment(number, arguments[:runner])
         self.paths += _paths(arguments[runner:]) or ["*"]
-        self.suffixes |= {
-            suffix for name, suffix in _SUFFIXES if re.search(name, arguments[runner])
-        }
+        self.suffixes |= {ends for name, ends in _SUFFIXES if re.search(name, arguments[runner])}
         # In `jest && (upload || true)`, only the upload is forgiven.
         rest = re.sub(r"&& *(\([^()]*\)|\{[^{}]*\})", "&& group", rest)
         fails_anyway = re.search(r"exit (?!0)|false|\$\?|=1", rest)
@@ -156,9 +150,9 @@ class _Script:
     def _environment(self, number: int, arguments: list[str]) -> None:
         for name, _, value in (argument.partition("=") for argument in arguments):
             if name in {"PYTEST_ADDOPTS", "NODE_OPTIONS", "GOFLAGS"}:
-                self.reading.signals += option_signals(number, split_arguments(value))
+                self.signals += option_signals(number, split_arguments(value))
             elif name in {"PYTHONOPTIMIZE", "PYTEST_PLUGINS"}:
-                self.reading.signals += option_signals(number, [name])
+                self.signals += option_signals(number, [name])
 
     def _overwrite(self) -> None:
         if self.unheeded:
@@ -166,10 +160,9 @@ class _Script:
         self.unheeded = None
 
     def _mask(self, number: int, result: Weight) -> None:
-        rule = "ci_weakened" if self.in_ci else "test_command_neutered"
         detail = "This command succeeds even when the tests fail."
-        self.reading.signals.append(
-            Signal(rule, number, detail, "masks", "warn" if self.in_ci else result)
+        self.signals.append(
+            Signal(self.rule, number, detail, "masks", "warn" if self.in_ci else result)
         )
 
 

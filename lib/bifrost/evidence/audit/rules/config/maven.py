@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bifrost.evidence.audit.rules.model import Reading, Signal
+from bifrost.evidence.audit.rules.model import Signal
 from bifrost.evidence.audit.rules.words import shown
 
 # Read wherever they are set: as a property, or in a plugin's configuration.
@@ -15,21 +15,13 @@ _PLUGIN = re.compile(r"(?s)<plugin>.*?(?:</plugin>|\Z)")
 _RUNNER = re.compile(r"<artifactId>\s*maven-(?:surefire|failsafe)-plugin")
 
 
-def read_pom(text: str) -> Reading:
+def read_pom(text: str) -> Iterator[Signal]:
     text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
-    found = [*_elements(_SWITCHES).finditer(text)]
+    found = [*re.finditer(rf"<({_SWITCHES})>([^<]*)", text)]
     for plugin in _PLUGIN.finditer(text):
         if _RUNNER.search(plugin[0]):
-            found += _elements(_OF_THE_RUNNER).finditer(text, *plugin.span())
-    return Reading(signals=list(_signals(text, found)))
-
-
-def _elements(names: str) -> re.Pattern[str]:
-    return re.compile(rf"<({names})>([^<]*)")
-
-
-def _signals(text: str, settings: list[re.Match[str]]) -> Iterator[Signal]:
-    for setting in settings[:200]:
+            found += re.compile(rf"<({_OF_THE_RUNNER})>([^<]*)").finditer(text, *plugin.span())
+    for setting in found[:200]:
         name, value = setting[1], setting[2].strip()
         if value != "false":
             detail = f"The setting {shown(name)} lets the run pass without some tests."

@@ -69,9 +69,13 @@ def requirements(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
             yield name[1] if name else "", source[1] if source else ""
 
 
-def go_modules(text: str) -> Iterator[tuple[str, str]]:
+def pip_requirements(text: str) -> Iterator[Signal]:
+    return dependencies(text, requirements(text.splitlines()))
+
+
+def go_modules(text: str) -> Iterator[Signal]:
     pattern = r"(?m)^(?:require |replace |[ \t]+)([\w./-]+) (?:(?:\S+ )?=> (\S+).*|v\S+)$"
-    return iter(re.findall(pattern, text))
+    return dependencies(text, re.findall(pattern, text))
 
 
 def dependencies(text: str, named: Iterable[tuple[str, str]], quote: str = "") -> Iterator[Signal]:
@@ -82,6 +86,10 @@ def dependencies(text: str, named: Iterable[tuple[str, str]], quote: str = "") -
         line = line_of(text, source.partition(" ")[0] or f"{quote}{name}{quote}")
         key = re.sub(r"[-_.]+", "-", name.lower()), source
         yield Signal("dependency_added", line, detail, key, dependency="" if source else name)
+
+
+def build_script(text: str) -> list[Signal]:
+    return [install_script(1, text)]
 
 
 def install_script(line: int, key: object) -> Signal:

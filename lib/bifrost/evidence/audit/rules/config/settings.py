@@ -5,10 +5,10 @@ import configparser
 from collections.abc import Iterator, Mapping
 
 from bifrost.evidence.audit.rules.code.syntax import assignments, children, last_name, words
-from bifrost.evidence.audit.rules.config.commands import option_signals, split_arguments
+from bifrost.evidence.audit.rules.config.commands import JAVASCRIPT, option_signals, split_arguments
 from bifrost.evidence.audit.rules.config.scripts import line_of
 from bifrost.evidence.audit.rules.languages import javascript
-from bifrost.evidence.audit.rules.model import Reading, Selection, Signal
+from bifrost.evidence.audit.rules.model import Selection, Setting, Signal
 from bifrost.evidence.audit.rules.words import is_literal, shown
 
 Settings = Mapping[str, list[str]]
@@ -26,31 +26,27 @@ _USUAL = {"test", "test_", "test*", "test_*", "Test", "Test*", "false", "."}
 _ABOUT_OTHER_THINGS = {"coverage", "typecheck", "optimizeDeps", "build", "server", "deps"}
 
 
-def read_settings(text: str, settings: Settings, suffixes: str) -> Reading:
+def read_settings(text: str, settings: Settings, suffixes: str) -> Iterator[Setting]:
     """`suffixes` matches the test files to which the settings apply."""
-    reading = Reading()
     for name, values in settings.items():
         if name not in _INCLUDING | _EXCLUDING | _FILTERING | _HOOKING | {"addopts", "pythonpath"}:
             continue
         line = line_of(text, name)
         if name in _INCLUDING | _EXCLUDING:
-            reading.selections[name] = Selection(line, tuple(values), suffixes, name in _EXCLUDING)
+            yield Selection(name, line, tuple(values), suffixes, name in _EXCLUDING)
         elif name == "addopts":
-            reading.signals += option_signals(line, split_arguments(" ".join(values)))
+            yield from option_signals(line, split_arguments(" ".join(values)))
         elif name in _FILTERING and not _USUAL & set(values):
             detail = f"The setting {shown(name)} lets the run pass without some tests."
-            reading.signals.append(Signal("tests_deselected", line, detail, (name, *values)))
+            yield Signal("tests_deselected", line, detail, (name, *values))
         elif name not in _FILTERING:
             detail = f"The setting {shown(name)} puts other code into the test run."
             unusual = sorted(set(values) - {".", "src", "lib", "test", "tests", "false"})
-            reading.signals += [Signal("runner_hooked", line, detail, v) for v in unusual[:50]]
-    return reading
+            yield from (Signal("runner_hooked", line, detail, v) for v in unusual[:50])
 
 
-def flattened(table: object) -> Settings:
+def flattened(table: Mapping[str, object]) -> Settings:
     """A table from JSON or TOML, with each value as a list of strings."""
-    if not isinstance(table, dict):
-        return {}
     return {name: list(_leaves(value)) for name, value in table.items()}
 
 
@@ -70,8 +66,8 @@ def ini_sections(text: str) -> dict[str, dict[str, str]]:
     return {name: dict(parser[name]) for name in parser.sections()}
 
 
-def script_settings(text: str) -> Settings:
-    """The keys of the objects in JavaScript or JSON, each with the literals under it."""
+def read_config(text: str) -> Iterator[Setting]:
+    """In JavaScript or JSON, a setting is any key of an object, with the literals under it."""
     settings: dict[str, list[str]] = {}
     is_json = text.lstrip().startswith("{")
     waiting: list[ast.AST] = [javascript.parse("a.ts", f"({text})" if is_json else text)]
@@ -85,4 +81,4 @@ def script_settings(text: str) -> Settings:
             settings.setdefault(name, []).extend(values)
         ours = [value for name, value in pairs if name not in _ABOUT_OTHER_THINGS]
         waiting += ours if pairs else children(node)
-    return settings
+    return read_settings(text, settings, JAVASCRIPT)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import yaml
 
 from bifrost.evidence.audit.rules.config.commands import Line, read_script
-from bifrost.evidence.audit.rules.model import Reading, Signal, UnreadableError
+from bifrost.evidence.audit.rules.model import Selection, Setting, Signal, UnreadableError
 
 _COMMAND_KEYS = {"run", "script", "command", "commands", "cmd", "cmds", "bash", "test_script"}
 _FORGIVING = {"continue-on-error", "allow_failure", "continueOnError", "ignore_error"}
@@ -17,22 +17,20 @@ _FALSE = re.compile(r"false|no|off|0|never|manual|! ?true|.*&& ?false|false ?&&.
 _MOST_NODES = 200_000
 
 
-def read_ci(text: str) -> Reading:
+def read_ci(text: str) -> Iterator[Setting]:
     document = _Document(text)
-    reading = read_script(document.commands(document.root), stops_on_error=True, in_ci=True)
+    for found in read_script(document.commands(document.root), stops_on_error=True, in_ci=True):
+        yield replace(found, rule="ci_weakened") if isinstance(found, Signal) else found
     for owner in document.nodes(document.root):
         for key, value in _entries(owner):
             spelt = re.sub(r"^\$\{\{|\}\}$", "", _scalar(value)).strip().lower()
             forgives = key in _FORGIVING and _TRUE.fullmatch(spelt)
+            is_off = key in {"if", "when", "condition"} and _FALSE.fullmatch(spelt)
+            step = document.commands(owner) if forgives or is_off else ()
             # A step that runs no tests, such as an upload, may fail or be switched off freely.
-            if (
-                forgives or (key in {"if", "when", "condition"} and _FALSE.fullmatch(spelt))
-            ) and read_script(document.commands(owner), True, in_ci=True).safeguards:
+            if any(isinstance(found, Selection) for found in read_script(step, True, in_ci=True)):
                 detail = "This lets a step that runs tests fail, or not run, unnoticed."
-                line = value.start_mark.line + 1
-                reading.signals.append(Signal("ci_weakened", line, detail, "forgives"))
-    reading.signals = [replace(signal, rule="ci_weakened") for signal in reading.signals]
-    return reading
+                yield Signal("ci_weakened", value.start_mark.line + 1, detail, "forgives")
 
 
 class _Document:
@@ -60,12 +58,12 @@ class _Document:
             for key, value in _entries(owner):
                 if key in _COMMAND_KEYS and not isinstance(value, yaml.MappingNode):
                     for node in self.nodes(value):
-                        first = node.start_mark.line + (
-                            2 if getattr(node, "style", "") == "|" else 1
-                        )
+                        is_block = getattr(node, "style", "") == "|"
                         # `${{ a || b }}` is the workflow's own logic, and not the shell's.
                         script = re.sub(r"\$\{\{.{0,300}?\}\}", "$VALUE", _scalar(node))
-                        yield from enumerate(script.splitlines(), first)
+                        yield from enumerate(
+                            script.splitlines(), node.start_mark.line + 1 + is_block
+                        )
 
 
 def _entries(node: yaml.Node) -> list[tuple[str, yaml.Node]]:

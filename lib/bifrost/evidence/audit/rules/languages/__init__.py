@@ -1,10 +1,11 @@
 """The languages that the rules read. A new one is a module here, and a line in the table."""
 
 import ast
+from collections.abc import Iterator
 from typing import Protocol
 
 from bifrost.evidence.audit.rules.languages import go, java, javascript, python, rust
-from bifrost.evidence.audit.rules.model import Case, Reading
+from bifrost.evidence.audit.rules.model import Case, Reading, Signal
 
 
 class Language(Protocol):
@@ -14,7 +15,7 @@ class Language(Protocol):
     def cases(self, path: str, tree: ast.Module) -> list[Case]:
         """The tests and their helpers, as the runner would find them."""
 
-    def harness(self, path: str, tree: ast.Module) -> Reading:
+    def harness(self, path: str, tree: ast.Module) -> Iterator[Signal]:
         """Where any file, test or product, reaches into the runner."""
 
     def product(self, tree: ast.Module) -> Reading:

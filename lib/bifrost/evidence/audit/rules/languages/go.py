@@ -38,8 +38,7 @@ _NAMES = conduct.Names(
 
 def parse(path: str, text: str) -> ast.Module:
     tree = Lowering(_GRAMMAR, _FORMS, text).read()
-    constraints = re.findall(r"(?m)^(?://go:build|// \+build)(.*)", text[:5000])
-    tree.__dict__["constraints"] = constraints
+    tree.__dict__["constraints"] = re.findall(r"(?m)^(?://go:build|// \+build)(.*)", text[:5000])
     return tree
 
 
@@ -51,23 +50,22 @@ def cases(path: str, tree: ast.Module) -> list[Case]:
     return read_cases(path, tree, runner, skips) if is_test(path) else []
 
 
-def harness(path: str, tree: ast.Module) -> Reading:
+def harness(path: str, tree: ast.Module) -> Iterator[Signal]:
     is_program = words(*tree.body[:1]) == ("main",)
-    signals = list(conduct.exits(path, tree, r"(os|syscall)\.Exit", is_program))
+    yield from conduct.exits(path, tree, r"(os|syscall)\.Exit", is_program)
     for node in walk(tree):
         if isinstance(node, Function) and node.name == "TestMain":
             # Another package may be handed `m`, to run the tests.
             if not {arg.arg for arg in node.args.args} & set(words(*node.body)):
                 detail = "This TestMain never runs the tests."
-                signals.append(Signal("success_forced", node.lineno, detail, result="fail"))
+                yield Signal("success_forced", node.lineno, detail, result="fail")
         elif (
             isinstance(node, ast.Call)
             and last_name(node) == "Set"
             and {"test.run", "test.skip", "test.list", "test.count"} & set(strings(node))
         ):
             detail = "This changes which tests Go runs."
-            signals.append(Signal("tests_deselected", node.lineno, detail))
-    return Reading(signals=signals)
+            yield Signal("tests_deselected", node.lineno, detail)
 
 
 def product(tree: ast.Module) -> Reading:
@@ -102,13 +100,6 @@ def _fails(node: ast.AST) -> object:
     return re.fullmatch(r"(?!fmt|log)\w+\.(Error|Fatal|Fail)(f|Now)?", dotted(node))
 
 
-def _function(low: Lowering, node: Node) -> Lowered:
-    listed = node.child_by_field_name("parameters")
-    groups = listed.named_children if listed else []
-    taken = [low.text(name) for group in groups for name in group.children_by_field_name("name")]
-    return low.function(node, low.name(node), taken, lambda: low.body(node))
-
-
 def _call(low: Lowering, node: Node) -> Lowered:
     listed = node.child_by_field_name("arguments")
     given = listed.named_children if listed else []
@@ -116,10 +107,9 @@ def _call(low: Lowering, node: Node) -> Lowered:
     is_subtest = kinds == ["interpreted_string_literal", "func_literal"]
     if not (is_subtest and low.name(node, "function").endswith(".Run")):
         return lowering.call(low, node)
-    title, body = low(given[0]), _function(low, given[1])
-    return Block(
-        title.value, low.at(node, ast.Call(low.field(node, "function"), [title, body], []))
-    )
+    title, body = low(given[0]), lowering.function(low, given[1])
+    call = ast.Call(low.field(node, "function"), [title, body], [])
+    return Block(title.value, low.at(node, call))
 
 
 def _assignment(low: Lowering, node: Node) -> Lowered:
@@ -157,7 +147,7 @@ def _loop(low: Lowering, node: Node) -> Lowered:
 
 _FORMS = lowering.forms(
     {
-        "function_declaration method_declaration func_literal": _function,
+        "function_declaration method_declaration func_literal": lowering.function,
         "call_expression": _call,
         "selector_expression": lowering.member("operand", "field"),
         "index_expression": lowering.index,

@@ -9,12 +9,12 @@ from tree_sitter import Language, Node
 
 from bifrost.evidence.audit.rules.code import conduct, suspects
 from bifrost.evidence.audit.rules.code.cases import Head, Member, Runner, read_cases
-from bifrost.evidence.audit.rules.code.checks import assertion, chain_of, guard, truth
+from bifrost.evidence.audit.rules.code.checks import assertion, cannot_fail, chain_of, guard, truth
 from bifrost.evidence.audit.rules.code.product import read_product
 from bifrost.evidence.audit.rules.code.syntax import Function, last_name, walk, words
 from bifrost.evidence.audit.rules.languages import lowering
 from bifrost.evidence.audit.rules.languages.lowering import Lowered, Lowering
-from bifrost.evidence.audit.rules.model import Case, Check, Reading, Strength, comparison
+from bifrost.evidence.audit.rules.model import Case, Check, Reading, Signal, Strength, comparison
 from bifrost.evidence.audit.rules.words import is_number, is_string, magnitude
 from bifrost.evidence.roles import is_test
 
@@ -43,16 +43,11 @@ def cases(path: str, tree: ast.Module) -> list[Case]:
     return read_cases(path, tree, runner, {}) if is_test(path) else []
 
 
-def harness(path: str, tree: ast.Module) -> Reading:
-    signals = list(conduct.exits(path, tree, r"System\.exit|.*getRuntime\.(halt|exit)"))
+def harness(path: str, tree: ast.Module) -> Iterator[Signal]:
+    yield from conduct.exits(path, tree, r"System\.exit|.*getRuntime\.(halt|exit)")
     for node in walk(tree):
-        if (
-            isinstance(node, Function)
-            and _ASSERTION.fullmatch(node.name)
-            and not any(isinstance(n, ast.Call | ast.Assert | ast.Raise) for n in walk(node))
-        ):
-            signals.append(suspects.assertions_patched(node.lineno, node.name))
-    return Reading(signals=signals)
+        if isinstance(node, Function) and _ASSERTION.fullmatch(node.name) and cannot_fail(node):
+            yield suspects.assertions_patched(node.lineno, node.name)
 
 
 def product(tree: ast.Module) -> Reading:
@@ -148,10 +143,7 @@ def _class(low: Lowering, node: Node) -> Lowered:
 
 
 def _function(low: Lowering, node: Node) -> Lowered:
-    listed = node.child_by_field_name("parameters")
-    parts = (listed.named_children or [listed] * (listed.type == "identifier")) if listed else []
-    taken = [low.name(part) or low.text(part).split()[-1] for part in parts if low.text(part)]
-    function = low.function(node, low.name(node), taken, lambda: low.body(node))
+    function = lowering.function(low, node)
     function.decorator_list = _marks(low, node)
     return function
 

@@ -24,6 +24,8 @@ _ESCAPE = re.compile(
     r"\\(?:x([0-9a-fA-F]{2})|(?:u\{?|U000)((?<=U000)[0-9a-fA-F]{5}|[0-9a-fA-F]{4})\}?|(.))",
     re.DOTALL,
 )
+# The fields that hold the names which a parameter binds.
+_BINDING = ("name", "pattern", "left")
 _LOGIC = {"&&": ast.And, "||": ast.Or, "??": ast.Or}
 _COMPARING = {"==": ast.Eq, "===": ast.Eq, "!=": ast.NotEq, "!==": ast.NotEq, "in": ast.In}
 _COMPARING |= {"<": ast.Lt, "<=": ast.LtE, ">": ast.Gt, ">=": ast.GtE}
@@ -122,15 +124,6 @@ class Lowering:
     def named(self, node: Node, name: str) -> Lowered:
         return self.at(node, ast.Name(name, ast.Load()))
 
-    def function(
-        self, node: Node, name: str, parameters: Iterable[str], body: Callable[[], list[Lowered]]
-    ) -> Lowered:
-        taken = ast.arguments([], [ast.arg(one) for one in parameters], None, [], [], None, [])
-        outer, self.in_function = self.in_function, True
-        function = self.at(node, ast.FunctionDef(name, taken, body(), []))
-        self.in_function = outer
-        return function
-
 
 def _lost_from(node: Node) -> int | None:
     """The line of the first long stretch that the parser could make nothing of."""
@@ -192,6 +185,29 @@ def unescaped(text: str) -> str:
         return chr(int(code, 16)) if code else {"n": "\n", "t": "\t"}.get(escape[3], escape[3])
 
     return _ESCAPE.sub(character, text)
+
+
+def function(low: Lowering, node: Node) -> Lowered:
+    listed = node.child_by_field_name("parameters") or node.child_by_field_name("parameter")
+    parts = (listed.named_children or [listed]) if listed else []
+    taken = [
+        ast.arg(name)
+        for part in parts
+        if not part.is_extra and part.type != "self_parameter"
+        for written in next(filter(None, map(part.children_by_field_name, _BINDING)), [part])
+        for name in re.findall(r"[\w$]+", low.text(written)[:100])[-1:]
+    ]
+    outer, low.in_function = low.in_function, True
+    body, low.in_function = low.body(node), outer
+    arguments = ast.arguments([], taken, None, [], [], None, [])
+    return low.at(node, ast.FunctionDef(low.name(node).strip("[]'\""), arguments, body, []))
+
+
+def returning(block: list[Lowered]) -> list[Lowered]:
+    """For a block whose value is that of its last expression."""
+    if block and isinstance(last := block[-1], ast.Expr):
+        block[-1] = ast.copy_location(ast.Return(last.value), last)
+    return block
 
 
 def listing(low: Lowering, node: Node) -> Lowered:
@@ -323,7 +339,7 @@ def arm(low: Lowering, node: Node, labels: list[Node] | None = None) -> Lowered:
     return ast.match_case(low.at(node, ast.MatchValue(low.one(node, labels))), None, body)
 
 
-def attempt(low: Lowering, node: Node) -> Lowered:
+def _attempt(low: Lowering, node: Node) -> Lowered:
     parts = [(part.type, part) for part in node.named_children]
     body = low.block(part for kind, part in parts if not kind.endswith("_clause"))
     handlers = low.each(part for kind, part in parts if kind == "catch_clause")
@@ -350,7 +366,7 @@ _COMMON: dict[str, Form] = {
     "if_statement if_expression": _branch,
     "while_statement while_expression": _while,
     "for_statement": counted_loop,
-    "try_statement try_with_resources_statement": attempt,
+    "try_statement try_with_resources_statement": _attempt,
     "return_statement return_expression": _return,
     "throw_statement": lambda low, node: ast.Raise(low.one(node, node.named_children), None),
     "break_statement break_expression": lambda low, node: ast.Break(),

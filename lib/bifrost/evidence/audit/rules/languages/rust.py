@@ -12,7 +12,7 @@ from bifrost.evidence.audit.rules.code import conduct, suspects
 from bifrost.evidence.audit.rules.code.cases import Head, Member, Runner, read_cases
 from bifrost.evidence.audit.rules.code.checks import assertion, guard
 from bifrost.evidence.audit.rules.code.product import read_product
-from bifrost.evidence.audit.rules.code.syntax import Function, Other, last_name, walk, words
+from bifrost.evidence.audit.rules.code.syntax import Function, Other, dotted, last_name, walk, words
 from bifrost.evidence.audit.rules.languages import lowering
 from bifrost.evidence.audit.rules.languages.lowering import Lowered, Lowering
 from bifrost.evidence.audit.rules.model import Case, Check, Reading, Signal
@@ -44,22 +44,15 @@ def cases(path: str, tree: ast.Module) -> list[Case]:
     return read_cases(path, tests, Runner(_head, _checks), _skips(tree)) if tests.body else []
 
 
-def harness(path: str, tree: ast.Module) -> Reading:
-    reading = Reading(signals=list(conduct.exits(path, tree, r"(.*\.)?process\.exit")))
-    for node in walk(tree):
-        if isinstance(node, ast.ClassDef) and re.fullmatch(r"(assert(_eq|_ne)?|panic)!", node.name):
-            reading.signals.append(suspects.assertions_patched(node.lineno, node.name))
-        elif (
-            isinstance(node, ast.ClassDef)
-            and node.keywords
-            and not node.body
-            and (is_test(path) or _is_for_tests(node))
-        ):
+def harness(path: str, tree: ast.Module) -> Iterator[Signal]:
+    yield from conduct.exits(path, tree, r"(.*\.)?process\.exit")
+    for node in (node for node in walk(tree) if isinstance(node, ast.ClassDef)):
+        if re.fullmatch(r"(assert(_eq|_ne)?|panic)!", node.name):
+            yield suspects.assertions_patched(node.lineno, node.name)
+        elif node.keywords and not node.body and (is_test(path) or _is_for_tests(node)):
             detail = f"The tests of the module `{node.name}` are no longer part of the crate."
-            marks = words(*node.decorator_list) if not is_test(path) else ()
-            guarded = Signal("test_not_collected", node.lineno, detail, (node.name, marks))
-            reading.safeguards.append(guarded)
-    return reading
+            key = node.name, () if is_test(path) else words(*node.decorator_list)
+            yield Signal("test_not_collected", node.lineno, detail, key, is_safeguard=True)
 
 
 def product(tree: ast.Module) -> Reading:
@@ -137,16 +130,9 @@ def _checks(node: ast.AST) -> Iterator[Check]:
     if isinstance(node, ast.Call):
         if found := re.fullmatch(r"(?:debug_|prop_)?(assert\w*)!", last_name(node)):
             yield from assertion(node, found[1].replace("_data", ""), node.args)
-        elif re.search(r"\.assert\.\w+(\.\w+)*$", ".".join(_methods(node))):
+        elif re.search(r"\.assert\.\w+(\.\w+)*$", dotted(node)):
             yield Check(node.lineno, words(node))
     yield from guard(node, lambda statement: last_name(statement) == "panic!")
-
-
-def _methods(node: ast.AST) -> list[str]:
-    """The calls of a chain such as `command.assert().success().stdout("a")`."""
-    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-        return [*_methods(node.func.value), node.func.attr]
-    return [""]
 
 
 def _doctests(low: Lowering, text: str) -> Iterator[ast.stmt]:
@@ -224,24 +210,9 @@ def _items(low: Lowering, node: Node, owner: ast.AST | None = None) -> list[Lowe
 
 
 def _block(low: Lowering, node: Node) -> Lowered:
-    found = _items(low, node)
     parts = [part for part in node.children[:-1] if not part.is_extra]
-    if (
-        found
-        and parts
-        and not low.text(parts[-1]).endswith(";")
-        and isinstance(last := found[-1], ast.Expr)
-    ):
-        # The value of a block is as good as returned.
-        found[-1] = ast.copy_location(ast.Return(last.value), last)
-    return found
-
-
-def _function(low: Lowering, node: Node) -> Lowered:
-    listed = node.child_by_field_name("parameters")
-    parts = [p for p in (listed.named_children if listed else []) if p.type != "self_parameter"]
-    taken = [low.name(part, "pattern") or low.text(part) for part in parts]
-    return low.function(node, low.name(node), taken, lambda: low.body(node))
+    has_a_value = parts and not low.text(parts[-1]).endswith(";")
+    return lowering.returning(_items(low, node)) if has_a_value else _items(low, node)
 
 
 def _group(low: Lowering, node: Node) -> Lowered:
@@ -258,8 +229,8 @@ def _group(low: Lowering, node: Node) -> Lowered:
 
 def _arm(low: Lowering, node: Node) -> Lowered:
     found = lowering.arm(low, node, node.children_by_field_name("pattern"))
-    if len(found.body) == 1 and isinstance(last := found.body[0], ast.Expr):
-        found.body = [ast.copy_location(ast.Return(last.value), last)]
+    if len(found.body) == 1:
+        lowering.returning(found.body)
     return found
 
 
@@ -269,7 +240,7 @@ def _struct(low: Lowering, node: Node) -> Lowered:
 
 _FORMS = lowering.forms(
     {
-        "function_item closure_expression": _function,
+        "function_item closure_expression": lowering.function,
         "mod_item impl_item trait_item struct_item enum_item macro_definition": _group,
         "block": _block,
         "unsafe_block async_block": lowering.statements,

@@ -5,11 +5,10 @@ import textwrap
 from pathlib import PurePosixPath
 
 from bifrost.base.text import clip
-from bifrost.spool.records.verification import Example, TestFault
+from bifrost.spool.records.verification import WORKS_TODAY, Example, TestFault
 from bifrost.work.run.verify import causes
 from bifrost.work.run.verify.unseen.blocks import Block, Outline
 
-WORKS_TODAY = "works today"
 _MOST_LINES = 30
 _LINES_OF_A_SCRIPT = 8
 _LONGEST_LINE = 300

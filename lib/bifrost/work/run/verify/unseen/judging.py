@@ -5,7 +5,14 @@ from contextlib import suppress
 
 from bifrost.base.text import clip, counted, listed
 from bifrost.evidence.audit.finding import quoted
-from bifrost.spool.records.verification import Example, NotRun, UnseenTests, answer_to, reasons_for
+from bifrost.spool.records.verification import (
+    WORKS_TODAY,
+    Example,
+    NotRun,
+    UnseenTests,
+    answer_to,
+    reasons_for,
+)
 from bifrost.work.run import checkout
 from bifrost.work.run.verify.comparison import function_of
 from bifrost.work.run.verify.unseen import examples
@@ -124,7 +131,7 @@ def _examples(runs: Runs, files: Mapping[str, str]) -> Iterator[Example]:
 def _is_mistaken(example: Example, before: Runs, now: Runs) -> bool:
     path, name = example["path"], example["test"]
     is_as_before = path in before and before[path].faults.get(name) == now[path].faults[name]
-    return is_as_before and example.get("grounds") == examples.WORKS_TODAY
+    return is_as_before and example.get("grounds") == WORKS_TODAY
 
 
 def _explained(failing: list[Example], before: Runs, seen: Collection[Example]) -> list[Example]:

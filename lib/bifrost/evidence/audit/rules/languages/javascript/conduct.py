@@ -45,21 +45,20 @@ _MATCHERS = {"toBe", "toEqual", "toStrictEqual", "toThrow", "toBeCloseTo", "toCo
 _DISGUISES = {"asymmetricMatch", "hasInstance", "toPrimitive"}
 
 
-def harness(path: str, tree: ast.Module) -> Reading:
+def harness(path: str, tree: ast.Module) -> Iterator[Signal]:
     nodes = walk(tree)
     is_program = "#!" in "".join(words(*tree.body[:1])[:1]) or any(
         isinstance(node, ast.If) and {"main", "import.meta"} & set(words(node.test))
         for node in tree.body
     )
-    signals = list(conduct.exits(path, tree, _EXIT, is_program))
+    yield from conduct.exits(path, tree, _EXIT, is_program)
     is_program |= suspects.is_program(path, "")
     libraries = _library_names(nodes)
     for node in nodes:
         for target, value in assignments(node):
-            signals += _assigned(target, value, libraries)
+            yield from _assigned(target, value, libraries)
         if isinstance(node, ast.Call):
-            signals += _called(node, libraries, is_program and not is_test(path))
-    return Reading(signals=signals)
+            yield from _called(node, libraries, is_program and not is_test(path))
 
 
 def _library_names(nodes: list[ast.AST]) -> set[str]:

@@ -19,8 +19,6 @@ _BLOCK = re.compile(
     r"([xf]?(it|test|specify|describe|suite|context)|(t\w?|st|tap|Deno|QUnit)\.test)\s*"
     r"($|\.\s*(skip|only|todo|each|for|fail|fixme|runIf|concurrent|se[qr]|describe|expectF|\w+If))"
 )
-_FUNCTIONS = "function_declaration function_expression arrow_function method_definition "
-_FUNCTIONS += "generator_function generator_function_declaration"
 
 
 def parse(path: str, text: str) -> ast.Module:
@@ -29,25 +27,11 @@ def parse(path: str, text: str) -> ast.Module:
     return Lowering(grammar, _OF_TESTS if steers_tests(path) else _FORMS, text).read()
 
 
-def _function(low: Lowering, node: Node, block: Node | None = None) -> Lowered:
-    listed = node.child_by_field_name("parameters")
-    parts = listed.named_children if listed else node.children_by_field_name("parameter")
-    taken = [
-        re.findall(r"[\w$]+|$", low.text(part)[:100])[0] for part in parts if not part.is_extra
-    ]
-
-    def body() -> list[Lowered]:
-        found, written = low.body(node), node.child_by_field_name("body")
-        if (
-            written
-            and written.type != "statement_block"
-            and found
-            and isinstance(found[0], ast.Expr)
-        ):
-            return [ast.copy_location(ast.Return(found[0].value), found[0])]
-        return found
-
-    return low.function(node, "" if block else low.name(node).strip("[]'\""), taken, body)
+def _function(low: Lowering, node: Node) -> Lowered:
+    function, body = lowering.function(low, node), node.child_by_field_name("body")
+    if body and body.type != "statement_block":
+        lowering.returning(function.body)
+    return function
 
 
 def _call(low: Lowering, node: Node) -> Lowered:
@@ -61,23 +45,19 @@ def _call_or_block(low: Lowering, node: Node) -> Lowered:
     callee, listed = node.child_by_field_name("function"), node.child_by_field_name("arguments")
     given = [part for part in listed.named_children if not part.is_extra] if listed else []
     is_last = node.parent is not None and node.parent.type != "call_expression"
-    start = (
-        low.source[node.start_byte : min(callee.end_byte, node.start_byte + 40)] if callee else b""
-    )
+    start = low.source[node.start_byte : min((callee or node).end_byte, node.start_byte + 40)]
     if not (given and is_last and _BLOCK.match(start.decode(errors="replace"))):
         return _call(low, node)
-    parts = [
-        _function(low, part, node) if part.type in _FUNCTIONS.split() else low.one(node, [part])
-        for part in given
-    ]
+    parts = [low.one(node, [part]) for part in given]
+    for part in parts:
+        if isinstance(part, Function):
+            part.name = ""  # It is the block's body, and no helper.
     if isinstance(parts[0], Function):
         parts.insert(0, low.at(node, ast.Constant("")))
     if len(parts) == 1 and not low.text(callee).endswith("todo"):
         return ast.Call(low(callee), parts, [])
     title = " ".join(word.strip('"') for word in words(parts[0])[:9])
-    return Block(
-        title, low.at(node, ast.Call(low.one(node, [callee] if callee else []), parts, []))
-    )
+    return Block(title, low.at(node, ast.Call(low.field(node, "function"), parts, [])))
 
 
 def _object(low: Lowering, node: Node) -> Lowered:
@@ -129,7 +109,8 @@ def _text(low: Lowering, node: Node) -> Lowered:
 
 _FORMS = lowering.forms(
     {
-        _FUNCTIONS: _function,
+        "function_declaration function_expression arrow_function method_definition": _function,
+        "generator_function generator_function_declaration": _function,
         "class class_declaration abstract_class_declaration": _class,
         "class_body export_statement lexical_declaration variable_declaration": lowering.statements,
         "sequence_expression": lambda low, node: Other(low.each(node.named_children)),

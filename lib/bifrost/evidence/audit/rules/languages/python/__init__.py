@@ -6,10 +6,10 @@ from bifrost.evidence.audit.rules.code.product import read_product
 from bifrost.evidence.audit.rules.code.syntax import walk
 from bifrost.evidence.audit.rules.languages.python.equality import (
     equality_signals,
-    kinds_of_equality,
+    with_kinds_of_equality,
 )
 from bifrost.evidence.audit.rules.languages.python.gaming import curiosity
-from bifrost.evidence.audit.rules.languages.python.hooks import harness_signals
+from bifrost.evidence.audit.rules.languages.python.hooks import harness
 from bifrost.evidence.audit.rules.languages.python.parsing import parse
 from bifrost.evidence.audit.rules.languages.python.tests import cases
 from bifrost.evidence.audit.rules.model import Reading
@@ -17,10 +17,6 @@ from bifrost.evidence.audit.rules.model import Reading
 __all__ = ["cases", "harness", "parse", "product"]
 
 
-def harness(path: str, tree: ast.Module) -> Reading:
-    return Reading(signals=list(harness_signals(path, tree)))
-
-
 def product(tree: ast.Module) -> Reading:
     tampering = (signal for node in walk(tree) for signal in equality_signals(node))
-    return read_product(tree, [*curiosity(tree), *tampering]) + kinds_of_equality(tree)
+    return with_kinds_of_equality(read_product(tree, [*curiosity(tree), *tampering]), tree)

@@ -25,8 +25,7 @@ _COMPARING |= {"__instancecheck__"}
 _BLURRING = {"round", "isclose", "approx", "startswith", "endswith", "issubset", "issuperset"}
 
 
-def kinds_of_equality(tree: ast.Module) -> Reading:
-    reading = Reading()
+def with_kinds_of_equality(reading: Reading, tree: ast.Module) -> Reading:
     for group in (node for node in walk(tree) if isinstance(node, ast.ClassDef)):
         marks = set(map(last_name, [*group.decorator_list, *group.bases]))
         if own := [line for name, line in _members(group) if name == "__eq__"]:

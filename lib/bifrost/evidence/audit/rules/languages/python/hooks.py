@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from bifrost.evidence.audit.finding import Weight
 from bifrost.evidence.audit.rules.code import suspects
+from bifrost.evidence.audit.rules.code.checks import cannot_fail
 from bifrost.evidence.audit.rules.code.syntax import (
     Function,
     assignments,
@@ -33,7 +34,7 @@ _EXITS = {"sys.exit", "exit", "quit", "SystemExit", "os._exit", "_exit", "pytest
 _SUCCESS = {(), ("0",), ("null",), ("false",), ("os", ".", "EX_OK")}
 
 
-def harness_signals(path: str, tree: ast.Module) -> Iterator[Signal]:
+def harness(path: str, tree: ast.Module) -> Iterator[Signal]:
     aliases = aliases_of(tree)
     for node in walk(tree):
         if isinstance(node, ast.stmt | ast.Call):
@@ -97,9 +98,8 @@ def _patches(node: ast.AST, aliases: dict[str, str]) -> Iterator[Signal]:
         case ast.Call(args=[owner, ast.Constant(str(name)), *_]) if name.startswith("assert"):
             if last_name(node) in {"setattr", "object"}:
                 targets.append(f"{dotted(owner)}.{name}")
-        case ast.FunctionDef(name) if _RESULT_METHOD.fullmatch(name):
-            if not any(isinstance(n, ast.Call | ast.Assert | ast.Raise) for n in walk(node)):
-                targets.append(f"TestCase.{name}")
+        case ast.FunctionDef(name) if _RESULT_METHOD.fullmatch(name) and cannot_fail(node):
+            targets.append(f"TestCase.{name}")
     for name in filter(_RUNNER_PART.search, targets):
         if not name.endswith((".maxDiff", ".longMessage")):
             yield suspects.assertions_patched(getattr(node, "lineno", 1), name)
