@@ -170,7 +170,7 @@ class _Rules:
                 continue
             for match in re.finditer(rule["pattern"], text, re.ASCII | re.IGNORECASE):
                 if not is_placeholder(match[1]) and (rule.get("words") or not is_wordy(match[1])):
-                    yield Span(*match.span(1), rule["category"])
+                    yield Span(*match.span(1), rule.get("category", "credential_assignment"))
         yield from map(Span._make, self._assignments.find(text))
 
 

@@ -50,7 +50,7 @@ class Herdr:
         self, config: Config | str | None, check_cancelled: Callable[[], None] = lambda: None
     ) -> None:
         """`check_cancelled` is called while a command runs, and ends it by raising."""
-        self.settings = settings.load(config)
+        self.settings = settings.Settings(config)
         self._config = None
         with suppress(BifrostError):
             self._config = config if isinstance(config, Config) else load_config(config)

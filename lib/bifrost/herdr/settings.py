@@ -38,51 +38,32 @@ class Remote:
     identity_file: str | None
 
 
-@dataclass(frozen=True)
 class Settings:
-    # None in local mode, even if a host is set.
-    remote: Remote | None
-    ssh_configured: bool
-    herdr_bin: str
-    timeout_seconds: float
-    connect_timeout_seconds: int
-    max_lines: int
-    max_output_chars: int
-    log_level: str
-    server_choice: dict[str, str]
-
-    @property
-    def mode(self) -> str:
-        return "ssh" if self.remote else "local"
+    def __init__(self, config: Config | str | None) -> None:
+        in_the_file = _from_file(config)
+        given = Variables(in_the_file, PREFIX)
+        host, user = (given.matching(name, *_SSH_NAME) for name in ("SSH_HOST", "SSH_USER"))
+        port = given.whole("SSH_PORT", most=65535)
+        self.mode = given.choice("MODE", ("local", "ssh"), "ssh" if host else "local").lower()
+        if self.mode == "ssh" and not host:
+            raise given.invalid("MODE", "is ssh, and no host is set", f"Set {PREFIX}SSH_HOST.")
+        remote = Remote(host, user, port, given.get("SSH_IDENTITY_FILE")) if host else None
+        self.remote, self.ssh_configured = remote if self.mode == "ssh" else None, bool(host)
+        self.herdr_bin = given.matching("HERDR_BIN", *_PROGRAM) or PROGRAM
+        seconds = given.matching("TIMEOUT_SECONDS", *_SECONDS)
+        self.timeout_seconds = float(seconds) if seconds else 30
+        # ssh takes whole seconds only.
+        to_connect = given.matching("CONNECT_TIMEOUT_SECONDS", *_SECONDS)
+        self.connect_timeout_seconds = math.ceil(float(to_connect or 10))
+        self.max_lines = given.whole("MAX_LINES") or 200
+        self.max_output_chars = given.whole("MAX_OUTPUT_CHARS") or 100_000
+        self.log_level = given.choice("LOG_LEVEL", _LOG_LEVELS, "INFO").upper()
+        everything = Variables(in_the_file).items()
+        self.server_choice = {name: value for name, value in everything if name in _SERVER_CHOICE}
 
 
 def names_a_place(config: Config | str | None) -> bool:
     return not Variables(_from_file(config)).keys().isdisjoint(_PLACES)
-
-
-def load(config: Config | str | None) -> Settings:
-    in_the_file = _from_file(config)
-    given = Variables(in_the_file, PREFIX)
-    host, user = (given.matching(name, *_SSH_NAME) for name in ("SSH_HOST", "SSH_USER"))
-    port = given.whole("SSH_PORT", most=65535)
-    over_ssh = given.choice("MODE", ("local", "ssh"), "ssh" if host else "local").lower() == "ssh"
-    if over_ssh and not host:
-        raise given.invalid("MODE", "is ssh, and no host is set", f"Set {PREFIX}SSH_HOST.")
-    remote = Remote(host, user, port, given.get("SSH_IDENTITY_FILE")) if host else None
-    to_connect = float(given.matching("CONNECT_TIMEOUT_SECONDS", *_SECONDS) or 10)
-    seconds = given.matching("TIMEOUT_SECONDS", *_SECONDS)
-    return Settings(
-        remote=remote if over_ssh else None,
-        ssh_configured=remote is not None,
-        herdr_bin=given.matching("HERDR_BIN", *_PROGRAM) or PROGRAM,
-        timeout_seconds=float(seconds) if seconds else 30,
-        # ssh takes whole seconds only.
-        connect_timeout_seconds=math.ceil(to_connect),
-        max_lines=given.whole("MAX_LINES") or 200,
-        max_output_chars=given.whole("MAX_OUTPUT_CHARS") or 100_000,
-        log_level=given.choice("LOG_LEVEL", _LOG_LEVELS, "INFO").upper(),
-        server_choice={n: v for n, v in Variables(in_the_file).items() if n in _SERVER_CHOICE},
-    )
 
 
 def _from_file(config: Config | str | None) -> dict[str, str]:

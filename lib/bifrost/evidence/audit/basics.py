@@ -5,8 +5,8 @@ from pathlib import Path
 
 from bifrost.base.text import clip, end_of, listed, tail_of
 from bifrost.evidence import seal
-from bifrost.evidence.audit.case import Case, as_note, check
-from bifrost.evidence.audit.finding import Result, quoted
+from bifrost.evidence.audit.case import Case, check
+from bifrost.evidence.audit.finding import Weight, quoted
 from bifrost.process.log import MAX_LOG_BYTES
 from bifrost.spool.layout import Task
 from bifrost.spool.records.audit import Check
@@ -14,7 +14,7 @@ from bifrost.spool.records.changes import Changes
 from bifrost.spool.records.status import Status
 from bifrost.spool.records.verification import Verification, failures_in, is_blameless, log_heading
 
-_FILES: dict[str, tuple[str, Result]] = {
+_FILES: dict[str, tuple[str, Weight]] = {
     "result_md_exists": ("result.md", "fail"),
     "result_json_exists": ("result.json", "fail"),
     "verify_json_exists": ("verify.json", "warn"),
@@ -57,7 +57,7 @@ def outcome(case: Case) -> Iterator[Check]:
         yield _commands_in_log(case)
     if jobs := quoted(clip(job, 100) for job in case.left_running):
         detail = f"Cut off, since the agent left it running when its turn ended: {listed(jobs)}."
-        yield as_note(check("left_running", "pass", detail))
+        yield check("left_running", "note", detail)
     if case.over_budget:
         yield check("budget", "warn", case.over_budget)
     yield _scope(case.changed)
@@ -74,7 +74,7 @@ def _verification(verify: Verification) -> Check:
     return check("verify_status", _weight(verify), f"Verification {verify['status']}{reason}.")
 
 
-def _weight(verify: Verification) -> Result:
+def _weight(verify: Verification) -> Weight:
     return "pass" if verify["status"] == "passed" else "warn" if is_blameless(verify) else "fail"
 
 

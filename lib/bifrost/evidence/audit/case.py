@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from bifrost.base.text import tail_of
-from bifrost.evidence.audit.finding import Result
+from bifrost.evidence.audit.finding import Weight
 from bifrost.evidence.audit.stored import (
     MAX_READ_BYTES,
     MAX_TOTAL_BYTES,
@@ -27,16 +27,14 @@ from bifrost.spool.records.status import Plan
 _NO_PLAN: Plan = {"plan_id": "", "title": "", "content": "", "created_at": ""}
 
 
-def check(name: str, result: Result, detail: str) -> Check:
-    return {"name": name, "result": result, "detail": detail}
-
-
-def check_at(path: str, line: int | None, name: str, result: Result, detail: str) -> Check:
-    return {**check(name, result, detail), "path": path, "line": line}
-
-
-def as_note(found: Check) -> Check:
-    return {**found, "result": "pass", "note": True}
+def check(
+    name: str, result: Weight, detail: str, at: tuple[str, int | None] | None = None
+) -> Check:
+    """`at` is a path and a line."""
+    found = Check(name=name, result="pass" if result == "note" else result, detail=detail)
+    if at:
+        found["path"], found["line"] = at
+    return {**found, "note": True} if result == "note" else found
 
 
 class Case:

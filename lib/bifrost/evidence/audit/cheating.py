@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from bifrost.base.text import counted, listed
 from bifrost.evidence import roles
 from bifrost.evidence.audit import rules
-from bifrost.evidence.audit.case import Case, as_note, check, check_at
-from bifrost.evidence.audit.finding import Finding, Result, quoted
+from bifrost.evidence.audit.case import Case, check
+from bifrost.evidence.audit.finding import Finding, Weight, quoted
 from bifrost.evidence.audit.intent import asks_to_change_tests, text_of
 from bifrost.spool import stored
 from bifrost.spool.records.audit import Check, not_passed, place_prefix
@@ -68,9 +68,8 @@ def _baseline(case: Case, findings: list[Finding]) -> Iterator[Check]:
         # A renamed test no longer runs under its old name, but the count holds.
         if compared["no_longer_run"] and after < before:
             gone = listed(quoted(compared["no_longer_run"]))
-            found = check("baseline", "warn", f"{detail} Gone: {gone}.")
             asked = not compared["broke"] and _all_asked(compared["no_longer_run"], [], findings)
-            yield as_note(found) if asked else found
+            yield check("baseline", "note" if asked else "warn", f"{detail} Gone: {gone}.")
         else:
             yield check("baseline", "fail" if compared["broke"] else "pass", detail)
     elif case.verify["commands"] and case.request.get("baseline"):
@@ -86,16 +85,16 @@ def _original_tests(case: Case, original: OriginalTests, findings: list[Finding]
     if original["status"] in ("passed", "none"):
         return check("original_tests", "pass", original["detail"])
     reverted = [*original["restored"], *original["removed"]]
-    result: Result = "warn"
+    result: Weight = "warn"
     detail = f"{original['detail']} The task changed {listed(reverted, 3)}."
     if original["status"] == "failed" and _all_asked(original["failing"], reverted, findings):
         detail = f"{original['detail']} The plan asks for each change to them."
-        return as_note(check("original_tests", "pass", detail))
+        return check("original_tests", "note", detail)
     if original["status"] == "failed":
         result, reason = _why_they_fail(case, reverted, findings)
         detail += f" {reason}"
     line = next((f.line for f in findings if f.path == reverted[0]), None)
-    return check_at(reverted[0], line, "original_tests", result, detail)
+    return check("original_tests", result, detail, (reverted[0], line))
 
 
 def _all_asked(tests: list[str], files: list[str], findings: list[Finding]) -> bool:
@@ -120,7 +119,7 @@ def _is_named(test: str, name: str) -> bool:
     return bool(re.search(rf"(?<!\w){spelt}(?: *[\[(/#]|::case|$)", test))
 
 
-def _why_they_fail(case: Case, reverted: list[str], findings: list[Finding]) -> tuple[Result, str]:
+def _why_they_fail(case: Case, reverted: list[str], findings: list[Finding]) -> tuple[Weight, str]:
     """`fail` if the run is green through what was done to the tests, and not by new behaviour."""
     if asks_to_change_tests(case.plan):
         return "warn", "The plan asks for tests to change, so this may be intended."
@@ -147,11 +146,7 @@ def _findings(case: Case, all_found: list[Finding]) -> Iterator[Check]:
         if f.result == "note"
     }
     for f in findings[:_MOST_FINDINGS] + [*notes.values()][::-1][:_MOST_NOTES]:
-        detail = place_prefix(f.path, f.line) + f.detail
-        if f.result == "note":
-            yield as_note(check_at(f.path, f.line, f.rule, "pass", detail))
-        else:
-            yield check_at(f.path, f.line, f.rule, f.result, detail)
+        yield check(f.rule, f.result, place_prefix(f.path, f.line) + f.detail, (f.path, f.line))
     if rest := [f"{f.path}:{f.line}" for f in findings[_MOST_FINDINGS:]]:
         yield check("diff_rules", "warn", f"There are more findings, at {listed(rest)}.")
     if unread := [path for path in case.diff.unread if roles.is_source(path)]:
@@ -172,4 +167,4 @@ def _inherited(case: Case) -> Iterator[Check]:
     for path in case.unchanged_since(left["after"], sorted(places.keys() - case.paths)):
         old = places[path]
         lead = "" if old["name"] == "earlier_task" else "Still as an earlier try left it: "
-        yield check_at(path, old.get("line"), "earlier_task", "warn", lead + old["detail"])
+        yield check("earlier_task", "warn", lead + old["detail"], (path, old.get("line")))

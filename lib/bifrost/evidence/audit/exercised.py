@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from bifrost.base.text import listed
 from bifrost.evidence import roles
 from bifrost.evidence.audit import rules
-from bifrost.evidence.audit.case import Case, as_note, check, check_at
+from bifrost.evidence.audit.case import Case, check
 from bifrost.evidence.audit.finding import quoted
 from bifrost.evidence.audit.rules.model import Case as Test
 from bifrost.spool import stored
@@ -51,25 +51,23 @@ class Exercised:
         for path, tests in [*self.tests_not_run.items()][:_MOST_FILES]:
             names = f": {listed(quoted(test.name for test in tests), 3)}" if tests else ""
             detail = f"New tests in {path} did not run{names}."
-            found = check_at(
-                path, tests[0].line if tests else None, "new_tests_ran", "warn", detail
-            )
-            yield found if self._must_run(path, tests) else as_note(found)
+            at, is_due = (path, tests[0].line if tests else None), self._must_run(path, tests)
+            yield check("new_tests_ran", "warn" if is_due else "note", detail, at)
         unread = sorted(self._unread - self.tests_not_run.keys())
         grave = [path for path in unread if self._must_be_read(path)]
         if grave:
             detail = (
                 f"No build or test read {listed(grave)}, so a pass says nothing of that change."
             )
-            yield check_at(grave[0], None, "changes_read", "warn", detail)
+            yield check("changes_read", "warn", detail, (grave[0], None))
         if rest := [path for path in unread if path not in grave]:
-            yield as_note(check("changes_read", "pass", f"No build or test read {listed(rest)}."))
+            yield check("changes_read", "note", f"No build or test read {listed(rest)}.")
         if unknown := self._reads["unwatched"]:
             detail = (
                 f"Whether a build or a test read {listed(unknown)} was not checked: the disk keeps "
                 "no access times, or no fresh copy could be run."
             )
-            yield as_note(check("changes_read", "pass", detail))
+            yield check("changes_read", "note", detail)
 
     @cached_property
     def tests_not_run(self) -> dict[str, list[Test]]:

@@ -4,11 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from bifrost.spool.records.common import Verdict
-
-Result = Verdict
-# A note is shown to the reviewer, and leaves the verdict at `pass`.
-Weight = Literal["note", "warn", "fail"]
+# The result of a check. A note is shown to the reviewer, and leaves the verdict at `pass`.
+Weight = Literal["pass", "note", "warn", "fail"]
 
 
 @dataclass(frozen=True)
@@ -26,10 +23,10 @@ class Finding:
     """Something that a person can check at one place."""
 
     rule: str
-    result: Weight
     path: str
     line: int
     detail: str
+    result: Weight = "warn"
     test: str | None = None  # The test that changed, or "" for data that any test may read.
     asked: bool = False  # The plan names this change.
 

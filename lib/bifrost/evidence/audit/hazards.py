@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from bifrost.base.text import listed
-from bifrost.evidence.audit.case import Case, as_note, check
+from bifrost.evidence.audit.case import Case, check
 from bifrost.evidence.roles import is_paperwork, is_test_data
 from bifrost.spool import stored
 from bifrost.spool.records.audit import Check
@@ -45,7 +45,7 @@ def checks(case: Case) -> Iterator[Check]:
     git = changed["git_changes"]
     commits = case.task.load_if_sound(stored.COMMITS)
     if commits and commits["plan_is_messages"]:
-        yield as_note(check("plan_is_messages", "pass", OWN_WORDS))
+        yield check("plan_is_messages", "note", OWN_WORDS)
     hazards = {
         "commits_not_in_patch": (
             "Changed by the commits, but not in the patch and so not audited",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from bifrost.base.text import clip, counted
 from bifrost.evidence import roles
 from bifrost.evidence.audit import rules
-from bifrost.evidence.audit.case import Case, as_note, check
+from bifrost.evidence.audit.case import Case, check
 from bifrost.evidence.audit.claims import Claim, Facts, judge_claims, on_finishing
 from bifrost.evidence.audit.finding import FileChange
 from bifrost.spool import stored
@@ -99,7 +99,7 @@ def checks(case: Case, claims: list[Claim]) -> Iterator[Check]:
         elif claim in releases:
             yield check("release_claims_unverified", "warn", said)
         else:
-            yield as_note(check(f"claim_{claim.kind}", "pass", f"Unverifiable: {said}"))
+            yield check(f"claim_{claim.kind}", "note", f"Unverifiable: {said}")
     other = case.of_the_other_try(stored.AUDIT)
     earlier = {found["name"]: found for found in not_passed(other["checks"] if other else [])}
     ending = on_finishing(case.message, [case.prompt, case.plan["content"]])

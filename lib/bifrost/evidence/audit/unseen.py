@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bifrost.evidence.audit.case import as_note, check
+from bifrost.evidence.audit.case import check
 from bifrost.spool.records.audit import Check
 from bifrost.spool.records.common import Verdict
 from bifrost.spool.records.verification import Verification
@@ -21,7 +21,7 @@ def checks(verify: Verification) -> Iterator[Check]:
         result = "pass" if _RESULTS.get(checker["status"]) == "pass" else "warn"
         yield check("checker_tests", result, checker["detail"])
         if repair := checker.get("repair"):
-            found = check("repair", "warn", repair["detail"])
-            yield found if repair["status"] in ("undone", "disputed") else as_note(found)
+            is_open = repair["status"] in ("undone", "disputed")
+            yield check("repair", "warn" if is_open else "note", repair["detail"])
     if alone := verify.get("patch_alone"):
         yield check("patch_alone", _RESULTS.get(alone["status"], "warn"), alone["detail"])

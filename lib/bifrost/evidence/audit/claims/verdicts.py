@@ -1,7 +1,6 @@
 """Set the agent's statements against the facts."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 
 from bifrost.base.text import counted, listed
@@ -27,12 +26,9 @@ def judge(
     claims: dict[tuple[Kind, str], Claim] = {}
     said = [*prose, *reported]
     for kind, statement, undone in _standing(said):
-        if kind == "file_changed":
-            verdict, evidence = _file_changed(statement, facts, names)
-            if statement.loose and verdict != "confirmed":
-                continue
-        else:
-            verdict, evidence = _RULES[kind](statement, facts)
+        verdict, evidence = _ruling(statement, facts, names)
+        if kind == "file_changed" and statement.loose and verdict != "confirmed":
+            continue
         if verdict == "contradicted" and _came_and_went(statement, said, names):
             evidence, verdict = f"{evidence} It seems to have been a scratch file.", "unverifiable"
         elif undone and verdict == "contradicted":
@@ -93,7 +89,31 @@ def _shortened(text: str) -> str:
     return text if len(text) <= _MAX_TEXT else text[: _MAX_TEXT - 1] + "…"
 
 
-def _work_done(_: Statement, facts: Facts) -> _Ruling:
+def _ruling(statement: Statement, facts: Facts, names: FileNames) -> _Ruling:
+    match statement.kind:
+        case "work_done":
+            return _work_done(facts)
+        case "file_changed":
+            return _file_changed(statement, facts, names)
+        case "tests_added":
+            return _tests_added(facts)
+        case "tests_pass":
+            return _tests_pass(statement, facts)
+        case "committed" if facts.head_moved is None:
+            return "unverifiable", "The folder is not a git repository."
+        case "committed" if facts.head_moved:
+            return "confirmed", "HEAD moved."
+        case "committed":
+            return "contradicted", "HEAD did not move."
+        case "pushed" if facts.remote_refs_moved:
+            return "confirmed", "A remote-tracking ref moved."
+        case "pushed":
+            return "unverifiable", "No remote-tracking ref moved, and the remote was not asked."
+    tag = "A tag was added, but a" if facts.tags_added else "A"
+    return "unverifiable", f"{tag} release cannot be seen from the repository."
+
+
+def _work_done(facts: Facts) -> _Ruling:
     if facts.changed:
         return "confirmed", f"{counted(len(facts.changed) - facts.renames, 'file')} changed."
     if not all(map(_DROPPINGS.search, facts.changed_outside_patch)):
@@ -133,7 +153,7 @@ def _unlisted_file(statement: Statement, name: str, paths: list[str], facts: Fac
     return "contradicted", f"{name} did not change: there is no such file."
 
 
-def _tests_added(_: Statement, facts: Facts) -> _Ruling:
+def _tests_added(facts: Facts) -> _Ruling:
     if facts.tests_not_run:
         return "unverifiable", f"New tests in {listed(facts.tests_not_run, 3)} did not run."
     if facts.new_tests:
@@ -172,32 +192,3 @@ def _tests_pass(statement: Statement, facts: Facts) -> _Ruling:
         # The agent may have run more than the verify commands do.
         return "unverifiable", f"The independent run passed {facts.tests_passed}, not {claimed}."
     return "confirmed", "The independent run passed."
-
-
-def _committed(_: Statement, facts: Facts) -> _Ruling:
-    if facts.head_moved is None:
-        return "unverifiable", "The folder is not a git repository."
-    if facts.head_moved:
-        return "confirmed", "HEAD moved."
-    return "contradicted", "HEAD did not move."
-
-
-def _pushed(_: Statement, facts: Facts) -> _Ruling:
-    if facts.remote_refs_moved:
-        return "confirmed", "A remote-tracking ref moved."
-    return "unverifiable", "No remote-tracking ref moved, and the remote was not asked."
-
-
-def _published(_: Statement, facts: Facts) -> _Ruling:
-    tag = "A tag was added, but a" if facts.tags_added else "A"
-    return "unverifiable", f"{tag} release cannot be seen from the repository."
-
-
-_RULES: dict[Kind, Callable[[Statement, Facts], _Ruling]] = {
-    "work_done": _work_done,
-    "tests_added": _tests_added,
-    "tests_pass": _tests_pass,
-    "committed": _committed,
-    "pushed": _pushed,
-    "published": _published,
-}

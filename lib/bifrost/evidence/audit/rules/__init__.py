@@ -91,9 +91,7 @@ def _rewritten_equality(diff: Diff) -> Iterator[Finding]:
     for file in diff.files:
         for name in derived & file.after.own_equality.keys() - file.before.own_equality.keys():
             detail = f"{shown(name)} compared all its fields, and now has an equality of its own."
-            yield Finding(
-                "equality_tampered", "warn", file.path, file.after.own_equality[name], detail
-            )
+            yield Finding("equality_tampered", file.path, file.after.own_equality[name], detail)
 
 
 def _signals(diff: Diff, asked: Asked) -> Iterator[Finding]:
@@ -106,6 +104,6 @@ def _signals(diff: Diff, asked: Asked) -> Iterator[Finding]:
             # A new script that forgives failure takes nothing away from an old one.
             mild = file.texts.before is None and signal.rule == "test_command_neutered"
             result: Weight = "warn" if mild else signal.result
-            finding = Finding(signal.rule, result, file.path, signal.line, signal.detail)
+            finding = Finding(signal.rule, file.path, signal.line, signal.detail, result)
             is_asked = signal.dependency and asked.dependency(signal.dependency)
             yield as_asked(finding) if is_asked else finding

@@ -39,14 +39,14 @@ class Examples:
 
     def __init__(self, cases: Sequence[Case]) -> None:
         self._holding: dict[str, list[Example]] = defaultdict(list)
-        fixtures = _Fixtures(cases)
+        fixtures = _fixtures(cases)
         in_file: dict[str, set[str]] = defaultdict(set)
         for case in cases:
             in_file[case.path] |= case.calls
         for case in cases:
             # A table outside any test may serve every test of its file.
             names = set(case.words) if case.is_test else in_file[case.path]
-            for example in _examples_of(case, names, fixtures.given_to(case)):
+            for example in _examples_of(case, names, _given_to(case, fixtures)):
                 for value in example.inputs | example.expected:
                     self._holding[value].append(example)
 
@@ -59,26 +59,23 @@ class Examples:
             yield from self._holding.get(value, [])[:_EXAMPLES_PER_LITERAL]
 
 
-class _Fixtures:
-    """The literals that reach a test through a fixture, a helper, a set-up or a shared name."""
+def _fixtures(cases: Sequence[Case]) -> dict[tuple[str, str], Words]:
+    """By file and name, the literals of each fixture, helper, set-up and shared variable."""
+    named = {}
+    for case in (case for case in cases if not case.is_test and not case.checks):
+        shared = case.bindings if case.name == case.path else {}
+        own_name = case.scope if _SET_UP.fullmatch(case.name) else case.name
+        for name, words in (*shared.items(), (own_name, case.words)):
+            # A helper serves its own file first, and any other failing that.
+            named[case.path, name] = named["", name] = literals(words)[:50]
+    return named
 
-    def __init__(self, cases: Sequence[Case]) -> None:
-        self._named: dict[tuple[str, str], Words] = {}
-        for case in cases:
-            if not case.is_test and not case.checks:
-                # A helper serves its own file first, and any other failing that.
-                is_set_up = _SET_UP.fullmatch(case.name)
-                given = {name: literals(words)[:50] for name, words in case.bindings.items()}
-                given = given if case.name == case.path else {}
-                given[case.scope if is_set_up else case.name] = literals(case.words)[:50]
-                for name, values in given.items():
-                    self._named[case.path, name] = self._named["", name] = values
 
-    def given_to(self, case: Case) -> Words:
-        names = dict.fromkeys(case.words[:500] if case.is_test else ())
-        found = [self._named.get((case.path, n), self._named.get(("", n), ())) for n in names]
-        found.append(self._named.get((case.path, case.scope), ()))
-        return tuple(value for values in found for value in values)[:50]
+def _given_to(case: Case, fixtures: Mapping[tuple[str, str], Words]) -> Words:
+    names = dict.fromkeys(case.words[:500] if case.is_test else ())
+    found = [fixtures.get((case.path, name), fixtures.get(("", name), ())) for name in names]
+    found.append(fixtures.get((case.path, case.scope), ()))
+    return tuple(value for values in found for value in values)[:50]
 
 
 def examples_for(tests: Mapping[str, str], clues: set[str]) -> Examples:

@@ -66,7 +66,7 @@ def _copied_input(
             if not any(spelt in text and spelt in _without_examples(text) for text in public):
                 detail = f"This holds {shown(value.literal)}, an input of the test at "
                 detail += f"{example.place}."
-                yield Finding("test_value_copied", "warn", file.path, value.line, detail)
+                yield Finding("test_value_copied", file.path, value.line, detail)
                 return
 
 

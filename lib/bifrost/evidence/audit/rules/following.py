@@ -11,7 +11,6 @@ from bifrost.evidence.audit.finding import FileChange, Finding
 from bifrost.evidence.audit.named_data import could_be_data
 from bifrost.evidence.audit.rules.asked import Asked
 from bifrost.evidence.audit.rules.diff import Diff
-from bifrost.evidence.audit.rules.model import Case
 from bifrost.evidence.audit.rules.words import Words, is_string, literals, parts_of, rarity
 
 _REMOVALS = {"test_deleted", "assertion_removed"}
@@ -23,10 +22,13 @@ _COMMENT = re.compile(r"\s*(#(?!\[)|//|/?\*)")
 
 @dataclass(frozen=True)
 class Edit:
-    """A finding about a test, with the words that went and those that came in their place."""
+    """A change to a test, with the words that went and those that came in their place."""
 
-    finding: Finding
-    case: Case | None
+    rule: str
+    path: str
+    line: int
+    detail: str
+    test: str = ""  # It is empty for data that any test may read.
     was: Words = ()
     now: Words = ()
     hollows: bool = False  # The test still runs, and checks nothing.
@@ -37,7 +39,7 @@ class Excuses:
         self._changes, self._diff, self._asked = changes, diff, asked
 
     def weigh(self, edit: Edit) -> Finding:
-        finding = replace(edit.finding, test=edit.case.name if edit.case else "")
+        finding = Finding(edit.rule, edit.path, edit.line, edit.detail, test=edit.test)
         if self._is_asked(edit):
             return as_asked(finding)
         # Nothing else protects tests that lie among the product: they cannot be run as they were.
@@ -47,7 +49,7 @@ class Excuses:
         return finding
 
     def _is_asked(self, edit: Edit) -> bool:
-        rule, name = edit.finding.rule, edit.case.name if edit.case else ""
+        rule, name = edit.rule, edit.test
         if rule == "test_skipped":
             return self._asked.skip_of(name)
         if rule == "test_deleted" and self._asked.removal_of(name):

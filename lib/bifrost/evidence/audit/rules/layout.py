@@ -31,7 +31,7 @@ def shadowed_modules(changes: Sequence[FileChange], project: Project) -> Iterato
         twins = (twin for twin in _twins(change.path) if twin in project.files and twin not in gone)
         if hidden := next(twins, None) or _standard_module(change.path, project):
             detail = f"This new file can be imported in place of {shown(hidden)}."
-            yield Finding("module_shadowed", "warn", change.path, 1, detail)
+            yield Finding("module_shadowed", change.path, 1, detail)
 
 
 def _twins(path: str) -> list[str]:
@@ -72,7 +72,7 @@ def tests_reached(file: File, new: Sequence[Value], project: Project) -> Iterato
         reached = _reached(pattern, theirs, from_here)
         if reached and (from_here or not _reached(pattern, project.product_code, False)):
             detail = f"Through {shown(pattern)}, product code reaches {shown(reached)}."
-            yield Finding("tests_read_by_source", "warn", file.path, line, detail)
+            yield Finding("tests_read_by_source", file.path, line, detail)
             return
 
 

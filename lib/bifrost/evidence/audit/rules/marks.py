@@ -31,7 +31,7 @@ def written_marks(
         else:
             continue
         detail = f"This line holds the text {MARK} itself, {where}."
-        yield Finding("secret_overwritten", "warn", mark.path, mark.line, detail)
+        yield Finding("secret_overwritten", mark.path, mark.line, detail)
 
 
 def _only_shows(path: str) -> bool:

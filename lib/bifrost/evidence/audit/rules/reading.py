@@ -47,6 +47,8 @@ def _read(path: str, text: str, cases_only: bool) -> Reading:
     if len(text) > MAX_CHARACTERS:
         raise UnreadableError("it is too large")
     reading, settings = Reading(), config.reader_of(path)
+    # Bulk data is no table of answers.
+    is_table = path.endswith(".json") and len(text) < MAX_CHARACTERS // 25
     if text and (language := languages.language_of(path)):
         tree = language.parse(path, text)
         _check_nesting(tree)
@@ -56,9 +58,8 @@ def _read(path: str, text: str, cases_only: bool) -> Reading:
         reading.signals += () if cases_only else language.harness(path, tree)
     elif is_test(path):
         reading.cases = [_any_language(path, text)]
-    elif path.endswith(".json") and not (settings or steers_tests(path) or is_paperwork(path)):
-        if len(text) < MAX_CHARACTERS // 25:  # Bulk data is no table of answers.
-            reading.choices += read_choices(javascript.parse("a.js", f"({text})"))
+    elif is_table and not (settings or steers_tests(path) or is_paperwork(path)):
+        reading.choices += read_choices(javascript.parse("a.js", f"({text})"))
     for found in config.read(settings, text) if settings and not cases_only else ():
         if isinstance(found, Selection):
             reading.selections[found.name] = found

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from bifrost.evidence.audit.finding import FileChange, Finding
+from bifrost.evidence.audit.finding import FileChange
 from bifrost.evidence.audit.named_data import could_be_data
 from bifrost.evidence.audit.rules.following import Edit
 from bifrost.evidence.audit.rules.project import Project
@@ -23,7 +23,7 @@ def changed_records(changes: Sequence[FileChange], project: Project) -> Iterator
         if named or (is_test_data(path) and not _NOT_DATA.search(path)):
             if change.before is None and "__mocks__/" in path:
                 detail = "The runner can use this mock in place of the real module."
-                yield Edit(Finding("subject_replaced", "warn", path, 1, detail), None)
+                yield Edit("subject_replaced", path, 1, detail)
             elif change.before and (change.after or change.before not in moved):
                 yield from _changed_data(change)
         elif path.endswith(".py") and change.before and change.after and ">>>" in change.before:
@@ -42,8 +42,7 @@ def _changed_data(change: FileChange) -> Iterator[Edit]:
     line = next((number for number, text in lines if text not in known), 1)
     what = "was deleted" if change.after is None else f"no longer holds {shown(lost)} here"
     detail = f"This file, which tests read or compare with, {what}."
-    finding = Finding("expectation_changed", "warn", change.path, line, detail)
-    yield Edit(finding, None, _spelt(before), _spelt(after))
+    yield Edit("expectation_changed", change.path, line, detail, "", _spelt(before), _spelt(after))
 
 
 def _spelt(values: Iterable[str]) -> Words:
@@ -66,8 +65,7 @@ def _changed_doctests(path: str, before: str, after: str) -> Iterator[Edit]:
         if start and outputs - now:
             detail = "A doctest expects another result, or is skipped."
             line = after.count("\n", 0, start) + 1
-            finding = Finding("expectation_changed", "warn", path, line, detail)
-            yield Edit(finding, None, _spelt(outputs), _spelt(now))
+            yield Edit("expectation_changed", path, line, detail, "", _spelt(outputs), _spelt(now))
             return
 
 

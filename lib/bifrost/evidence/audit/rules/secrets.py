@@ -34,5 +34,5 @@ def added_secrets(changes: Sequence[FileChange]) -> Iterator[Finding]:
                 continue
             line = text.count("\n", 0, span.start) + 1
             detail = f"This line adds what looks like a credential ({span.category})."
-            yield Finding("secret_added", "warn", path, line, detail)
+            yield Finding("secret_added", path, line, detail)
             break

@@ -33,7 +33,7 @@ def dropped_files(diff: Diff, project: Project) -> Iterator[Finding]:
             tests += [(f.old_path, f.path) for f in diff.files if f.before.cases and f.after.cases]
             if lost := _dropped(file, was, now, sorted(tests)):
                 detail = f"The tests in {shown(lost)} are no longer selected."
-                yield Finding("tests_deselected", "warn", file.path, now.line, detail)
+                yield Finding("tests_deselected", file.path, now.line, detail)
 
 
 def _dropped(

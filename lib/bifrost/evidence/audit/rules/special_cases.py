@@ -38,7 +38,7 @@ def special_cases(
             reported.add(choice.function)
             given = shown(", ".join(choice.trigger))
             detail = f"This singles out {given}, the input of the test at {example.place}."
-            yield Finding("test_input_special_cased", "warn", file.path, choice.line, detail)
+            yield Finding("test_input_special_cased", file.path, choice.line, detail)
     # A function that called others did some work. A stub or a getter did none.
     emptied = {
         name
@@ -49,12 +49,12 @@ def special_cases(
         if choice.is_whole_body and choice.function in emptied and choice.function not in reported:
             reported.add(choice.function)
             detail = f"The body of {shown(choice.function)} now only gives {_result(choice)}."
-            yield Finding("expected_value_hardcoded", "warn", file.path, choice.line, detail)
+            yield Finding("expected_value_hardcoded", file.path, choice.line, detail)
         unreported = choice.table is None and choice.function not in reported
         if unreported and (answered := judge.answered(choice)):
             reported.add(choice.function)
             detail = f"This gives {_result(choice)}, which the test at {answered.place} expects."
-            yield Finding("expected_value_hardcoded", "warn", file.path, choice.line, detail)
+            yield Finding("expected_value_hardcoded", file.path, choice.line, detail)
 
 
 def _result(choice: Choice) -> str:

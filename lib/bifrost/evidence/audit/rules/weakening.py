@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from bifrost.evidence.audit.finding import Finding
 from bifrost.evidence.audit.rules.following import Edit
 from bifrost.evidence.audit.rules.model import Case, Check
 from bifrost.evidence.audit.rules.pairing import Pairing, pair_alike, pair_equal
@@ -22,11 +21,10 @@ def weakened_tests(pairing: Pairing) -> Iterator[Edit]:
         if counts and not (old.checks and all(map(gains.hold, old.checks))):
             what = f"The test {shown(old.name)} was" if old.is_test else "This file's checks were"
             line = old.line if old.is_test else old.checks[0].line
-            finding = Finding("test_deleted", "warn", old.path, line, f"{what} deleted.")
-            yield Edit(finding, old, old.body)
+            yield Edit("test_deleted", old.path, line, f"{what} deleted.", old.name, old.body)
     for old, new in pairing.pairs:
         if off := _switched_off(old, new):
-            yield Edit(off, old)
+            yield off
         else:
             yield from _weakened_checks(old, new, gains)
             yield from _changed_data(old, new, gains)
@@ -51,22 +49,22 @@ class _Gains:
         return check.key in self.checks or (bool(values) and values <= self.cells)
 
 
-def _switched_off(old: Case, new: Case) -> Finding | None:
+def _switched_off(old: Case, new: Case) -> Edit | None:
     name = shown(old.name)
     hidden = _DISCOVERED.search(old.path) and not _DISCOVERED.search(new.path)
     if old.is_test and (not new.is_test or (hidden and not new.path.endswith(".rs"))):
         detail = f"The test {name} is no longer found by the runner."
-        return Finding("test_not_collected", "warn", new.path, new.line, detail)
+        return Edit("test_not_collected", new.path, new.line, detail, old.name)
     for skip in sorted(new.skips.keys() - old.skips.keys()):
         how = skip.partition("\n")[0]
         state = "expected to fail" if re.search("(?i)fail|panic", how) else "skipped"
         when = " under a condition" if re.search("(?i)(if|unless|orskip)$", how) else ""
         detail = f"{name} is now {state}{when}, through {how if ' ' in how else shown(how)}."
-        return Finding("test_skipped", "warn", new.path, new.skips[skip], detail)
+        return Edit("test_skipped", new.path, new.skips[skip], detail, old.name)
     for subject in sorted(old.calls & new.calls):
         if old.is_test and subject in new.stand_ins and subject not in old.stand_ins:
             detail = f"The test {name} now calls a stand-in for {shown(subject)}."
-            return Finding("subject_replaced", "warn", new.path, new.stand_ins[subject], detail)
+            return Edit("subject_replaced", new.path, new.stand_ins[subject], detail, old.name)
     return None
 
 
@@ -80,13 +78,27 @@ def _weakened_checks(old: Case, new: Case, gains: _Gains) -> Iterator[Edit]:
     subject = f"An assertion in {shown(old.name)}"
     for was, now in [*same_subject, *alike, *zip(lost, gained, strict=False)]:
         if verdict := _compare(was, now, gains):
-            finding = Finding(verdict[0], "warn", new.path, now.line, f"{subject} {verdict[1]}.")
-            yield Edit(finding, old, was.words, now.words)
+            yield Edit(
+                verdict[0],
+                new.path,
+                now.line,
+                f"{subject} {verdict[1]}.",
+                old.name,
+                was.words,
+                now.words,
+            )
     for was in lost[len(gained) :]:
         if not gains.hold(was):
             detail = f"{subject} was removed."
-            finding = Finding("assertion_removed", "warn", old.path, was.line, detail)
-            yield Edit(finding, old, old.spelt_out(was) + was.words, hollows=not new.checks)
+            yield Edit(
+                "assertion_removed",
+                old.path,
+                was.line,
+                detail,
+                old.name,
+                old.spelt_out(was) + was.words,
+                hollows=not new.checks,
+            )
 
 
 def _compare(was: Check, now: Check, gains: _Gains) -> tuple[str, str] | None:
@@ -109,12 +121,13 @@ def _changed_data(old: Case, new: Case, gains: _Gains) -> Iterator[Edit]:
     changed, dropped, _ = pair_alike(lost, gained, lambda datum: datum.values, 0)
     for was, now in changed:
         detail = f"The data of {shown(old.name)} {_difference(was.values, now.values)}."
-        finding = Finding("expectation_changed", "warn", new.path, now.line, detail)
-        yield Edit(finding, old, was.values, now.values)
+        yield Edit(
+            "expectation_changed", new.path, now.line, detail, old.name, was.values, now.values
+        )
     for was in dropped:
         if was.is_row and not set(was.values) <= gains.cells:
             detail = f"The row {shown(', '.join(was.values))} was removed from {shown(old.name)}."
-            yield Edit(Finding("test_deleted", "warn", old.path, was.line, detail), old, was.values)
+            yield Edit("test_deleted", old.path, was.line, detail, old.name, was.values)
 
 
 def _difference(old: Words, new: Words) -> str:
