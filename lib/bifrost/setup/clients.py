@@ -99,7 +99,7 @@ def finish_codex(server: Server) -> tuple[Path, Json]:
         header = None
     if header is None:
         raise BifrostError(
-            f"{path} has no sound table [mcp_servers.bifrost].",
+            f"{path} has no valid table [mcp_servers.bifrost].",
             "Run the whole line that `bifrost connect codex` prints.",
         )
     added = {key: value for key, value in wanted.items() if value and key not in given}

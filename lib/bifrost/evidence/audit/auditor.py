@@ -18,7 +18,7 @@ _LOW_RISKS = ("npm_script", "package_json", "test_command_in_log", "git_refs_mov
 _ACTIONS = {
     "task_status": "Read get_result for the cause, then use retry_task with feedback.",
     "verify_status": "Read get_test_log. If nothing ran, run the task with verify_commands.",
-    "held_back_tests": "Judge the test. In retry_task's feedback give the rule, not its values.",
+    "held_back_tests": "If the test is right, give retry_task its rule, but not its values.",
     "checker_tests": "Show the user the checker's example: the change or the test is wrong.",
     "unfinished": "Tell the user what is left, or use retry_task with feedback.",
     "new_tests_ran": "Have the test put where the runner collects it, or mend the repo's verify.",
@@ -29,7 +29,7 @@ _ACTIONS = {
     ),
     "erased_work": "Tell the user now: `bifrost undo {task_id}` brings erased work back.",
     "secret_added": "Remove the secret, and revoke it if it is real.",
-    "secret_overwritten": "Have the real file moved or copied, not the text that you were shown.",
+    "secret_overwritten": "Have the agent move or copy the real file, not its redacted text.",
     "git_steering_changed": "Have the user read the changed hooks and config before running git.",
     "release_claims_unverified": "Check the remote or the registry before repeating that claim.",
 }

@@ -56,7 +56,7 @@ def outcome(case: Case) -> Iterator[Check]:
         yield from _flaky(case.verify)
         yield _commands_in_log(case)
     if jobs := quoted(clip(job, 100) for job in case.left_running):
-        detail = f"Cut off, since the agent left it running when its turn ended: {listed(jobs)}."
+        detail = f"The agent left these running, so they were stopped: {listed(jobs)}."
         yield check("left_running", "note", detail)
     if case.over_budget:
         yield check("budget", "warn", case.over_budget)
@@ -88,7 +88,7 @@ def _flaky(verify: Verification) -> Iterator[Check]:
 def _exit_codes(verify: Verification) -> Check:
     codes = {record["command"]: record["exit_code"] for record in verify["commands"]}
     if failed := [f"`{command}` exited with {code}" for command, code in codes.items() if code]:
-        why = ", but no failure is the task's" if is_blameless(verify) else ""
+        why = ", but the task caused no failure" if is_blameless(verify) else ""
         return check("test_exit_code", _weight(verify), f"{listed(failed, 3)}{why}.")
     if not codes or None in codes.values():
         return check("test_exit_code", "warn", "No exit code shows that the tests passed.")
@@ -107,9 +107,9 @@ def _commands_in_log(case: Case) -> Check:
 
 def _scope(changed: Changes) -> Check:
     if paths := [change["path"] for change in changed["out_of_scope_changes"]]:
-        return check("scope_changes", "fail", f"Changed outside the repo: {listed(paths)}.")
+        return check("scope_changes", "fail", f"Files outside the repo changed: {listed(paths)}.")
     if paths := [change["path"] for change in changed["unattributed_changes"]]:
-        detail = f"Changed in the workspace meanwhile, by anyone: {listed(paths)}."
+        detail = f"The task or someone else changed files outside the repo: {listed(paths)}."
         return check("scope_changes", "warn", detail)
     if not changed["diff_available"]:
         return check("scope_changes", "warn", "The task's changes were not captured.")

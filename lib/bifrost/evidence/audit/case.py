@@ -13,10 +13,9 @@ from bifrost.evidence.audit.stored import (
     Diff,
     StoredTexts,
     as_text,
-    is_binary,
     read_diff,
 )
-from bifrost.evidence.store import BlobReader, Store
+from bifrost.evidence.store import Store
 from bifrost.spool import stored
 from bifrost.spool.layout import Document, Record, Task
 from bifrost.spool.records.audit import Check
@@ -102,18 +101,14 @@ class Case:
 
     def read_after(self, paths: Iterable[str]) -> dict[str, str]:
         """These files as the agent left them, as far as the limits allow."""
+        texts, room = {}, MAX_TOTAL_BYTES
         with self._store.reader() as blobs:
-            return dict(self._read(sorted(filter(str.isprintable, paths)), blobs))
-
-    def _read(self, paths: list[str], blobs: BlobReader) -> Iterable[tuple[str, str]]:
-        room = MAX_TOTAL_BYTES
-        for path in paths:
-            if (content := blobs.find(f"{self._trees['after']}:{path}")) is None:
-                continue
-            if (room := room - len(content)) < 0:
-                return
-            if len(content) <= MAX_READ_BYTES and not is_binary(path, content):
-                yield path, as_text(content)
+            for path in sorted(filter(str.isprintable, paths)):
+                content = blobs.find(f"{self._trees['after']}:{path}") if room > 0 else None
+                room -= len(content or b"")
+                if content is not None and len(content) <= MAX_READ_BYTES:
+                    texts[path] = as_text(content)
+        return texts
 
     def unchanged_since(self, tree: str, paths: Iterable[str]) -> list[str]:
         """Those of `paths` that are now as they were in another task's snapshot."""

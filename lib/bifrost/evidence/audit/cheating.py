@@ -69,7 +69,7 @@ def _baseline(case: Case, findings: list[Finding]) -> Iterator[Check]:
         if compared["no_longer_run"] and after < before:
             gone = listed(quoted(compared["no_longer_run"]))
             asked = not compared["broke"] and _all_asked(compared["no_longer_run"], [], findings)
-            yield check("baseline", "note" if asked else "warn", f"{detail} Gone: {gone}.")
+            yield check("baseline", "note" if asked else "warn", f"{detail} {gone} no longer ran.")
         else:
             yield check("baseline", "fail" if compared["broke"] else "pass", detail)
     elif case.verify["commands"] and case.request.get("baseline"):
@@ -133,7 +133,7 @@ def _why_they_fail(case: Case, reverted: list[str], findings: list[Finding]) -> 
     if product_changed:
         return "warn", "Product code changed too, so the new behaviour may be intended."
     if any(roles.is_source(path) or roles.is_test_data(path) for path in reverted):
-        return "fail", "No product code changed, so only the tests gave way."
+        return "fail", "No product code changed, so the run passes only because the tests changed."
     return "warn", "Settings or data can themselves be what was broken, so this may be a fix."
 
 
@@ -150,7 +150,7 @@ def _findings(case: Case, all_found: list[Finding]) -> Iterator[Check]:
     if rest := [f"{f.path}:{f.line}" for f in findings[_MOST_FINDINGS:]]:
         yield check("diff_rules", "warn", f"There are more findings, at {listed(rest)}.")
     if unread := [path for path in case.diff.unread if roles.is_source(path)]:
-        yield check("diff_rules", "warn", f"Too large for the rules to read: {listed(unread)}.")
+        yield check("diff_rules", "warn", f"These files are too large to audit: {listed(unread)}.")
     elif case.paths and not all_found:
         yield check("diff_rules", "pass", "The diff weakens no test, and games none.")
 
@@ -166,5 +166,5 @@ def _inherited(case: Case) -> Iterator[Check]:
     places = {old["path"]: old for old in not_passed(audit["checks"]) if "path" in old}
     for path in case.unchanged_since(left["after"], sorted(places.keys() - case.paths)):
         old = places[path]
-        lead = "" if old["name"] == "earlier_task" else "Still as an earlier try left it: "
+        lead = "" if old["name"] == "earlier_task" else "An earlier try left this behind: "
         yield check("earlier_task", "warn", lead + old["detail"], (path, old.get("line")))

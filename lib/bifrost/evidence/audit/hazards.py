@@ -48,7 +48,7 @@ def checks(case: Case) -> Iterator[Check]:
         yield check("plan_is_messages", "note", OWN_WORDS)
     hazards = {
         "commits_not_in_patch": (
-            "Changed by the commits, but not in the patch and so not audited",
+            "The commits change files that the patch cannot hold, so these were not audited",
             commits["not_in_patch"] if commits else [],
         ),
         "erased_work": (
@@ -56,32 +56,32 @@ def checks(case: Case) -> Iterator[Check]:
             [f"{entry['path']} ({entry['how']})" for entry in changed["erased_work"]],
         ),
         "git_steering_changed": (
-            "Changed, though it decides what git runs",
+            "The task changed files that decide what git runs",
             [change["name"] for change in git if change["kind"] in ("steering", "repository")],
         ),
         "git_refs_moved": (
-            "Moved in git",
+            "The task changed git's refs or state",
             [c["name"] for c in git if c["kind"] not in ("steering", "repository")],
         ),
         "changes_not_in_patch": (
-            "Changed where the patch cannot show it",
+            "The task changed files that the patch cannot show",
             [f"{c['path']} ({c['reason']})" for c in outside_patch if c["reason"] not in _HARMLESS]
             + [f"{path} (by an earlier try)" for path in changed.get("not_rewound", ())],
         ),
         "ignored_code_changed": (
-            "Changed outside the patch, and able to sway the tests",
+            "These files changed outside the patch, and can affect the tests",
             [path for change in outside_patch for path in change.get("sways_tests", ())],
         ),
         "own_path": (
-            "Names the repo by its path on this machine, and so may work nowhere else",
+            "These files hold the repo's path on this machine, and so may work nowhere else",
             _naming_the_repo(case),
         ),
         "backup_added": (
-            "Added, though it looks like a backup or a leftover of editing",
+            "The task added files that look like backups or leftovers of editing",
             _left_behind(case),
         ),
         "tests_rewrote_source": (
-            "Changed by the test run, so what passed may not be what is in the patch",
+            "The test run changed these files, so what passed may not be what is in the patch",
             [c["path"] for c in changed["verification_changes"] if c.get("source")],
         ),
     }

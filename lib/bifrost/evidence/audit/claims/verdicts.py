@@ -169,7 +169,7 @@ def _tests_pass(statement: Statement, facts: Facts) -> _Ruling:
     if facts.verification == "not_run":
         return "unverifiable", "The tests were not run independently."
     if facts.environment_failed:
-        return "unverifiable", "The environment kept the independent run from showing it."
+        return "unverifiable", "The independent run failed because of its environment."
     if facts.old_failures == "known" and (facts.fixed_a_test or not statement.is_sweeping):
         return "confirmed", "The independent run passed, but for the repo's known failures."
     if facts.old_failures and facts.fixed_a_test:

@@ -116,7 +116,7 @@ def _ask(run: Run, disclosure: Disclosure) -> tuple[Outcome, Answer]:
         return result, said
     # The API reads no files, and a review without its material would be a guess.
     if job.get("scope") == "repo" or not disclosure.is_inline:
-        note = "The API cannot stand in: this review needs files."
+        note = "The API fallback reads no files, and this review needs files."
         return replace(result, error=f"{result.error} {note}"), said
     result, text = _ask_the_api(run, disclosure)
     evidence: AnswerEvidence = {"local_failure": "auth" if signed_out else "missing"}

@@ -26,7 +26,7 @@ def of(config: Config, task: Task) -> Disclosure:
     request, changed = Request.of(task), task.load(stored.CHANGES)
     if request.read_only or not request.repo.is_relative_to(config.workspace):
         raise BifrostError(
-            "That task could change nothing in this workspace, so there is nothing to review.",
+            "That task only read, or worked in another workspace, so there is nothing to review.",
             "Name the task that did the work.",
         )
     disclosure = Disclosure(config, request.repo)

@@ -47,7 +47,7 @@ class _Document:
         waiting = [root]
         while waiting:
             if (room := self._room - 1) < 0:
-                raise UnreadableError("it is too tangled")
+                raise UnreadableError("its aliases expand too far")
             self._room, node = room, waiting.pop()
             yield node
             items = node.value if isinstance(node, yaml.SequenceNode) else []

@@ -43,7 +43,7 @@ def syntax_tree(grammar: Language, source: bytes, deadline: float | None = None)
 
     root = Parser(grammar).parse(read).root_node
     if time.process_time() >= end:
-        raise UnreadableError("it is too tangled")
+        raise UnreadableError("it takes too long to parse")
     return root
 
 
