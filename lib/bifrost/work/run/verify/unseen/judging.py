@@ -56,7 +56,7 @@ def judge(
     before: Runs = {}
     if base and (failing or not not_run):
         # The base's run cannot show such a failure to be mistaken, so no proof will be needed.
-        fails = any(each.get("grounds") != examples.WORKS_TODAY for each in failing)
+        fails = any(each.get("grounds") != WORKS_TODAY for each in failing)
         with suppress(checkout.NotTried):
             before = suite.run(base, suite.case.base_reuse, twice=not fails)
         not_run = not_run or [*_vanished(before, runs)]
