@@ -29,9 +29,11 @@ def test_a_whole_task_is_set_up_proved_tested_unseen_and_accepted(world):
     files = {"calc.py": "def add(a, b): return 0\n", ".gitignore": "*.pyc\nmade\n"}
     repo = world.repo("my [app]", files)
     recipe = {"setupCommands": ["sh -c 'mkdir -p made; echo x > made/by-set-up'"]}
+    recipe["env"] = {"OPTION": "-Dcache=/tmp/named"}
     world.configure(findProof=True, heldBackTests=True, repos={repo.name: recipe})
     script = f"""set -e; sed -i 's/0/a + b/' calc.py; cat > test_calc.py <<'END'\n{TEST % "sum"}END
         mkdir .vscode; echo '{{}}' > .vscode/settings.json; git status --short
+        echo > "${{OPTION#-Dcache=}}"; test -e "$TMPDIR/named"
         python -c 'import os, socket; socket.socket(1).bind(os.environ["TMPDIR"] + "/a.sock")'"""
     request = {"verify": ["python -m unittest"], "held_back_tests": {"test_b.py": TEST % "unseen"}}
 

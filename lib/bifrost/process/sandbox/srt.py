@@ -90,11 +90,11 @@ def confined(
 
 
 def _variables(env: Mapping[str, str], rules: Rules) -> dict[str, str]:
-    led = dict(env)
-    for name, value in env.items():
-        if not name.startswith("BIFROST_"):  # Those name real paths.
-            parts = value.split(os.pathsep)
-            led[name] = os.pathsep.join(unmounted.found_at(part, rules) for part in parts)
+    def leading(name: str, value: str) -> str:
+        parts = [] if name.startswith("BIFROST_") else re.split("([:=])", value)  # Ours are real.
+        return "".join(unmounted.found_at(part, rules) for part in parts) or value
+
+    led = {name: leading(name, value) for name, value in env.items()}
     # Java goes by neither variable, and Seatbelt does not take its IPv6 sockets for loopback.
     java = [f'-Duser.home="{led.get("HOME")}"', f'-Djava.io.tmpdir="{led.get("TMPDIR")}"']
     options = [led.get("JAVA_TOOL_OPTIONS", ""), *java, "-Djava.net.preferIPv4Stack=true"]
@@ -149,7 +149,7 @@ def _files(rules: Rules) -> Json:
         holders = {path for path in hidden & above if not shown.isdisjoint(path.parents)}
         hidden, patterns = hidden - holders, [f"{path}/*" for path in sorted(holders)]
         patterns += ["/dev/ttys*"]  # The user's terminals.
-        shown |= {path for path, rule in rules.items() if rule.link}
+        shown |= {path for path, rule in rules.items() if rule.link and path not in tops}
         # The folders above a protected name stay in place, so none can be swapped for a link.
         frozen |= {path / ".bifrost-pin" for path in writable if path.is_dir()}
     else:

@@ -23,7 +23,7 @@ def with_folders(rules: Rules, scratch: Path) -> Rules:
 
 def found_at(text: str, rules: Rules) -> str:
     """Where a program finds what a mount would show at this path. Other text stays as it is."""
-    if not os.path.isabs(text):
+    if not text.startswith("/") or text.startswith("//"):
         return text
     path = Path(os.path.realpath(text))
     place, rule = policy.nearest(path, rules)

@@ -21,6 +21,7 @@ HOME = State(
     conversations=("sessions", "bifrost"),
     # Without one that lasts, it would index all of the user's conversations at every start.
     database=("CODEX_SQLITE_HOME", "bifrost"),
+    database_is_an_index=True,
     sign_in=("auth.json", ".credentials.json"),
     settings=("*config.toml", ".env"),
     lock_files=("mcp-oauth-locks/*.lock",),

@@ -133,6 +133,8 @@ class State:
     # A variable, and the place among the conversations to which it sends the agent's database.
     # The user's own database holds approvals too, and so stays out of the sandbox.
     database: tuple[str, str] | None = None
+    # Whether that only lists the conversations, by their full paths, and can be made anew.
+    database_is_an_index: bool = False
     is_file: bool = False
     # The locks that it holds during a refresh: folders that it makes, and files that it flocks.
     # The last part of a name may hold `*`.

@@ -169,7 +169,9 @@ def _start(
     plain = Command(
         launch.argv, site.folder if site.sandboxed else site.files, env, *logs, launch.stdin
     )
-    command = agent_access.command(site, job.agent, plain, sign_ins, read_only=job.read_only)
+    command = agent_access.command(
+        site, job.agent, plain, sign_ins, read_only=job.read_only, resumes=bool(job.session_id)
+    )
     is_idle = output.idleness(registry.needs_of(job.agent).reader, logs[0])
     with sign_ins.shared() as refreshing:
         return supervisor.run(replace(command, busy_mark=refreshing, is_finished=is_idle))

@@ -28,6 +28,7 @@ def command(
     *,
     read_only: bool = False,
     offline: bool = False,
+    resumes: bool = False,
 ) -> Command:
     served = not (read_only or offline)
     if not site.sandboxed:
@@ -43,7 +44,7 @@ def command(
         rules[site.folder] = HIDDEN  # A checker must not see the work that it is to test.
     wanted = reach.of(config, agent, env)
     network = None if offline else site.network(env, wanted.hosts, wanted.proxy)
-    plain = replace(plain, env={**env, **state.variables()}, network=network)
+    plain = replace(plain, env={**env, **state.variables(resumes=resumes)}, network=network)
     shown = _shown(site, agent, wanted.words)
     return site.command(plain, rules, shown, read_only=read_only, served=served)
 

@@ -129,7 +129,7 @@ def _toolchains(
 
 
 def system() -> dict[Path, Rule]:
-    rules = _showing(map(Path, _SYSTEM)) | programs.links_to(Path("/tmp"))
+    rules = _showing(map(Path, _SYSTEM))
     return rules | {_ALL_OF_A_MAC: HIDDEN} if _ALL_OF_A_MAC.exists() else rules
 
 

@@ -48,9 +48,16 @@ class StateCopy:
                 rules[real / name] = Rule(own, writable=True)
         return rules
 
-    def variables(self) -> dict[str, str]:
-        places = ((state.database, real) for state, real, _ in self._places)
-        return {database[0]: str(real / database[1]) for database, real in places if database}
+    def variables(self, *, resumes: bool) -> dict[str, str]:
+        """Without mounts, an index names a conversation by way of a home that has since gone."""
+        is_stale = resumes and not self._mounts
+        return {
+            state.database[0]: str(
+                copy if is_stale and state.database_is_an_index else real / state.database[1]
+            )
+            for state, real, copy in self._places
+            if state.database
+        }
 
     def _rules_of(
         self, state: State, real: Path, copy: Path, sign_ins: SignIns
