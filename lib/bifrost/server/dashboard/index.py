@@ -1,6 +1,7 @@
 """The little that the lists keep of each task, to count and search many thousands of them."""
 
 import re
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -44,6 +45,8 @@ class Index:
         self.spool, self.tasks = spool, Tasks(spool)
         self._unchecked = Tasks(spool, checks_seals=False)
         self._kept: dict[str, tuple[list[str], Entry]] = {}
+        # A request waits for a reading that is under way, and does not repeat it.
+        self._reading = threading.Lock()
 
     def undecided(self) -> list[Entry]:
         """Newest first."""
@@ -51,7 +54,8 @@ class Index:
         return [entry for entry in found if entry.is_open]
 
     def entries(self, names: Iterable[str]) -> list[Entry]:
-        return [entry for entry in map(self._entry, names) if entry]
+        with self._reading:
+            return [entry for entry in map(self._entry, names) if entry]
 
     def _entry(self, name: str) -> Entry | None:
         # Once a task has ended, only its history changes, and that is not in its folder.
