@@ -127,8 +127,9 @@ def test_a_list_never_vouches_for_altered_evidence(world):
     assert "diff.patch was altered" in line
 
 
-def test_a_piped_list_imports_nothing_slow(lunch):
-    code = "import sys; from bifrost.cli.main import main; main(['ls']); print(*sys.modules)"
+def test_reading_commands_import_nothing_slow(lunch):
+    commands = "main(['ls']); main(['diff', 'last']); main(['show', 'last', '--json'])"
+    code = f"import sys; from bifrost.cli.main import main; {commands}; print(*sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", code], env=lunch.world.env, text=True)
 
     assert lunch.good.id in printed

@@ -144,7 +144,7 @@ def test_a_mistake_is_named_and_no_token_goes_to_an_unknown_host(owner, world, f
         ("--issue", "6"): "Issue 6 is closed",
         ("--issue", "404"): "404",
         ("--issue", "twelve"): "Give its number",
-        ("--issue", f"https://{forge.host}/else/where/issues/6"): "is no issue of",
+        ("--issue", f"https://{forge.host}/else/where/issues/6"): "is not an issue of",
         ("--issue", "6", "plan.md"): "second plan",
         ("--issue", "6", "--title", "Mine"): "its own title",
         ("--label", ""): "one label",

@@ -115,7 +115,7 @@ class _Session:
         try:
             proposed = trying.proposing(self.config, self.repo, recipe)
         except BifrostError as error:
-            self.console.line(f"That is no recipe. {error.message}")
+            self.console.line(f"That recipe is not valid. {error.message}")
             return "none", error.message
         assert isinstance(recipe, dict)
         self.console.lines(json.dumps(recipe, indent=2, ensure_ascii=False).splitlines())

@@ -52,6 +52,6 @@ def _number(project: Project, given: str) -> int:
     own = f"{project.host}/{project.path}".lower()
     places = ("", *(f"{own}/{kind}" for kind in ("issues", "-/issues", "-/work_items")))
     if not (number.isdecimal() and len(number) < 10 and place.lower().split("://")[-1] in places):
-        message = f"{clip(given, 200)!r} is no issue of {project.host}/{project.path}."
+        message = f"{clip(given, 200)!r} is not an issue of {project.host}/{project.path}."
         raise BifrostError(message, "Give its number or its address.")
     return int(number)
