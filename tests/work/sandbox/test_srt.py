@@ -1,12 +1,13 @@
 """What srt must do in another way, since it has no mounts. This is the real srt, on Linux."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from support.deciding import IDENTITY
 from support.programs import require, use_srt
-from support.world import git, write
+from support.world import git, until, write
 
 pytestmark = pytest.mark.slow
 
@@ -78,6 +79,22 @@ def test_a_test_that_is_killed_has_not_passed_and_no_variable_steers_srt_itself(
 
     assert (task.status, task.changed) == ("failed_verification", {"new": "added"})
     assert not (world.root / "out").exists()
+
+
+@pytest.mark.parametrize("stop", ["cancel", "kill"])
+def test_a_stop_leaves_no_process_and_the_next_run_clears_what_a_kill_left(world, stop):
+    repo = world.repo()
+    title = world.drop(world.agent('setsid sleep 600 & echo "$TMPDIR" > a; mv a temp; wait'))
+    watcher = world.start("bifrost-watch", "--once")
+    until((repo / "temp").exists)
+    task = world.titled(title)
+
+    (world.spool / "signals" / f"{task.id}.{stop}").touch()
+
+    assert task.wait().status == "canceled"
+    until(lambda: watcher.poll() is not None and not world.processes())
+    world.run("true")
+    assert not Path((repo / "temp").read_text().strip()).parent.exists()
 
 
 def test_what_srt_could_not_protect_is_refused(world, srt):

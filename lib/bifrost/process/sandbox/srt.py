@@ -11,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
-from bifrost.base.documents import Json
 from bifrost.base.errors import Blocked
 from bifrost.base.files import read_small
 from bifrost.process import tree
@@ -101,7 +100,7 @@ def _variables(env: Mapping[str, str], rules: Rules) -> dict[str, str]:
     return led | {"JAVA_TOOL_OPTIONS": " ".join(options).strip()}
 
 
-def _settings(rules: Rules, given: Policy) -> Json:
+def _settings(rules: Rules, given: Policy) -> dict[str, object]:
     network = given.network
     private = [
         p for p, rule in rules.items() if rule.writable and p.is_relative_to(given.scratch.parent)
@@ -124,7 +123,7 @@ def _settings(rules: Rules, given: Policy) -> Json:
     }
 
 
-def _files(rules: Rules) -> Json:
+def _files(rules: Rules) -> dict[str, object]:
     """srt allows reads and refuses writes unless told otherwise, and a refused write is final."""
     shown = {path for path, rule in rules.items() if rule.source and os.path.lexists(path)}
     writable = {path for path in shown if rules[path].writable}
@@ -163,5 +162,5 @@ def _files(rules: Rules) -> Json:
     }
 
 
-def _literal(paths: set[Path]) -> list[Json]:
+def _literal(paths: set[Path]) -> list[dict[str, object]]:
     return [{"path": str(path), "literal": True} for path in sorted(paths)]

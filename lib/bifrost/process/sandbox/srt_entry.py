@@ -3,10 +3,12 @@
 srt and its shells run unconfined, so the program's variables and arguments pass them packed.
 """
 
+import glob
 import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import socket
 import subprocess
@@ -110,5 +112,9 @@ if __name__ == "__main__":
         _inside()
     # It outlasts srt, to remove the folder.
     signal.signal(signal.SIGTERM, lambda *_: None)
-    with tempfile.TemporaryDirectory(prefix="bifrost-", dir=os.path.realpath("/tmp")) as folder:
+    start = os.path.realpath("/tmp") + "/bifrost-srt-"
+    for link in glob.glob(f"{start}*/tmp"):  # A run that was killed leaves its folder.
+        if os.path.islink(link) and not os.path.exists(link):
+            shutil.rmtree(os.path.dirname(link), ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=start) as folder:
         sys.exit(_outside(folder, *sys.argv[1:]))
