@@ -76,13 +76,17 @@ def leads_to_a_folder(entry: os.DirEntry[str]) -> bool:
     return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
 
 
-def sha256_of(path: Path) -> str | None:
+def sha256_of(path: str | Path) -> str | None:
     """The hash of a file's content, or None if there is no such readable file."""
+    digest = hashlib.sha256()
     try:
         with open_regular(path) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            # hashlib.file_digest would clear a large buffer for each file, however small.
+            while chunk := file.read(1 << 16):
+                digest.update(chunk)
     except OSError:
         return None
+    return digest.hexdigest()
 
 
 def name_for(path: Path | str) -> str:

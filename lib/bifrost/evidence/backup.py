@@ -27,7 +27,7 @@ from bifrost.evidence.walk import Listing, parents_of, respelt
 from bifrost.spool.records.changes import Changes, ErasedWork, Erasure
 
 MAX_TOTAL_BYTES = 1 << 30
-_LATEST, _TEST_OUTPUT, _TOO_LARGE = "latest-backup", "test-output", "too-large-to-keep"
+_TEST_OUTPUT, _TOO_LARGE = "test-output", "too-large-to-keep"
 # Each takes one of the sandbox's mounts.
 _MOST_READ_ONLY = 200
 # A database is whole only together with these files beside it.
@@ -47,21 +47,14 @@ class Backup:
         """Copy the files, reading only those that changed since the last task's copy."""
         if not (files := self._users_files()):
             return
-        now, room = Snapshot(files, {}, None), MAX_TOTAL_BYTES
+        now, room = Snapshot(files, {}), MAX_TOTAL_BYTES
         for size, path in sorted((mark[1], path) for path, mark in files.items()):
             if size > MAX_FILE_BYTES or (room := room - size) < 0:
                 now.left_out[path] = "large"
         (self.snapshotter.scratch / _TOO_LARGE).write_text(json.dumps(_shortened([*now.left_out])))
-        with (store := self.snapshotter.store).writing():
-            _, known = self.snapshotter.remembered(store.path / _LATEST)
-            same = {p for p in files if known.holds(p) and known.listing[p] == files[p]}
-            same -= now.left_out.keys()
-            stale = [path for path in known.listing if path not in same]
-            fresh = [path for path in files.keys() - same if now.holds(path)]
-            self.state.backup = self.snapshotter.commit(known, now, stale, fresh, MAX_FILE_BYTES)
-            snapshot.save(store.path / _LATEST, ("", vars(self.state.backup)))
+        self.state.backup = self.snapshotter.backup(now, MAX_FILE_BYTES)
         with suppress(OSError, EOFError, ValueError):
-            made = snapshot.load(store.path / _TEST_OUTPUT)
+            made = snapshot.load(self.snapshotter.store.path / _TEST_OUTPUT)
             self.state.test_output = {path: made[path] for path in files.keys() & made}
 
     def _users_files(self) -> Listing:
@@ -82,7 +75,7 @@ class Backup:
         """New files such as `sed -i.bak` leaves: a kept file's content, under its name and more."""
         first, folder = self.state.backup, Folder(self.snapshotter.folder, self.snapshotter.store)
         pairs = [*self._named_after_kept_files(paths)]
-        kept = folder.store.files(first.tree) if pairs and first.tree else {}
+        kept = folder.store.files(first.tree) if pairs else {}
         return {new for new, old in pairs if first.listing[old][1] and folder.at(new) == kept[old]}
 
     def _named_after_kept_files(self, paths: Collection[str]) -> Iterator[tuple[str, str]]:
@@ -190,14 +183,13 @@ class Backup:
         store, last = self.snapshotter.store, record.get("backups")
         if not changed or not first.tree:
             return []
-        present = Snapshot({path: now[path] for path in changed if path in now}, {}, None)
+        present = Snapshot({path: now[path] for path in changed if path in now}, {})
         # From the last look, so that a file which the user saved after the task's death stays out.
         base = replace(first, tree=last["after"] if last else first.tree)
         with store.writing():
             after = self.snapshotter.commit(
                 base, present, changed, [*present.listing], MAX_FILE_BYTES
             )
-        assert after.tree
         paths = set(changed)
         deltas = [delta for delta in store.deltas(first.tree, after.tree) if delta.path in paths]
         modes = last["modes"] if last else {}

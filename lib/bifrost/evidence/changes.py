@@ -48,10 +48,8 @@ def no_changes() -> Changes:
 
 def in_patch(store: Store, deltas: list[Delta], before: Listing) -> Changes:
     """The record of a task, as far as its patch tells it."""
-    files = []
-    if deltas:
-        with store.reader() as blobs:
-            files = [_changed_file(delta, blobs, before) for delta in deltas]
+    with store.reader() as blobs:
+        files = [_changed_file(delta, blobs, before) for delta in deltas]
     return {
         **no_changes(),
         "diff_available": True,

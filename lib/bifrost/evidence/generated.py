@@ -3,6 +3,7 @@
 import re
 import sysconfig
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -62,17 +63,15 @@ def is_log_or_report(path: str) -> bool:
     return bool(_LOG_OR_REPORT.search(path))
 
 
+@dataclass
 class Generated:
     """Which of a folder's files tools made."""
 
-    def __init__(
-        self, folder: Path, listing: Listing, sources: Callable[[], Iterable[str]]
-    ) -> None:
-        """`sources` are the project's own files. No mark makes a cache of a folder with one."""
-        self.folder = folder
-        self.listing = listing
-        self._find_sources = sources
-        self._homes: dict[str, tuple[str, Kind] | None] = {"": None}
+    folder: Path
+    listing: Listing
+    # The project's own files. No mark makes a cache of a folder with one.
+    sources: Callable[[], Iterable[str]]
+    _homes: dict[str, tuple[str, Kind] | None] = field(default_factory=lambda: {"": None})
 
     def __contains__(self, path: str) -> bool:
         return bool(self.home_of(path) or _CACHE_FILE.search(path)) and path not in self._sources
@@ -122,7 +121,7 @@ class Generated:
 
     @cached_property
     def _sources(self) -> Collection[str]:
-        return frozenset(self._find_sources())
+        return frozenset(self.sources())
 
     @cached_property
     def _with_sources(self) -> set[str]:

@@ -75,7 +75,7 @@ class GitWatch:
 
     def _with_steering(self, state: GitState) -> GitState:
         top = Path(saved["top"] if (saved := self.before["repository"]) else self.folder)
-        marks = steering.marks(map(Path, self.steering), top)
+        marks = repository.marks(map(Path, self.steering), top)
         return {**state, "steering": state["steering"] | marks}
 
     def tasks_changes(self, after: GitState) -> list[GitChange]:

@@ -52,10 +52,7 @@ def remove(folder: Path, path: str) -> None:
     if obstacle_above(folder, path) or not os.path.lexists(folder / path):
         return
     _clear(folder / path)
-    for parent in reversed(parents_of(path)):
-        if any((folder / parent).iterdir()):
-            break
-        (folder / parent).rmdir()
+    remove_empty(folder, parents_of(path))
 
 
 def remove_empty(folder: Path, inner: Iterable[str]) -> None:

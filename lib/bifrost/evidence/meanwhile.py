@@ -4,7 +4,7 @@ That is not the agent's work. It is put into the first snapshot, and so drops ou
 """
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bifrost.evidence import as_committed, uncommitted, users_git
@@ -27,28 +27,23 @@ class Meanwhile:
     # The user's uncommitted work in that, but for what they have stashed or committed since.
     work: Work | None
     # The files that are just as git left them.
-    by_git: set[str] = field(default_factory=set)
-
-    @classmethod
-    def nothing(cls, state: State) -> "Meanwhile":
-        return cls(state.before, state.git.work)
+    by_git: set[str]
 
 
-def of(task: Task, state: State, after: GitState) -> Meanwhile:
+def of(task: Task, state: State, after: GitState) -> Meanwhile | None:
     folder = Folder(Path(state.folder), Store(task.spool, state.store))
     if not state.isolated:
         # If git cannot say, as after a gc, all of it stays in the patch.
         with suppress(GitError), folder.store.reader(state.git.borrowing) as blobs:
             return _find(task, state, after, Rewinder(task.id, folder, blobs))
-    return Meanwhile.nothing(state)
+    return None
 
 
-def _find(task: Task, state: State, after: GitState, rewinder: Rewinder) -> Meanwhile:
+def _find(task: Task, state: State, after: GitState, rewinder: Rewinder) -> Meanwhile | None:
     git, folder, blobs = state.git, rewinder.folder, rewinder.blobs
     found, work = git.repository, git.work
-    assert state.before.tree and state.current.tree
     if not found or not work:
-        return Meanwhile.nothing(state)
+        return None
     committed = git.between(git.before["head"], after["head"])
     moved = committed.keys() & state.touched
     if moved:
@@ -58,7 +53,7 @@ def _find(task: Task, state: State, after: GitState, rewinder: Rewinder) -> Mean
     if git.out_of_reach and work.files:
         saved = users_git.saved_meanwhile(found, folder.root, git.before, after)
     if not moved and not saved:
-        return Meanwhile.nothing(state)
+        return None
 
     made = {d.path: d for d in folder.store.deltas(state.before.tree, state.current.tree)}
     put_away = {

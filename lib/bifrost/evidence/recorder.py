@@ -45,16 +45,6 @@ _HEARTBEAT_GRACE_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Places:
-    repo: Path
-    # Where the task works, and all of the worktree that holds it. Both are `repo` if it has none.
-    folder: Path
-    top: Path
-    # A worktree's dependency folders. What the agent does in them is thrown away unread.
-    dependencies: Sequence[Path] = ()
-
-
-@dataclass(frozen=True)
 class Inherited:
     """For a folder that holds the work of earlier tasks."""
 
@@ -92,16 +82,21 @@ class Recorder:
         cls,
         config: Config,
         task: Task,
-        at: Places,
+        repo: Path,
+        folder: Path,
+        top: Path,
+        dependencies: Sequence[Path],
         outside_means: Outside,
-        inherited: Inherited | None = None,
+        inherited: Inherited | None,
     ) -> "Recorder":
-        """Take the first snapshot."""
-        repo, folder = at.repo, at.folder
+        """Take the first snapshot of `folder`, which is `repo` or lies in the worktree `top`.
+
+        What the agent does in the `dependencies` is thrown away unread.
+        """
         found = repository.locate(folder)
         store = Store.for_repo(task.spool, repo, found.object_format if found else "sha1")
         earlier = Chain.of(task, Folder(folder, store), in_place=folder == repo)
-        listing = walk(folder, skip=[config.spool_dir, *at.dependencies])
+        listing = walk(folder, skip=[config.spool_dir, *dependencies])
         rules = earlier.ignore_rules(listing, found, task.scratch)
         if inherited:
             rules = replace(rules, tracked=rules.tracked.union(inherited.paths))
@@ -109,14 +104,14 @@ class Recorder:
         out_of_reach = bool(confined and found and users_git.is_out_of_reach(config, repo, found))
         state = State(
             folder=str(folder),
-            top=str(at.top),
+            top=str(top),
             store=store.name,
             outside_means=outside_means,
             isolated=folder != repo,
             git=GitWatch.begin(repo, folder, found, rules.nested, out_of_reach),
             rules=rules,
-            rest_of_worktree=walk(at.top, skip=[folder, *at.dependencies]),
-            dependencies=[*map(str, at.dependencies)],
+            rest_of_worktree=walk(top, skip=[folder, *dependencies]),
+            dependencies=[*map(str, dependencies)],
         )
         recorder = cls(config, task, state)
         state.outside = recorder._scope.look()
@@ -149,7 +144,8 @@ class Recorder:
         if recorded := self._task.load_if_sound(stored.CHANGES):
             self._record = recorded
             listing, self._state.touched = self._look()
-            by_git = meanwhile.of(self._task, self._state, self.git.now()).by_git
+            users = meanwhile.of(self._task, self._state, self.git.now())
+            by_git = users.by_git if users else set()
             self._backup.record_fates(self._record, listing, by_git, by_tests=True)
             self._save()
         else:
@@ -157,13 +153,11 @@ class Recorder:
 
     @property
     def first_tree(self) -> str:
-        assert self._state.before.tree
         return self._state.before.tree
 
     @property
     def current_tree(self) -> str:
         """Before the agent of a retry, this holds the earlier tries, unlike `first_tree`."""
-        assert self._state.current.tree
         return self._state.current.tree
 
     @property
@@ -191,9 +185,9 @@ class Recorder:
         last = replace(state.current, left_out=private)
         after = state.current = self._snapshotter.next(last, listing, changed)
         git_after = self.git.now()
-        users = unless_cut(lambda: meanwhile.of(task, state, git_after)) or Meanwhile.nothing(state)
+        users = unless_cut(lambda: meanwhile.of(task, state, git_after))
+        users = users or Meanwhile(state.before, self.git.work, set())
         before = users.before
-        assert before.tree and after.tree
         deltas = store.deltas(before.tree, after.tree, "-M", "--numstat")
         self._write_patch(before.tree, after.tree)
         task.save(stored.GIT_AFTER, git_after)
@@ -204,7 +198,8 @@ class Recorder:
         if state.isolated:
             commands = task.load(stored.REQUEST)["verify_commands"]
             unwanted = unseen_code.to_remove(made, before.listing, state.touched, commands)
-        inspection = unseen_code.Inspection(made, before, after, [d.path for d in deltas], unwanted)
+        patched = [delta.path for delta in deltas]
+        inspection = unseen_code.Inspection(made, before.listing, after, patched, unwanted)
         uncarried = changes.not_in_patch(before, after, state.touched - users.by_git, inspection)
         self._record = {
             **changes.in_patch(store, deltas, before.listing),
@@ -272,7 +267,6 @@ class Recorder:
         held = [path for path in paths if source.holds(path)]
         # By content, since a build may only have touched them.
         tested = self._snapshotter.next(source, listing, held).tree
-        assert source.tree and tested
         deltas = self.store.deltas(source.tree, tested)
         rewritten = {delta.path for delta in deltas if delta.before}
         self._record["verification_changes"] = changes.by_the_tests(
@@ -325,7 +319,6 @@ class Recorder:
             shutil.copyfile(patch, twin)
 
     def _overview(self, taken: Snapshot) -> SnapshotOverview:
-        assert taken.tree
         return {
             "captured_at": clock.now(),
             "tree": taken.tree,

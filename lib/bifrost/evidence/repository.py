@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 from bifrost.base.files import sha256_of
 from bifrost.base.system.files import relative
 from bifrost.evidence.git import Git, GitError
-from bifrost.evidence.walk import walk
+from bifrost.evidence.walk import differing, walk
 from bifrost.spool.records.changes import Change, GitChange, GitFolders, GitState
 
 # What makes git run programs, or look somewhere else.
@@ -101,38 +102,47 @@ def state_of(repository: Repository | None) -> GitState:
         "head": refs.pop("HEAD", None),
         "branch": branch,
         "refs": refs,
-        "steering": steering(repository),
+        "steering": _steering(repository),
     }
 
 
-def steering(repository: Repository) -> dict[str, str]:
-    marks = {}
-    for home in {repository.git_dir, repository.common_dir}:
-        hooks = [f"hooks/{name}" for name in walk(home / "hooks") if not name.endswith("/")]
-        submodules = [f"modules/{name}" for name in _submodule_steering(home / "modules")]
-        for name in (*_STEERING_FILES, *hooks, *submodules):
-            if mark := content_mark(home / name):
-                marks[relative(home / name, repository.top)] = mark
-    return marks
+def _steering(repository: Repository) -> dict[str, str]:
+    places = (
+        home / name
+        for home in {repository.git_dir, repository.common_dir}
+        for name in (*_STEERING_FILES, "hooks", *_submodule_steering(home))
+    )
+    return marks(places, repository.top)
 
 
-def _submodule_steering(modules: Path) -> list[str]:
-    found = []
-    for parent, children, names in os.walk(modules):
-        children[:] = [name for name in children if name not in ("objects", "refs", "logs")]
-        steering = names if Path(parent).name == "hooks" else set(names) & set(_STEERING_FILES)
-        found += [relative(Path(parent, name), modules) for name in steering]
+def marks(places: Iterable[Path], top: Path) -> dict[str, str]:
+    """A fingerprint of the content of each file at or under `places`, by its path from `top`."""
+    found = {}
+    for place in places:
+        for path in (place, *(place / name for name in _inside(place))):
+            with suppress(OSError):
+                mode = path.lstat().st_mode
+                target = os.readlink(path) if stat.S_ISLNK(mode) else ""
+                if not stat.S_ISDIR(mode):
+                    # Content, not times: git rewrites its config unchanged.
+                    facts = os.fsencode(f"{mode} {target} {sha256_of(path)}")
+                    found[relative(path, top)] = hashlib.sha256(facts).hexdigest()
     return found
 
 
-def content_mark(path: Path) -> str | None:
-    """Content, not times: git rewrites its config unchanged."""
-    try:
-        mode = path.lstat().st_mode
-        target = os.readlink(path) if stat.S_ISLNK(mode) else ""
-    except OSError:
-        return None
-    return hashlib.sha256(os.fsencode(f"{mode} {target} {sha256_of(path)}")).hexdigest()
+def _inside(place: Path) -> Iterable[str]:
+    with suppress(OSError):
+        return walk(place)
+    return ()
+
+
+def _submodule_steering(home: Path) -> list[str]:
+    found = []
+    for parent, children, names in os.walk(home / "modules"):
+        children[:] = [name for name in children if name not in ("objects", "refs", "logs")]
+        steering = names if Path(parent).name == "hooks" else set(names) & set(_STEERING_FILES)
+        found += [relative(Path(parent, name), home) for name in steering]
+    return found
 
 
 def changes_between(before: GitState, after: GitState) -> list[GitChange]:
@@ -146,19 +156,14 @@ def changes_between(before: GitState, after: GitState) -> list[GitChange]:
             changes.append(
                 {"kind": kind, "name": "HEAD", "change": "modified", "from": old, "to": new}
             )
-    for name, old, new in _differences(before["refs"], after["refs"]):
+    for name in sorted(differing(before["refs"], after["refs"])):
+        old, new = before["refs"].get(name), after["refs"].get(name)
         change = change_of(old, new)
         changes.append({"kind": "ref", "name": name, "change": change, "from": old, "to": new})
-    for name, old, new in _differences(before["steering"], after["steering"]):
-        changes.append({"kind": "steering", "name": name, "change": change_of(old, new)})
+    for name in sorted(differing(before["steering"], after["steering"])):
+        change = change_of(before["steering"].get(name), after["steering"].get(name))
+        changes.append({"kind": "steering", "name": name, "change": change})
     return changes
-
-
-def _differences(
-    before: dict[str, str], after: dict[str, str]
-) -> list[tuple[str, str | None, str | None]]:
-    pairs = ((name, before.get(name), after.get(name)) for name in sorted(before | after))
-    return [(name, old, new) for name, old, new in pairs if old != new]
 
 
 def change_of(old: object, new: object) -> Change:

@@ -45,9 +45,11 @@ _NOT_SHIPPED = re.compile(
 )
 PROSE = (".md", ".rst", ".adoc")
 _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "unittest", "doctest", "nose", "nose2"}
+# Many steps ask about every file of a change in turn, so a cache must hold them all.
+_REMEMBERED = 1 << 16
 
 
-@lru_cache(4096)
+@lru_cache(_REMEMBERED)
 def is_test(path: str) -> bool:
     """Whether the file is test code: tests themselves, or the helpers that lie among them."""
     file = PurePosixPath(path)
@@ -56,7 +58,7 @@ def is_test(path: str) -> bool:
     return bool(_CODE.search(file.name)) and _among_tests(file)
 
 
-@lru_cache(4096)
+@lru_cache(_REMEMBERED)
 def steers_tests(path: str) -> bool:
     """Whether a change to the file can alter what a test run checks, though it is no product."""
     file = PurePosixPath(path)

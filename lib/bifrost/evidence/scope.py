@@ -1,7 +1,7 @@
 """What changed outside the task's repo, and whether that is the task's doing."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,7 @@ from bifrost.evidence.repository import change_of
 from bifrost.evidence.walk import Listing, differing, walk, without_implied_folders
 from bifrost.spool import stored
 from bifrost.spool.layout import Task
-from bifrost.spool.records.changes import Changes, OutsideChange
+from bifrost.spool.records.changes import Change, Changes, OutsideChange
 
 _STEERS_GIT = re.compile(r"(^|/)(hooks/.*|config(\.worktree)?|commondir|info/attributes)\Z", re.S)
 
@@ -38,19 +38,11 @@ class Surroundings:
         return walk(self.workspace, self.skip)
 
     def changes(self, before: Listing, after: Listing) -> list[OutsideChange]:
-        paths = without_implied_folders(differing(before, after))
-        if not paths:
-            return []
         excused = GitIgnoreSpec.from_lines(self.ignore_paths)
         own_git = tuple(f"{relative(path, self.workspace)}/" for path in self.own_git_dirs)
         return [
-            {
-                "path": path,
-                "change": change_at(path, before, after),
-                "before_sha256": None,
-                "after_sha256": None,
-            }
-            for path in paths
+            _outside(path, change_at(path, before, after))
+            for path in without_implied_folders(differing(before, after))
             if not excused.match_file(path)
             and (not path.startswith(own_git) or _STEERS_GIT.search(path))
         ]
@@ -72,7 +64,7 @@ class ScopeWatch:
         if self.state.outside_means == "unwatched":
             # The sandbox guards those that exist. It cannot stop a new .env in the task's folder.
             own = [p for p in own if p.is_relative_to(self.state.folder) and not p.exists()]
-        self.state.own_files = _hashes_of(own)
+        self.state.own_files = {str(path): sha256_of(path) for path in own}
 
     def record_changes(
         self, record: Changes, alive_until: float, late: list[OutsideChange]
@@ -84,7 +76,7 @@ class ScopeWatch:
             now = state.outside
             record["not_checked"] = sorted({*record.get("not_checked", ()), "scope"})
         worktree = self._around(Path(state.top))
-        tampered = _tampered(state.own_files, workspace)
+        tampered = [*_tampered(state.own_files, workspace)]
         strays = self._around(workspace).changes(state.outside, now)
         strays = [s for s in strays if all(s["path"] != entry["path"] for entry in tampered)]
         suspects = tampered + (strays if state.outside_means == "violation" else [])
@@ -114,20 +106,13 @@ def _changed_at(path: Path) -> int:
     return 0
 
 
-def _hashes_of(files: Iterable[Path]) -> dict[str, str | None]:
-    return {str(path): sha256_of(path) for path in files}
+def _outside(path: str, change: Change) -> OutsideChange:
+    return {"path": path, "change": change, "before_sha256": None, "after_sha256": None}
 
 
-def _tampered(before: dict[str, str | None], workspace: Path) -> list[OutsideChange]:
+def _tampered(before: dict[str, str | None], workspace: Path) -> Iterator[OutsideChange]:
     """Which of Bifrost's own files changed, wherever they lie. Nothing excuses these."""
-    return [
-        {
-            "path": relative(path, workspace) if path.is_relative_to(workspace) else name,
-            "change": change_of(before[name], now),
-            "before_sha256": None,
-            "after_sha256": None,
-            "protected": True,
-        }
-        for name, now in _hashes_of(map(Path, before)).items()
-        if now != before[name] and (path := Path(name))
-    ]
+    for path, was in before.items():
+        if (now := sha256_of(path)) != was:
+            name = relative(path, workspace) if Path(path).is_relative_to(workspace) else path
+            yield {**_outside(name, change_of(was, now)), "protected": True}

@@ -29,13 +29,14 @@ class Snapshot:
     listing: Listing
     # Why a file's content is not in `tree`, by path.
     left_out: dict[str, str]
-    tree: str | None
+    # Empty until it is stored.
+    tree: str = ""
 
     def holds(self, path: str) -> bool:
         return path in self.listing and path not in self.left_out and not path.endswith("/")
 
 
-NOTHING = Snapshot({}, {}, None)
+NOTHING = Snapshot({}, {})
 
 
 @dataclass(frozen=True)
@@ -55,24 +56,40 @@ class Snapshotter:
         return f"{self.folder} {self.rules.signature} {self.sensitive.signature} {self.own_files}"
 
     def first(self, listing: Listing) -> Snapshot:
-        """Snapshot the folder, reading only what changed since the last task's began."""
-        cache = self.store.path / "latest"
+        """Snapshot the folder, judging only what changed since the last task's began."""
         with self.store.writing():
-            signature, known = self.remembered(cache)
-            changed = differing(known.listing, listing)
-            doubtful = changed if signature == self.signature else listing.keys() | changed
+            signature, known = self._remembered("latest")
+            is_alike = signature == self.signature
+            doubtful = differing(known.listing, listing) if is_alike else {*listing, *known.listing}
             # Git may have come to track these, though they did not change.
             doubtful |= {p for p, why in known.left_out.items() if why == "generated"}
             left_out = {p: why for p, why in known.left_out.items() if p not in doubtful}
             made = Generated(self.folder, listing, self._tracked)
             left_out |= self.reasons([p for p in doubtful if p in listing], made)
-            now = Snapshot(listing, left_out, None)
-            removed = [p for p in doubtful if known.holds(p) and not now.holds(p)]
-            fresh = [p for p in doubtful if now.holds(p) and (p in changed or not known.holds(p))]
-            snapshot = self.commit(known, now, removed, fresh)
-            if doubtful:
-                save(cache, (self.signature, vars(snapshot)))
-        return snapshot
+            return self._advance("latest", known, Snapshot(listing, left_out), doubtful)
+
+    def backup(self, now: Snapshot, largest: int) -> Snapshot:
+        """Store the files that `now` holds, apart from the source."""
+        with self.store.writing():
+            _, known = self._remembered("latest-backup")
+            paths = {*known.listing, *now.listing}
+            return self._advance("latest-backup", known, now, paths, largest)
+
+    def _advance(
+        self,
+        cache: str,
+        known: Snapshot,
+        now: Snapshot,
+        paths: set[str],
+        most: int = MAX_STORED_BYTES,
+    ) -> Snapshot:
+        """Of the `paths`, only those are read that the last task's snapshot does not have."""
+        held = {path for path in paths if now.holds(path)}
+        same = {p for p in held if known.holds(p) and known.listing[p] == now.listing[p]}
+        now = self.commit(known, now, [*filter(known.holds, paths - same)], [*held - same], most)
+        if paths:
+            save(self.store.path / cache, (self.signature, vars(now)))
+        return now
 
     def _tracked(self) -> Iterator[str]:
         for place in ("", *self.rules.nested):
@@ -82,9 +99,9 @@ class Snapshotter:
         """What tools made, in a folder whose source was that of `base`."""
         return Generated(self.folder, listing, lambda: filter(base.holds, base.listing))
 
-    def remembered(self, cache: Path) -> tuple[str, Snapshot]:
+    def _remembered(self, cache: str) -> tuple[str, Snapshot]:
         try:
-            signature, parts = load(cache)
+            signature, parts = load(self.store.path / cache)
             known = Snapshot(**parts)
         except (OSError, EOFError, ValueError, TypeError):
             return "", NOTHING

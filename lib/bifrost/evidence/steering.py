@@ -8,11 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bifrost.base.system.files import relative
 from bifrost.evidence import git_settings
 from bifrost.evidence.git_settings import Setting
-from bifrost.evidence.repository import Repository, content_mark, locate, tracked
-from bifrost.evidence.walk import walk
+from bifrost.evidence.repository import Repository, locate, tracked
 
 _INCLUDE = re.compile(r"include(if\..*)?\.path")
 _COMMAND = re.compile(
@@ -101,18 +99,4 @@ def to_watch(repo: Path, folder: Path, nested: Iterable[str]) -> list[str]:
                 found.append(str(folder / path.relative_to(repo)))
             elif folder == repo:
                 found.append(str(path))
-    return found
-
-
-def marks(places: Iterable[Path], top: Path) -> dict[str, str]:
-    """A fingerprint of the content of each file at or under `places`, by its path from `top`."""
-    found = {}
-    for place in places:
-        inside: Iterable[str] = ()
-        with suppress(OSError):
-            inside = [name for name in walk(place) if not name.endswith("/")]
-        itself = [place] if os.path.islink(place) or not os.path.isdir(place) else []
-        for path in (*itself, *(place / name for name in inside)):
-            if mark := content_mark(path):
-                found[relative(path, top)] = mark
     return found

@@ -112,7 +112,7 @@ class Store:
         return not self.git.missing([tree])
 
     def files(self, tree: str) -> dict[str, Blob]:
-        return entries(self.git, tree)
+        return entries(self.git, tree) if tree else {}
 
     def names(self, tree: str) -> list[str]:
         return self.git.fields("ls-tree", "-r", "-z", "--name-only", tree)

@@ -45,9 +45,8 @@ def in_the_folder(task: Task) -> list[Try]:
 def covering(task: Task) -> Task | None:
     """The latest retry of whose change this try is a part."""
     for each in reversed(_of_the_same_plan(task)):
-        if (changed := each.load_if_sound(stored.CHANGES)) and task.id in changed.get(
-            "earlier_tries", ()
-        ):
+        changed = each.load_if_sound(stored.CHANGES)
+        if changed and task.id in changed.get("earlier_tries", ()):
             return each
     return None
 
@@ -159,7 +158,7 @@ class Chain:
         changed, git, store = each.changed, state.git, self.folder.store
         then = each.task.load_if_sound(stored.GIT_AFTER)
         since = git.between(then["head"] if then else None, git.before["head"])
-        source, kept = (store.files(s.tree) if s.tree else {} for s in (state.before, state.backup))
+        source, kept = (store.files(s.tree) for s in (state.before, state.backup))
         files = changed["changed_files"]
         patched = {path for f in files for path in (f["path"], f.get("old_path"))}
         state.not_rewound |= {*changed.get("not_rewound", ())} - since.keys()

@@ -5,7 +5,8 @@ import csv
 import os
 import re
 from collections.abc import Collection
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 
 from bifrost.base.files import read_small, sha256_of
@@ -64,50 +65,45 @@ def _names(command: str, folder: str) -> bool:
     return bool(re.search(rf"""(^|[\s/"'=]){re.escape(folder)}\w""", command.replace("\\", "/")))
 
 
+@dataclass
 class Inspection:
     """Tells what a tool wrote from what was written by hand, as far as the files show it."""
 
-    def __init__(
-        self,
-        made: Generated,
-        before: Snapshot,
-        after: Snapshot,
-        patched: Collection[str],
-        removed: tuple[str, ...],
-    ) -> None:
-        self._made = made
-        self._before = before.listing
-        self._after = after
-        self._patched = patched
-        self._removed = removed
-        self._named: dict[str, bool] = {}
-        self._records: dict[str, dict[str, str]] = {}
+    made: Generated
+    before: Listing
+    after: Snapshot
+    patched: Collection[str]
+    removed: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        # Each is asked for every file of a folder.
+        self._is_named, self._records = cache(self._find_name), cache(self._read_records)
 
     def reason(self, path: str, left_out: str) -> str:
         """A tool's folder is of no interest to a reviewer, whether or not git ignores it too."""
-        if left_out not in ("ignored", "empty_folder") or path not in self._made:
+        if left_out not in ("ignored", "empty_folder") or path not in self.made:
             return left_out
-        home = self._made.home_of(path)
+        home = self.made.home_of(path)
         return left_out if home and home[1] == "packages" else "generated"
 
     def sways_tests(self, path: str) -> bool:
         """Whether an ignored or generated file is code that a test run loads."""
-        if path.endswith("/") or path.startswith(self._removed):
+        if path.endswith("/") or path.startswith(self.removed):
             return False
-        if _sways_by_its_place(path, self._before):
+        if _sways_by_its_place(path, self.before):
             return True
-        home = self._made.home_of(path)
-        if home is None or path not in self._after.listing or path.endswith(".pyc"):
+        home = self.made.home_of(path)
+        if home is None or path not in self.after.listing or path.endswith(".pyc"):
             return False  # The verifier does not trust bytecode.
         folder, kind = home
         if kind == "environment":
             return not self._is_installed(path, folder)
-        if kind in ("packages", "build") and self._after.left_out.get(path) == "ignored":
+        if kind in ("packages", "build") and self.after.left_out.get(path) == "ignored":
             return False  # The project itself keeps it out of git.
         if kind == "packages":
             return self._is_later(path, folder)
         if path.endswith(".egg-info/entry_points.txt"):
-            return b"pytest11" in read_small(self._made.folder / path)
+            return b"pytest11" in read_small(self.made.folder / path)
         # A build's output holds code, but pytest would collect Python from most such folders.
         is_collected = path.endswith(".py") and not _NOT_COLLECTED.search(folder)
         if is_collected if kind == "build" else roles.is_source(path):
@@ -116,35 +112,33 @@ class Inspection:
 
     def _is_installed(self, path: str, environment: str) -> bool:
         """Whether a file in a Python environment is as its package's RECORD says."""
-        name, listing = path.removeprefix(environment), self._after.listing
+        name, listing = path.removeprefix(environment), self.after.listing
         if _INTERPRETER.fullmatch(name):
-            return not read_small(self._made.folder / path, 2).startswith(b"#!")
+            return not read_small(self.made.folder / path, 2).startswith(b"#!")
         if _BARE_ENVIRONMENT.fullmatch(name):
             # Python runs this at each start, and it is written before any package is.
             return "/_virtualenv." not in name or listing[path][3] <= self._set_up_at(environment)
         if name.endswith(("/sitecustomize.py", "/usercustomize.py")):
             return False
-        if environment not in self._records:
-            self._records[environment] = self._read_records(environment)
-        digest = bytes.fromhex(sha256_of(self._made.folder / path) or "")
-        recorded = self._records[environment].get(path)
+        digest = bytes.fromhex(sha256_of(self.made.folder / path) or "")
+        recorded = self._records(environment).get(path)
         return recorded == f"sha256={base64.urlsafe_b64encode(digest).decode().rstrip('=')}"
 
     def _set_up_at(self, environment: str) -> float:
         """When the last package was installed. With none, a second after it was made."""
         times = [
             mark[3]
-            for path, mark in self._after.listing.items()
+            for path, mark in self.after.listing.items()
             if path.endswith(".dist-info/RECORD") and path.startswith(environment)
         ]
-        made = self._after.listing.get(f"{environment}pyvenv.cfg")
+        made = self.after.listing.get(f"{environment}pyvenv.cfg")
         return max(times, default=made[3] + 1e9 if made else 0)
 
     def _read_records(self, environment: str) -> dict[str, str]:
         hashes = {}
-        for record in self._after.listing:
+        for record in self.after.listing:
             if record.endswith(".dist-info/RECORD") and record.startswith(environment):
-                lines = os.fsdecode(read_small(self._made.folder / record, 1 << 24)).splitlines()
+                lines = os.fsdecode(read_small(self.made.folder / record, 1 << 24)).splitlines()
                 for row in csv.reader(line for line in lines if len(line) < 4096):
                     if len(row) == 3:
                         path = os.path.normpath(f"{record}/../../{row[0]}")
@@ -153,24 +147,22 @@ class Inspection:
 
     def _is_later(self, path: str, packages: str) -> bool:
         """Whether a file in node_modules was written after the installer had finished."""
-        listing = self._after.listing
+        listing = self.after.listing
         # A workspace's installer leaves its stamp at the top only.
         stamps = [at + name for at in (packages, "node_modules/") for name in _INSTALL_STAMPS]
         finished = max((listing[stamp][3] for stamp in stamps if stamp in listing), default=0)
         return listing[path][3] > finished and not _CACHED.search(path)
 
-    def _is_named(self, folder: str) -> bool:
+    def _find_name(self, folder: str) -> bool:
         """Whether the files in the patch speak of a folder, in a path or an import."""
-        if folder not in self._named:
-            name = re.escape(os.fsencode(Path(folder).name))
-            pattern = rb"""["'`/]%s["'`/]|(?m:^)\s*(import|from|use|mod) \S*\b%s\b""" % (name, name)
-            self._named[folder] = bool(re.search(pattern, self._patched_code))
-        return self._named[folder]
+        name = re.escape(os.fsencode(Path(folder).name))
+        pattern = rb"""["'`/]%s["'`/]|(?m:^)\s*(import|from|use|mod) \S*\b%s\b""" % (name, name)
+        return bool(re.search(pattern, self._patched_code))
 
     @cached_property
     def _patched_code(self) -> bytes:
-        code = (path for path in self._patched if not roles.is_paperwork(path))
-        return b"\n".join(read_small(self._made.folder / path) for path in code)
+        code = (path for path in self.patched if not roles.is_paperwork(path))
+        return b"\n".join(read_small(self.made.folder / path) for path in code)
 
 
 def _sways_by_its_place(path: str, before: Listing) -> bool:

@@ -50,15 +50,8 @@ def between(found: Repository, folder: Path, old: str | None, new: str | None) -
 def staged(found: Repository, folder: Path) -> dict[str, Blob | None]:
     """What git's index has for each file of a folder, where that is not what HEAD has."""
     with suppress(GitError):
-        asked = (
-            "diff-index",
-            "--cached",
-            "-z",
-            f"--relative={found.prefix_of(folder)}",
-            "HEAD",
-            "--",
-        )
-        return {delta.path: delta.after for delta in read_deltas(found.git.fields(*asked))}
+        asked = ("diff-index", "--cached", "-z", f"--relative={found.prefix_of(folder)}", "HEAD")
+        return {delta.path: delta.after for delta in read_deltas(found.git.fields(*asked, "--"))}
     return {}
 
 
@@ -102,10 +95,9 @@ def saved_meanwhile(found: Repository, folder: Path, before: GitState, after: Gi
     with suppress(GitError):
         options = ("--stdin", "--no-commit-id", "-r", "--diff-merges=first-parent", "--root", "-z")
         words = fields(git.run("diff-tree", *options, feed=_lines(_reached(git, new, but=old))))
-        for facts, path in zip(words[::2], words[1::2], strict=True):
-            _, mode, _, blob, status = facts.split()
-            if status != "D" and path.startswith(prefix):
-                saved.setdefault(path.removeprefix(prefix), []).append(Blob(mode, blob))
+        for delta in read_deltas(words):
+            if delta.after and delta.path.startswith(prefix):
+                saved.setdefault(delta.path.removeprefix(prefix), []).append(delta.after)
         saved |= {path: [None] for path in git_settings.as_user(folder).filtered(saved)}
     return saved
 

@@ -2,7 +2,8 @@
 
 import stat
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from itertools import accumulate
 from operator import itemgetter
 from pathlib import Path
 
@@ -79,7 +80,7 @@ def is_closed(fingerprint: Fingerprint) -> bool:
     return fingerprint[1] < 0
 
 
-def differing(old: Listing, new: Listing) -> set[str]:
+def differing(old: Mapping[str, object], new: Mapping[str, object]) -> set[str]:
     return {path for path, mark in new.items() if old.get(path) != mark} | old.keys() - new.keys()
 
 
@@ -101,7 +102,7 @@ def settle(marks: Iterable[Fingerprint]) -> None:
 
 def parents_of(path: str) -> list[str]:
     """The folders above a listed path, outermost first."""
-    return [path[: i + 1] for i, character in enumerate(path[:-1]) if character == "/"]
+    return list(accumulate(f"{name}/" for name in path[:-1].split("/")[:-1]))
 
 
 def without_implied_folders(paths: Collection[str]) -> list[str]:

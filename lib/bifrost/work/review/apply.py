@@ -50,7 +50,13 @@ def apply(recorded: Recorded) -> Written:
         written = writing.write("apply", edits, left, merger.merged)
     failed = [each for each in written.left if each["reason"] == "unwritable"]
     if failed and writing.placement.state in ("as_it_ended", "out"):
-        return _withdraw(recorded, written, failed[0])
+        with writer.opened(recorded) as writing:
+            stays = writing.withdraw(written).left
+        raise BifrostError(
+            f"{'Little' if stays else 'Nothing'} was changed, because a file could not be written: "
+            f"{failed[0]['path']}: {failed[0].get('detail')}.",
+            "Mend that, and apply the task again.",
+        )
     if not written.left and decisions.choice(task) != "accepted":
         outcome.accepted(task, {"decision": "accepted", "by": "terminal", "applied": True})
     return written
@@ -62,16 +68,6 @@ def _in_the_users_spelling(recorded: Recorded, folder: Folder) -> list[Delta]:
     paths = (path for delta in deltas for path in (delta.path, delta.old_path))
     spelt = respelling.matched(paths, folder.spellings.of, trees)
     return [replace(d, path=spelt[d.path], old_path=spelt[d.old_path]) for d in deltas]
-
-
-def _withdraw(recorded: Recorded, written: Written, failed: Left) -> Written:
-    with writer.opened(recorded) as writing:
-        stays = writing.withdraw(written).left
-    raise BifrostError(
-        f"{'Little' if stays else 'Nothing'} was changed, because a file could not be written: "
-        f"{failed['path']}: {failed.get('detail')}.",
-        "Mend that, and apply the task again.",
-    )
 
 
 class _Merger:

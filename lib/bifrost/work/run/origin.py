@@ -141,7 +141,6 @@ def first_snapshot(site: Site, store: Store) -> tuple[Snapshotter, Snapshot]:
 def _lay_tree(site: Site, store: Store, tree: str) -> list[str]:
     """Files that no snapshot holds, such as large ones, stay. Returns the paths it wrote."""
     _, present = first_snapshot(site, store)
-    assert present.tree
     return _lay_change(site.folder, store, present.tree, tree)
 
 

@@ -1,6 +1,6 @@
 """Taking a task's first snapshot."""
 
-from bifrost.evidence.recorder import Places, Recorder
+from bifrost.evidence.recorder import Recorder
 from bifrost.evidence.recorder_state import Outside
 from bifrost.spool import stored
 from bifrost.work.run.kind import Run
@@ -12,9 +12,9 @@ def begin(run: Run, origin: Origin | None = None) -> Recorder:
     site, origin = run.site, origin or Origin()
     outside: Outside = "unattributed" if site.isolated else "violation"
     unwatched = site.dependency_folders if site.isolated else ()
-    places = Places(site.repo, site.folder, site.top, unwatched)
+    places = site.repo, site.folder, site.top, unwatched
     outside = "unwatched" if site.sandboxed else outside
-    recorder = Recorder.begin(run.config, run.task, places, outside, origin.inherited)
+    recorder = Recorder.begin(run.config, run.task, *places, outside, origin.inherited)
     git = recorder.git
     if origin.start and not origin.start["uncommitted"]:
         git.note_no_work()

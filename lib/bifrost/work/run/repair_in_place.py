@@ -40,7 +40,6 @@ def make(run: Run, recorder: Recorder, earlier: EarlierAttempt) -> tuple[Outcome
             after = snapshotter.next(before, listing, differing(before.listing, listing))
     except NotTried as error:
         return Outcome("failed", "agent_failed", f"It was not started: {error}."), []
-    assert before.tree and after.tree
     deltas = (d for d in store.deltas(before.tree, after.tree) if d.path not in after.left_out)
     edits = [Edit(d.path, d.before, d.after) for d in deltas if result == outcome.DONE]
     folder = Folder(run.site.folder, store)

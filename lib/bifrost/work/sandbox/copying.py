@@ -3,13 +3,15 @@
 import os
 import posixpath
 import shutil
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from bifrost.base.files import moved
 from bifrost.base.system.cloning import clone
-from bifrost.base.system.files import is_link, link, read_link
+from bifrost.base.system.files import is_link, link, lstat, read_link, set_permissions
 from bifrost.evidence.laying import obstacle_above
 
 # What a file costs to copy, whatever its size.
@@ -62,21 +64,28 @@ def copy(
 
     clones = is_made("")
     for name in (name for name, _ in entries(source)) if names is None else names:
-        old, new = source / name, target / name
+        old, new = f"{source}/{name}", f"{target}/{name}"  # A Path costs as much as a small copy.
         if is_made(posixpath.dirname(name)) and not os.path.lexists(new):
-            with suppress(FileNotFoundError):  # The user is at work there.
-                if is_link(old):
-                    link(new, _retargeted(read_link(old), *(links or (source, target))))
-                elif old.is_file() and os.access(old, os.R_OK):
-                    clones = clones and clone(old, new)
+            with suppress(FileNotFoundError, NotADirectoryError):  # The user is at work there.
+                status = lstat(old)
+                if stat.S_ISLNK(status.st_mode):
+                    # Left as it is, a link could lead the copy's writes back into the original.
+                    text = read_link(Path(old))
+                    inward = moved(Path(text), [links or (source, target)])
+                    link(Path(new), text if inward == Path(text) else inward)
+                elif stat.S_ISREG(status.st_mode) and os.access(old, os.R_OK):
+                    clones = clones and clone(Path(old), Path(new))
                     if not clones:
-                        shutil.copy2(old, new)
+                        _copy_file(old, new)
 
 
-def _retargeted(text: str | Path, old_root: Path, new_root: Path) -> str | Path:
-    """Left as it is, a link could lead the copy's writes back into the original."""
-    is_inward = Path(text).is_relative_to(old_root)
-    return new_root / Path(text).relative_to(old_root) if is_inward else text
+def _copy_file(old: str, new: str) -> None:
+    """With its mode and times. `shutil.copy2` makes twice as many system calls for that."""
+    with open(old, "rb", buffering=0) as original, open(new, "xb", buffering=8192) as file:
+        status = os.fstat(original.fileno())
+        set_permissions(file.fileno(), stat.S_IMODE(status.st_mode))
+        shutil.copyfileobj(original, file)
+    os.utime(new, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def is_within(folder: Path, limit: int) -> bool:

@@ -60,7 +60,7 @@ def _contents(root: Path, skip: list[Path]) -> list[object]:
     return [
         (path, os.readlink(root / path))
         if stat.S_ISLNK(mode)
-        else (path, mode & _PERMISSIONS, stat.S_ISREG(mode) and sha256_of(root / path))
+        else (path, mode & _PERMISSIONS, stat.S_ISREG(mode) and sha256_of(f"{root}/{path}"))
         for path, (mode, *_) in sorted(walk(root, [root / ".git", *skip]).items())
         if ".git" not in path.split("/")
     ]

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from bifrost.evidence.audit.finding import FileChange, Finding, Weight
 from bifrost.evidence.audit.rules.asked import Asked
-from bifrost.evidence.audit.rules.diff import Diff
+from bifrost.evidence.audit.rules.diff import Diff, paired_cases
 from bifrost.evidence.audit.rules.fitting import fitted_code
 from bifrost.evidence.audit.rules.following import Excuses, as_asked
 from bifrost.evidence.audit.rules.layout import shadowed_modules
@@ -62,7 +62,7 @@ def review(
 
 def adds_tests(changes: Sequence[FileChange]) -> bool:
     """Whether the diff holds a test, an assertion or a row of a table that was not there before."""
-    pairing = Diff(changes).pairing
+    pairing = paired_cases(changes)
     if any(new_doctests(change) for change in changes):
         return True
     return any(case.is_test or case.checks for case in pairing.added) or any(
@@ -77,7 +77,7 @@ def new_tests(changes: Sequence[FileChange]) -> dict[str, list[Case]]:
     hiding -= {path for path in hiding if path.endswith(".rs")}  # Its tests are found anywhere.
     files = [replace(c, path=_AS_A_TEST + c.path) if c.path in hiding else c for c in changes]
     found: dict[str, list[Case]] = {}
-    for case in Diff(files).pairing.added:
+    for case in paired_cases(files).added:
         path = case.path.removeprefix(_AS_A_TEST)
         # Go runs an example only if it gives its output, and a subtest with its parent.
         is_a_test = case.is_test and (not path.endswith(".go") or case.name.startswith("Test"))

@@ -9,7 +9,13 @@ from typing import TypeVar
 from bifrost.evidence.audit.finding import FileChange
 from bifrost.evidence.audit.rules.model import Reading, UnreadableError
 from bifrost.evidence.audit.rules.pairing import Pairing, pair_cases
-from bifrost.evidence.audit.rules.reading import MAX_CHARACTERS, is_read, read_file, unread
+from bifrost.evidence.audit.rules.reading import (
+    MAX_CHARACTERS,
+    is_read,
+    may_hold_cases,
+    read_file,
+    unread,
+)
 from bifrost.evidence.roles import is_source, steers_tests
 
 T = TypeVar("T")
@@ -49,6 +55,12 @@ class Diff:
     ) -> list[tuple[File, list[T]]]:
         files = [file for file in self.files if file.after.whole]
         return _surplus([(f, part(f.after), part(f.before)) for f in files], key)
+
+
+def paired_cases(changes: Sequence[FileChange]) -> Pairing:
+    """For a caller that needs only the tests, and so need not wait for the product to be read."""
+    tests = [c for c in changes if may_hold_cases(c.path) or may_hold_cases(c.old_path or c.path)]
+    return Diff(tests).pairing
 
 
 def _read_all(changes: Sequence[FileChange]) -> Iterator[File]:

@@ -32,6 +32,10 @@ def is_read(path: str) -> bool:
     return bool(is_code or config.reader_of(path))
 
 
+def may_hold_cases(path: str) -> bool:
+    return is_test(path) or path.endswith(("conftest.py", ".rs"))
+
+
 def read_file(path: str, text: str | None, cases_only: bool = False) -> Reading:
     if text is None:
         return Reading()

@@ -24,10 +24,12 @@ class Watch:
         is_first = not found["by_command"]
         # None to which a link leads.
         paths = [path for path in self.paths if not obstacle_above(folder, path)]
-        for path in paths if is_first else ():
-            if read_small(folder / path, 1, follow_links=False):
-                found["watched" if access_times.reset(folder, [path]) else "unwatched"].append(path)
-        watched = access_times.reset(folder, {*paths} & {*found["watched"]})
+        if is_first:
+            paths = [p for p in paths if read_small(f"{folder}/{p}", 1, follow_links=False)]
+            found["watched"] = watched = access_times.reset(folder, paths)
+            found["unwatched"] = sorted({*paths}.difference(watched))
+        else:
+            watched = access_times.reset(folder, {*paths} & {*found["watched"]})
         by_the_set_up = dependencies.read_by_the_set_up(trial.site)
         read = {path for path in watched if roles.needs_compiling(path) and path in by_the_set_up}
 
