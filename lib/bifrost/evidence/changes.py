@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from bifrost.evidence.repository import change_of
 from bifrost.evidence.snapshot import Snapshot, git_mode
-from bifrost.evidence.store import Blob, BlobReader, Delta, Store
+from bifrost.evidence.store import Blob, Delta, Store
 from bifrost.evidence.unseen_code import Inspection
 from bifrost.evidence.walk import Listing, is_closed, parents_of, without_implied_folders
 from bifrost.spool.records.changes import (
@@ -48,12 +48,13 @@ def no_changes() -> Changes:
 
 def in_patch(store: Store, deltas: list[Delta], before: Listing) -> Changes:
     """The record of a task, as far as its patch tells it."""
-    with store.reader() as blobs:
-        files = [_changed_file(delta, blobs, before) for delta in deltas]
+    blobs = [blob for delta in deltas for blob in (delta.before, delta.after) if blob]
+    contents = zip(blobs, store.contents(blobs), strict=True)
+    digests: dict[Blob | None, str] = {b: hashlib.sha256(c).hexdigest() for b, c in contents}
     return {
         **no_changes(),
         "diff_available": True,
-        "changed_files": files,
+        "changed_files": [_changed_file(delta, digests, before) for delta in deltas],
         "file_stats": [
             {"path": d.path, "status": d.change, "additions": d.additions, "deletions": d.deletions}
             for d in deltas
@@ -63,15 +64,12 @@ def in_patch(store: Store, deltas: list[Delta], before: Listing) -> Changes:
     }
 
 
-def _changed_file(delta: Delta, blobs: BlobReader, before: Listing) -> ChangedFile:
-    def digest(blob: Blob | None) -> str | None:
-        return hashlib.sha256(blobs.read(blob)).hexdigest() if blob else None
-
+def _changed_file(delta: Delta, digests: dict[Blob | None, str], before: Listing) -> ChangedFile:
     file: ChangedFile = {
         "path": delta.path,
         "change": delta.change,
-        "before_sha256": digest(delta.before),
-        "after_sha256": digest(delta.after),
+        "before_sha256": digests.get(delta.before),
+        "after_sha256": digests.get(delta.after),
     }
     if delta.change == "renamed":
         file["old_path"] = delta.old_path

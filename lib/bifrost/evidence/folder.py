@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -84,8 +84,3 @@ class Folder:
 
     def obstacle_above(self, path: str) -> str | None:
         return laying.obstacle_above(self.root, path)
-
-
-def stored_contents(store: Store, ids: Iterable[str]) -> Iterator[bytes]:
-    with store.reader() as blobs:
-        yield from (blobs.read(Blob(FILE, name)) for name in ids)

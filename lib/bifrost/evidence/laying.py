@@ -16,13 +16,12 @@ from bifrost.evidence.walk import parents_of
 
 def lay(folder: Path, store: Store, files: Mapping[str, Blob | None]) -> None:
     """Make each path hold its stored file. None is no file."""
-    for path in (path for path, blob in files.items() if blob is None):
+    wanted = {path: blob for path, blob in files.items() if blob}
+    for path in files.keys() - wanted:
         remove(folder, path)
-    with store.reader() as blobs:
-        for path, blob in files.items():
-            if blob:
-                put(folder, path, blobs.read(blob), blob.mode)
-    for old, new in misspelt_folders(folder, filter(files.get, files)).items():
+    for (path, blob), content in zip(wanted.items(), store.contents(wanted.values()), strict=True):
+        put(folder, path, content, blob.mode)
+    for old, new in misspelt_folders(folder, wanted).items():
         rename(folder / old, folder / new)
 
 
@@ -82,6 +81,6 @@ def obstacle_above(folder: Path, path: str) -> str | None:
 def make_newest(folder: Path, paths: Iterable[str]) -> None:
     """make goes by file times, which the agent can set back."""
     for path in paths:
-        if not obstacle_above(folder, path) and not is_link(folder / path):
+        if not obstacle_above(folder, path) and not is_link(place := f"{folder}/{path}"):
             with suppress(FileNotFoundError):
-                os.utime(folder / path)
+                os.utime(place)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -26,6 +27,8 @@ FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
 _DURABLE = ("-c", "core.fsync=objects,reference", "-c", "core.fsyncObjectFiles=true")
 # On a Mac, `git init` turns both on, and a file would keep the first spelling that it ever had.
 _EXACT_NAMES = {"core.ignoreCase": "false", "core.precomposeUnicode": "false"}
+# So many ids fit into the smallest pipe, so the question never waits for an answer to be read.
+_ASKED_AT_ONCE = 50
 _NO_FILE = "000000"
 _CHANGES: dict[str, Change] = {"A": "added", "D": "deleted", "R": "renamed"}
 
@@ -132,6 +135,14 @@ class Store:
     def reader(self, env: Mapping[str, str] | None = None) -> AbstractContextManager["BlobReader"]:
         return blob_reader(self.git.with_env(**env or {}))
 
+    def contents(self, blobs: Iterable[Blob]) -> Iterator[bytes]:
+        """In their order. Asking for many at once spares git a wait for each question."""
+        waiting = iter(blobs)
+        with self.reader() as reader:
+            while batch := list(islice(waiting, _ASKED_AT_ONCE)):
+                reader.ask(blob.id for blob in batch)
+                yield from (_required(blob, reader.answer()) for blob in batch)
+
     def task_ids(self) -> list[str]:
         return [path.name for path in (self.path / "refs" / "tasks").glob("*")]
 
@@ -152,21 +163,33 @@ class BlobReader:
     process: Callable[[], subprocess.Popen[bytes]]
 
     def read(self, blob: Blob) -> bytes:
-        if (content := self.find(blob.id)) is None:
-            raise GitError(f"The stored content {blob.id} is missing.")
-        return content
+        return _required(blob, self.find(blob.id))
 
     def find(self, name: str) -> bytes | None:
         """The content of a blob, by any name that git knows, such as TREE:PATH."""
-        questions, answers = self.process().stdin, self.process().stdout
-        assert questions and answers
+        self.ask([name])
+        return self.answer()
+
+    def ask(self, names: Iterable[str]) -> None:
+        questions = self.process().stdin
+        assert questions
         with suppress(BrokenPipeError):
-            os.write(questions.fileno(), f"{name}\n".encode())
+            os.write(questions.fileno(), "".join(f"{name}\n" for name in names).encode())
+
+    def answer(self) -> bytes | None:
+        answers = self.process().stdout
+        assert answers
         header = answers.readline().split()
         if len(header) != 3 or not header[2].isdigit():
             return None
         content = answers.read(int(header[2]) + 1)[:-1]
         return content if header[1] == b"blob" else None
+
+
+def _required(blob: Blob, content: bytes | None) -> bytes:
+    if content is None:
+        raise GitError(f"The stored content {blob.id} is missing.")
+    return content
 
 
 @contextmanager

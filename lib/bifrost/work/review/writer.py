@@ -9,7 +9,7 @@ from functools import cached_property
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import sync_folders
 from bifrost.evidence import footprint, history, placement
-from bifrost.evidence.folder import Edit, stored_contents
+from bifrost.evidence.folder import Edit
 from bifrost.evidence.footprint import Footprint
 from bifrost.evidence.swap import STAGING_PREFIX, Swap, in_safe_order
 from bifrost.spool import locks, stored, writing
@@ -130,7 +130,7 @@ class Writer:
         ]
         swap = Swap(folder, staging, edits)
         try:
-            swap.stage(stored_contents(folder.store, (edit.new.id for edit in edits if edit.new)))
+            swap.stage(folder.store.contents(edit.new for edit in edits if edit.new))
             swap.carry_out()
         finally:
             self._tidy(swap)

@@ -28,8 +28,9 @@ def is_checked_out(repo: UsersRepo, branch: str) -> bool:
     """Refuses a branch that is in use in any other way."""
     ref, found = f"refs/heads/{branch}", repo.found
     # Where a disk folds names, git would take one branch's file for the other's.
-    for other in repo.ask("for-each-ref", "--format=%(refname)", "refs/heads").splitlines():
-        if other != ref and folded(other) == folded(ref) and folds_case(found.common_dir):
+    refs = repo.ask("for-each-ref", "--format=%(refname)", "refs/heads").splitlines()
+    for other in refs if ref not in refs else ():
+        if folded(other) == folded(ref) and folds_case(found.common_dir):
             name = other.removeprefix("refs/heads/")
             raise Blocked("branch_in_use", f"This disk takes {branch} for {name}.", f"Name {name}.")
     # No git command says which branch a rebase will move.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bifrost.base.errors import Blocked
 from bifrost.base.text import listed
 from bifrost.evidence import placement, repository, steering, tries
-from bifrost.evidence.folder import Edit, stored_contents
+from bifrost.evidence.folder import Edit
 from bifrost.evidence.store import Blob
 from bifrost.spool.records.run import Start
 from bifrost.work.review.deciding.trees import File
@@ -35,7 +35,7 @@ class Step:
         for path, edit in self.edits.items():
             if blob := edit.old if old else edit.new:
                 blobs[path] = blob
-        contents = stored_contents(self.recorded.store, [blob.id for blob in blobs.values()])
+        contents = self.recorded.store.contents(blobs.values())
         files = zip(blobs.items(), contents, strict=True)
         return (
             [prefix + path for path in self.edits if path not in blobs],
