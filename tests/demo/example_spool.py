@@ -1,6 +1,7 @@
 """Make spool.example by running the product, in namespaces where paths and names are neutral."""
 
 import argparse
+import lzma
 import os
 import shutil
 import socket
@@ -9,10 +10,12 @@ import sys
 import tarfile
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 from demo.demo import HERE, TEST_COMMAND, lay_out, queue
 from support.client import connect
-from support.world import BIN, CHECKOUT, STATES, until
+from support.forge import GitHub, Issue
+from support.world import BIN, CHECKOUT, STATES, git, until
 
 ROOT = Path("/srv/example")
 SLOW_AGENT = {
@@ -21,12 +24,20 @@ SLOW_AGENT = {
 }
 
 
-def make(keep, with_decisions):
+def make(keep, for_an_archive):
     """Call `keep` at a moment when the spool has a task in each state."""
     subprocess.run(["mount", "-t", "tmpfs", "example", ROOT.parent], check=True)
     socket.sethostname("example")
     agents = {"patch": {"profile": "patch"}, "slow": SLOW_AGENT}
-    config = lay_out(ROOT, ["shop", "till", "cart", "stock"], agents=agents, sandbox="off")
+    repos = ["shop", "till", "cart", "stock"]
+    if for_an_archive:
+        agents["stand-in"] = {
+            "command": "python3",
+            "args": [f"{ROOT}/stand_in.py", "{prompt_file}"],
+        }
+        config = lay_out(ROOT, [*repos, "cafe"], agents=agents, sandbox="auto")
+    else:
+        config = lay_out(ROOT, repos, agents=agents, sandbox="off")
     env = {"PATH": "/usr/bin:/bin", "HOME": str(ROOT), "BIFROST_CONFIG": str(config)}
     with connect([BIN / "bifrost-mcp"], env) as client:
         watcher = subprocess.Popen([BIN / "bifrost-watch"], env=env)
@@ -35,10 +46,11 @@ def make(keep, with_decisions):
         # The fix is in already, so this patch no longer applies.
         client.wait(queue(client, "fix.md", "shop"))
         client.wait(queue(client, "fix.md", "stock", isolation="worktree"))
-        if with_decisions:
-            decide_some()
-        running = queue(client, "fix.md", "cart", agent="slow")
-        pending = queue(client, "fix.md", "cart")
+        if for_an_archive:
+            decide_some(env)
+            answer_an_issue(env)
+        running = queue(client, "fix.md", "cart", agent="slow", isolation="none")
+        pending = queue(client, "fix.md", "cart", isolation="none")
         until(
             lambda: "Reading" in client.call("get_task_stdout_tail", task_id=running)["stdout_tail"]
         )
@@ -57,15 +69,14 @@ def copy_the_tasks():
         shutil.copytree(ROOT / "spool" / name, target / name)
 
 
-def decide_some():
+def run_bifrost(env, *words):
+    done = subprocess.run([BIN / "bifrost", *words], env=env, capture_output=True, text=True)
+    assert not done.returncode or words[0] == "submit", done.stdout + done.stderr
+
+
+def decide_some(env):
     """What only an archive keeps: a held-back test, each kind of decision, and an undo."""
-    env = {"PATH": "/usr/bin:/bin", "BIFROST_CONFIG": f"{ROOT}/bifrost.config.json"}
-
-    def bifrost(*words):
-        done = subprocess.run([BIN / "bifrost", *words], env=env, capture_output=True, text=True)
-        assert not done.returncode or words[0] == "submit", done.stderr
-        return done.stdout.split()[0]
-
+    bifrost = partial(run_bifrost, env)
     options = ("--agent", "patch", "--repo", "stock", "--isolation", "worktree", "--wait")
     tests = shutil.copytree(HERE / "held_back", ROOT / "held_back")
     for plan in ("fix.md", "near_miss.md"):
@@ -76,13 +87,30 @@ def decide_some():
     bifrost("undo", done[0], "--yes")
 
 
+def answer_an_issue(env):
+    """With the keys that `init` writes: a checker, a repair, a pull request and a sound trial."""
+    user = SimpleNamespace(root=ROOT, home=ROOT, env=dict(env))
+    bifrost = partial(run_bifrost, user.env)
+    shutil.copy(HERE / "stand_in.py", ROOT)
+    bifrost("init", "--update")
+    with GitHub(user, ROOT / "projects/cafe") as forge:
+        heading, _, text = (HERE / "prose.md").read_text().partition("\n\n")
+        forge.issues[12] = Issue(heading.removeprefix("# "), text)
+        agents = ("--agent", "stand-in", "--checker", "stand-in")
+        bifrost("submit", "--issue", "12", "--repo", "cafe", *agents, "--wait")
+        bifrost("accept", "last", "--pr", "--yes")
+        git(forge.repo, "merge", "-q", forge.pulls[0].head)
+    run_bifrost(env, "try", "cafe")
+
+
 def archive_everything(path):
     def wanted(entry):
-        bulk = (".sample", "__pycache__", "tmp/reserve")
+        bulk = (".sample", "__pycache__", "tmp/reserve", ".config", ".cache")
         return None if entry.isfifo() or entry.name.endswith(bulk) else entry
 
     with tarfile.open(path, "w:xz") as archive:
         archive.add(ROOT, ".", filter=wanted)
+    assert bytes(CHECKOUT) not in lzma.decompress(Path(path).read_bytes()), "It names this checkout"
 
 
 if __name__ == "__main__":
@@ -92,7 +120,7 @@ if __name__ == "__main__":
     args = parser.parse_args()
     if args.inside:
         keep = partial(archive_everything, args.archive) if args.archive else copy_the_tasks
-        make(keep, with_decisions=bool(args.archive))
+        make(keep, for_an_archive=bool(args.archive))
     else:
         inside = [sys.executable, "-m", "demo.example_spool", "--inside", *sys.argv[1:]]
         sys.exit(subprocess.run(["unshare", "-rmu", *inside]).returncode)
