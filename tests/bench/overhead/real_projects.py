@@ -52,7 +52,7 @@ def _used():
     return ours, others
 
 
-def _cost(developer, command, folder):
+def cost_of(developer, command, folder):
     """Its processor time includes all that it left running, such as a watcher."""
     before, started = _used(), time.perf_counter()
     developer.run(command, folder)
@@ -68,7 +68,7 @@ def _median(costs):
     return Cost(*median_of_each(costs))
 
 
-def _row(work, ours, floor, factor):
+def timed_row(work, ours, floor, factor):
     processor = f"{ms(ours.processor)} of processor time, {ours.processor / floor.processor:.2f}x"
     if (load := max(ours.load, floor.load)) > _MOST_OTHER_LOAD:
         note = f"not judged: other work kept {load:.1f} cores busy"
@@ -79,7 +79,7 @@ def _row(work, ours, floor, factor):
 
 
 @contextmanager
-def _developer():
+def new_developer():
     libc = ctypes.CDLL(None)
     root = Path(tempfile.mkdtemp(prefix="bench")).resolve()
     libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -98,7 +98,7 @@ def _task(night, script):
     """The cost of a task that must pass, from `submit` to its end, and the task."""
     night.use({"script": {"command": "bash", "args": ["-ec", script, "{prompt}"]}})
     submit = f"echo 'Fix it.' | {night.developer.scripts}/bifrost submit --agent script --wait"
-    cost = _cost(night.developer, submit, night.repo)
+    cost = cost_of(night.developer, submit, night.repo)
     task = Task(night, max(night.spool.glob("done/task_*")).name)
     assert task.result["verdict"] == "pass", task.troubles
     return cost, task
@@ -122,7 +122,7 @@ def _bytes_in(*folders):
 def rows():
     for name, project in PROJECTS.items():
         if name in os.environ.get("ONLY", name).split():
-            with _developer() as developer:
+            with new_developer() as developer:
                 yield from _project_rows(name, Night(developer, project))
 
 
@@ -139,7 +139,7 @@ def _project_rows(name, night):
 
     def by_hand(edit_in):
         steps = f"git worktree add -q --detach ../../tree; ! {test}; cd {edit_in}"
-        cost = _cost(developer, f"{steps}\n{next(edits)}\n{test}", repo)
+        cost = cost_of(developer, f"{steps}\n{next(edits)}\n{test}", repo)
         developer.run("git worktree remove -f ../../tree; git checkout -q .", repo)
         return cost
 
@@ -163,10 +163,10 @@ def _project_rows(name, night):
     for place in ("in the folder", "in the worktree"):
         if place in cost:
             work = f"A whole task with its proof, {name}, against an edit {place}"
-            yield _row(work, cost["whole"], cost[place], 1.5)
+            yield timed_row(work, cost["whole"], cost[place], 1.5)
     work = f"build and test in the sandbox, {name}"
-    yield _row(f"The first {work}", cost["first"], cost["first outside"], 1.2)
-    yield _row(f"A warm {work}", cost["warm"], cost["outside"], 1.2)
+    yield timed_row(f"The first {work}", cost["first"], cost["first outside"], 1.2)
+    yield timed_row(f"A warm {work}", cost["warm"], cost["outside"], 1.2)
     worktree = night.spool / "worktrees" / task.id
     tracked = developer.run("git ls-files", repo).splitlines()
     source = sum((repo / path).lstat().st_size for path in tracked)
@@ -183,7 +183,7 @@ def dependency_rows():
     manifest = {"scripts": {"test": "true"}}
     files = {".gitignore": "node_modules\n", "package.json": json.dumps(manifest)}
     bare = Project("app", (), lambda: files, lambda *_: None, "true", 0, (), {}, None, "", None)
-    with _developer() as developer:
+    with new_developer() as developer:
         night = Night(developer, bare)
         installed, aside = night.repo / "node_modules", developer.home / "node_modules"
         names = (f"p{n // 30}/d{n // 10 % 3}/f{n}.js" for n in range(DEPENDENCY_FILES))
@@ -195,7 +195,7 @@ def dependency_rows():
             cost, _ = _task(night, "cp node_modules/p0/d0/f0.js a.js")
             installed.rename(aside)
             added = Cost(cost.clock - without.clock, cost.processor - without.processor, cost.load)
-            rounds.append([added, _cost(developer, "cp -a node_modules copy", developer.home)])
+            rounds.append([added, cost_of(developer, "cp -a node_modules copy", developer.home)])
             remove_tree(developer.home / "copy")
         added, floor = map(_median, zip(*rounds, strict=True))
-    yield _row(f"What {DEPENDENCY_FILES:,} dependency files add to a task", added, floor, 0.2)
+    yield timed_row(f"What {DEPENDENCY_FILES:,} dependency files add to a task", added, floor, 0.2)

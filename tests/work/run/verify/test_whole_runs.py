@@ -28,6 +28,8 @@ class Other(unittest.TestCase):
     def test_other(self):
         open('{runs}', 'a').write('x')
         time.sleep(0.5)
+    def test_calc(self):
+        pass
 """
     project(world, tests="", **{"test_other.py": test, **files})
     return runs

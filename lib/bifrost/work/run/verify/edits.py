@@ -75,7 +75,8 @@ def of(sides: Sides, paths: Collection[str]) -> list[Edit] | None:
         old, new = (StoredTexts(tree.files, blobs) for tree in (sides.base, sides.change))
         for path in paths:
             stem = PurePosixPath(path).stem
-            named = re.compile(rf"\b{re.escape(stem)}\b")
+            # A test may happen to have the name of another file.
+            named = re.compile(rf"(?<!def )\b{re.escape(stem)}\b")
             for texts in (old, new):
                 others = (texts[each] for each in texts if each != path and _may_load_tests(each))
                 if any(stem in text and named.search(text) for text in others):
