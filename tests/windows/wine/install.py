@@ -8,7 +8,8 @@ from packaging.requirements import Requirement
 
 from support.world import CHECKOUT
 
-CACHE = CHECKOUT / ".cache" / "wine"
+# Resolved, since git prints real paths and the relay must know them.
+CACHE = (CHECKOUT / ".cache" / "wine").resolve()
 PREFIX = CACHE / "prefix"
 DRIVE = PREFIX / "drive_c"
 # Python 3.12 crashes under Wine 8.
