@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError, Blocked
-from bifrost.evidence import decisions
+from bifrost.evidence import decisions, placement
 from bifrost.spool.records.decision import Decision
 from bifrost.work.review import readiness
 from bifrost.work.review.deciding import branch, commits, landing, outcome, step, turn
@@ -68,7 +68,8 @@ def _land(
             return {}
     except BifrostError as refusal:
         for task in tasks:  # Or the files that were taken out again would read as the user's undo.
-            outcome.refused(task.task, refusal)
+            if placement.of(task.task).operation == "undo":
+                outcome.refused(task.task, refusal)
         raise
     if tested != "no":
         notes.append(f"{len(tasks)} tasks were tested together, as {new[:10]}.")
