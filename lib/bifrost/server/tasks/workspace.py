@@ -117,7 +117,7 @@ def read_workspace_file(call: Call) -> records.WorkspaceFilePage:
         return {**facts, **replies.file_page(call, file, facts, start, stop)}
 
 
-@tool({"title": TEXT | {"maxLength": 1000}, "content": TEXT}, effect="adds")
+@tool({"title": TEXT | {"maxLength": plans.MAX_TITLE_CHARACTERS}, "content": TEXT}, effect="adds")
 def save_plan(call: Call) -> records.SavedPlan:
     """Save a Markdown plan for create_task. The agent sees nothing of this conversation, so make
     it complete. For the `patch` agent, put unified diffs in ```diff blocks."""
