@@ -7,7 +7,8 @@ from bifrost.base.config import Config
 from bifrost.base.errors import InvalidFile
 from bifrost.base.system.programs import find
 from bifrost.herdr import settings
-from bifrost.herdr.client import Herdr, Pane
+from bifrost.herdr.client import Herdr
+from bifrost.herdr.records import Pane
 
 # Those that wait for a person come first.
 _URGENCY = {"blocked": 0, "done": 1, "working": 2, "idle": 3}

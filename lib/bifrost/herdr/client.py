@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypedDict
 
 from bifrost.base.config import Config, inherited, load_config
 from bifrost.base.documents import Json
@@ -14,6 +13,7 @@ from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip, listed
 from bifrost.guard.redact import Redacted
 from bifrost.herdr import output, screen, settings, ssh
+from bifrost.herdr.records import AgentState, Pane, PaneStatus, PaneText
 from bifrost.herdr.settings import PREFIX
 from bifrost.process.command import Exit, Stop, capture
 from bifrost.work.outgoing import redacted, redactor_for
@@ -27,20 +27,6 @@ _MOST_ERROR_CHARACTERS = 2000
 _SSH_FAILED, _SHELL_CANNOT_RUN = 255, (126, 127)
 
 log = logging.getLogger("bifrost.herdr")
-
-
-class Pane(TypedDict):
-    pane_id: str
-    agent: str | None
-    agent_status: str | None
-    cwd: str | None
-    name: str | None
-    workspace_id: str | None
-    tab_id: str | None
-
-
-def pane_list(panes: list[Pane]) -> Json:
-    return {"type": "agent_list", "agents": panes, "count": len(panes)}
 
 
 class Herdr:
@@ -58,20 +44,25 @@ class Herdr:
         self._cancelled = check_cancelled
 
     def agents(self) -> list[Pane]:
-        return [self._described(agent) for agent in self._list()[0]]
+        return [
+            {
+                **self._state(agent),
+                "workspace_id": self._text(agent.get("workspace_id")),
+                "tab_id": self._text(agent.get("tab_id")),
+            }
+            for agent in self._list()[0]
+        ]
 
-    def status(self, pane_id: str) -> Json:
+    def status(self, pane_id: str) -> PaneStatus:
         pane_id = _well_formed(pane_id)
         self._require_live(pane_id)
         result, _ = output.reply(self._run("agent", "get", pane_id))
         agent = result.get("agent")
         if not isinstance(agent, dict) or agent.get("pane_id") != pane_id:
             raise output.malformed(f"is not JSON about the agent in {pane_id}")
-        described = self._described(agent).items()
-        state = {key: value for key, value in described if key not in ("workspace_id", "tab_id")}
-        return {"type": result.get("type"), **state, "raw_keys": sorted(result)}
+        return {"type": result.get("type"), **self._state(agent), "raw_keys": sorted(result)}
 
-    def read(self, pane_id: str, source: str = "visible", lines: int | None = None) -> Json:
+    def read(self, pane_id: str, source: str = "visible", lines: int | None = None) -> PaneText:
         pane_id, most = _well_formed(pane_id), self.settings.max_lines
         if lines is not None and not 1 <= lines <= most:
             raise BifrostError(f"lines must be from 1 to {most}.")
@@ -111,7 +102,7 @@ class Herdr:
             )
         return preamble
 
-    def _described(self, agent: Json) -> Pane:
+    def _state(self, agent: Json) -> AgentState:
         cwd, name = self._text(agent.get("cwd")), self._text(agent.get("name"))
         return {
             "pane_id": self._text(agent["pane_id"]) or "",
@@ -119,8 +110,6 @@ class Herdr:
             "agent_status": self._text(agent.get("agent_status")),
             "cwd": cwd and ssh.masked(cwd, self.settings.remote),
             "name": name and ssh.masked(name, self.settings.remote),
-            "workspace_id": self._text(agent.get("workspace_id")),
-            "tab_id": self._text(agent.get("tab_id")),
         }
 
     def _text(self, value: object) -> str | None:

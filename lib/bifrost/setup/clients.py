@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 
 from bifrost.base.config import Config
-from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.files import write_text
 from bifrost.base.system import programs
@@ -84,13 +83,17 @@ NAMES = tuple(ENTRIES)
 DESKTOP_APPS = NAMES[4:]
 
 
-def finish_codex(server: Server) -> tuple[Path, Json]:
+def finish_codex(server: Server) -> tuple[Path, dict[str, object]]:
     """Add to codex's entry what `codex mcp add` has no option for. Returns what was added.
 
     Without it, codex passes on no key, and waits only a second for a server to start.
     """
     path = (codex.HOME.place(os.environ) / "config.toml").resolve()
-    wanted: Json = {"required": True, "startup_timeout_sec": 120, "env_vars": server.private}
+    wanted: dict[str, object] = {
+        "required": True,
+        "startup_timeout_sec": 120,
+        "env_vars": server.private,
+    }
     text = path.read_bytes().decode() if path.exists() else ""
     header = re.search(r"^\[mcp_servers\.bifrost\].*(\n|\Z)", text, re.M)
     try:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from bifrost.base.documents import Json
 from bifrost.base.system import programs
 from bifrost.work.agents.acp.known import BY_PROGRAM
 from bifrost.work.agents.registry import PROFILES
@@ -18,10 +17,12 @@ _DEPTH = 2
 _NOT_PROJECTS = ("node_modules", "vendor", "target", "venv", "build", "dist")
 
 
-def installed_agents() -> Json:
+def installed_agents() -> dict[str, dict[str, object]]:
     found = {name: programs.find(p.program) for name, p in PROFILES.items() if name != "patch"}
     # By full path, because a desktop client or cron starts Bifrost with a short PATH.
-    agents: Json = {name: {"profile": name, "command": at} for name, at in found.items() if at}
+    agents: dict[str, dict[str, object]] = {
+        name: {"profile": name, "command": at} for name, at in found.items() if at
+    }
     for program, known in BY_PROGRAM.items():
         if known.name and (path := programs.find(program)) and not _holds(path, known.namesake):
             agents[known.name] = {"profile": "acp", "command": path, "args": [*known.args]}

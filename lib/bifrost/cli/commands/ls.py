@@ -19,7 +19,7 @@ from bifrost.cli.terminal.command import Command, Parser, count
 from bifrost.cli.terminal.console import Console
 from bifrost.cli.terminal.screen import COLOURS, Piece, Screen, coloured
 from bifrost.evidence import decisions
-from bifrost.herdr.client import Pane, pane_list
+from bifrost.herdr.records import Pane, pane_list
 from bifrost.spool.records.common import TaskStatus
 from bifrost.spool.records.status import Status
 from bifrost.work.review import night, rows, words

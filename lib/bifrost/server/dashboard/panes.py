@@ -7,7 +7,7 @@ from typing import TypedDict
 from bifrost import herdr
 from bifrost.base.config import Config
 from bifrost.base.errors import BifrostError
-from bifrost.herdr.client import Pane
+from bifrost.herdr.records import Pane
 
 _FRESH_SECONDS = 5
 

@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Callable
+from typing import cast
 
 import anyio
 from anyio.to_thread import run_sync
 
-from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.server.tool import Call, Wrapped
 from bifrost.spool import signals
@@ -15,23 +15,28 @@ from bifrost.work.consult.grok import jobs, place, results, submit
 from bifrost.work.consult.grok.jobs import GrokJob
 from bifrost.work.consult.grok.place import JobContext
 from bifrost.work.consult.grok.readiness import Readiness
+from bifrost.work.consult.grok.records import Arguments, SmokeResult
 from bifrost.work.consult.jobs import start
 from bifrost.work.review.output import readable_tail
 
-Submit = Callable[[JobContext, Json], str]
+Submit = Callable[[JobContext, Arguments], str]
 _PROGRESS_SECONDS = 2
-_SMOKE = {"prompt": "Reply with the one word OK.", "timeout_ms": 60_000}
+_SMOKE: Arguments = {"prompt": "Reply with the one word OK.", "timeout_ms": 60_000}
 
 
 def _reply(payload: object, failed: bool = False) -> Wrapped:
     return {"result": payload, "failed": failed}
 
 
+def _given(call: Call) -> Arguments:
+    return cast(Arguments, call.arguments)
+
+
 def _place(call: Call) -> JobContext:
     return place.find(call.config_path, call.arguments.get("cwd"))
 
 
-async def _finished(call: Call, begin: Submit, arguments: Json, since: float) -> GrokJob:
+async def _finished(call: Call, begin: Submit, arguments: Arguments, since: float) -> GrokJob:
     """Start a job and wait for it. If the call is cancelled, so is the job."""
     where = await run_sync(_place, call)
     job = GrokJob(where.config, await run_sync(begin, where, arguments))
@@ -56,8 +61,8 @@ def _news(call: Call, job: GrokJob) -> str:
     return ": ".join([job.state, *latest])
 
 
-async def _foreground(call: Call, begin: Submit, show: Callable[[Task], Json]) -> Wrapped:
-    job = await _finished(call, begin, call.arguments, time.monotonic())
+async def _foreground(call: Call, begin: Submit, show: Callable[[Task], object]) -> Wrapped:
+    job = await _finished(call, begin, _given(call), time.monotonic())
     return await run_sync(lambda: _reply(job.read(show), failed=job.state != "succeeded"))
 
 
@@ -67,14 +72,14 @@ async def prompt(call: Call) -> Wrapped:
 
 async def review(call: Call) -> Wrapped:
     if call.arguments.get("preview_only"):
-        return await run_sync(lambda: _reply(submit.preview(_place(call), call.arguments)))
+        return await run_sync(lambda: _reply(submit.preview(_place(call), _given(call))))
     return await _foreground(call, submit.review, results.of_review)
 
 
 async def task(call: Call) -> Wrapped:
     if not call.arguments.get("background"):
         return await _foreground(call, submit.task, results.of_task)
-    job_id = await run_sync(lambda: submit.task(_place(call), call.arguments))
+    job_id = await run_sync(lambda: submit.task(_place(call), _given(call)))
     return _reply({"job_id": job_id, "status": "queued"})
 
 
@@ -98,19 +103,22 @@ def _named(call: Call) -> GrokJob:
 
 async def setup(call: Call) -> Wrapped:
     since = time.monotonic()
-    found = await run_sync(Readiness, call.config_path, call.arguments)
+    found = await run_sync(Readiness, call.config_path, _given(call))
     return _reply(found.report([await _smoke(call, m, since) for m in found.smoke_models()]))
 
 
-async def _smoke(call: Call, model: str | None, since: float) -> Json:
-    began, arguments = time.monotonic(), call.arguments | _SMOKE | {"model": model}
-    tried: Json = {"status": "failed", "model": model, "source": None, "stop_reason": None}
+async def _smoke(call: Call, model: str | None, since: float) -> SmokeResult:
+    began, arguments = time.monotonic(), _given(call) | _SMOKE | {"model": model}
+    tried = SmokeResult(status="failed", model=model, source=None, stop_reason=None, latency_ms=0)
     try:
         job = await _finished(call, submit.prompt, arguments, since)
         state, said = job.state, await run_sync(job.read, results.of_prompt)
     except BifrostError as refusal:
         tried["error"] = str(refusal)
     else:
-        tried |= {key: said[key] for key in (*tried, "error") if key in said}
         tried["status"] = state if state in ("succeeded", "incomplete") else "failed"
+        tried["model"], tried["source"] = said["model"], said["source"]
+        tried["stop_reason"] = said.get("stop_reason")
+        if "error" in said:
+            tried["error"] = said["error"]
     return tried | {"latency_ms": round(1000 * (time.monotonic() - began))}

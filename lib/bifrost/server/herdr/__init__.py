@@ -8,10 +8,10 @@ from anyio.from_thread import check_cancelled
 
 from bifrost import __version__
 from bifrost.base.config import NoConfig, find_config
-from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.herdr import settings, ssh
-from bifrost.herdr.client import DEFAULT_RECENT_LINES, SOURCES, Herdr, log, pane_list
+from bifrost.herdr.client import DEFAULT_RECENT_LINES, SOURCES, Herdr, log
+from bifrost.herdr.records import About, pane_list
 from bifrost.server.tool import TEXT, Call, Tool, Toolset
 
 _PANE_ID = TEXT | {"description": "A pane_id from the list of agents, such as w1:pA."}
@@ -43,7 +43,7 @@ def toolset(config_path: str | None, names: Sequence[str]) -> Toolset:
         f"or {min(DEFAULT_RECENT_LINES, given.max_lines)} rows of scrollback.",
     }
 
-    def bridge_info(call: Call) -> Json:
+    def bridge_info(call: Call) -> About:
         return _about([each.name for each in tools], settings.Settings(call.config_path))
 
     tools: tuple[Tool, ...] = (
@@ -75,7 +75,7 @@ def _herdr(call: Call) -> Herdr:
     return Herdr(call.config_path, check_cancelled)
 
 
-def _about(tool_names: list[str], given: settings.Settings) -> Json:
+def _about(tool_names: list[str], given: settings.Settings) -> About:
     return {
         "name": "herdr-grok-bridge",
         "version": __version__,

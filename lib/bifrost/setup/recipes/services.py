@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from bifrost.base.documents import Json
 from bifrost.setup.recipes.reading import table, text, texts, variables, yaml_in
 
 # By the image's name: the server, and its usual port.
@@ -20,7 +19,7 @@ def in_compose_file(repo: Path) -> dict[str, object]:
     return {name: each for name, each in containers.items() if "build" not in table(each)}
 
 
-def served(containers: Mapping[str, object]) -> Iterator[tuple[str, Json | None]]:
+def served(containers: Mapping[str, object]) -> Iterator[tuple[str, dict[str, object] | None]]:
     """By name. None for one whose program is not known."""
     for name, container in containers.items():
         own = table(container)
@@ -30,7 +29,7 @@ def served(containers: Mapping[str, object]) -> Iterator[tuple[str, Json | None]
             continue
         server, port = _SERVERS[image]
         mapped = re.search(rf"\b(\d{{4,5}})\}}?:{port}\b", " ".join(texts(own.get("ports"))))
-        service: Json = {
+        service: dict[str, object] = {
             "port": int(mapped[1]) if mapped and 1023 < int(mapped[1]) < 65536 else port
         }
         given = variables(own.get("env") or own.get("environment"))

@@ -1,12 +1,10 @@
 """What an agent does, in the same terms for all of them."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
-
-from bifrost.base.documents import Json
 
 # "saying" is a piece of a message, "failed" a tool's error, "notice" a word from the CLI itself.
 Kind = Literal["says", "saying", "runs", "edits", "uses", "failed", "notice"]
@@ -45,7 +43,7 @@ def text_of(content: object) -> str:
     return json.dumps(content)
 
 
-def total(usage: Json, *names: str) -> int:
+def total(usage: Mapping[str, object], *names: str) -> int:
     return sum(count for name in names if type(count := usage.get(name)) is int)
 
 

@@ -8,7 +8,6 @@ from typing import TypeVar
 import psutil
 
 from bifrost.base.config import Config
-from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip, listed
 from bifrost.process import keeper, sandbox, tree
@@ -17,6 +16,7 @@ from bifrost.spool.layout import STATES, Spool, Task
 from bifrost.spool.records.status import Status
 from bifrost.work.consult.grok.answer import INCOMPLETE
 from bifrost.work.consult.grok.place import JobContext
+from bifrost.work.consult.grok.records import CancelReply, JobStatus, Termination
 from bifrost.work.consult.jobs import start
 from bifrost.work.task import status
 from bifrost.work.task.request import Request
@@ -91,13 +91,13 @@ def named(place: JobContext, prefix: str) -> GrokJob:
     )
 
 
-def listing(place: JobContext, *, ended_too: bool) -> list[Json]:
+def listing(place: JobContext, *, ended_too: bool) -> list[JobStatus]:
     shown = (job.read(described) for job in _all_of(place, ended_too=ended_too))
     wanted = (job for job in shown if ended_too or job["status"] in ACTIVE)
     return sorted(wanted, key=lambda job: (job["updated_at"], job["id"]), reverse=True)
 
 
-def described(task: Task) -> Json:
+def described(task: Task) -> JobStatus:
     """No result text, and no cause of a failure, which could quote some."""
     shown, runtime = status.current(task), task.load_if_sound(stored.RUNTIME)
     runner_pid, said = runtime["runner_pid"] if runtime else None, task.load_if_sound(stored.ANSWER)
@@ -135,7 +135,7 @@ def _processes(task: Task) -> list[int]:
     return [pid for _, pid in sorted(found)]
 
 
-def cancel(job: GrokJob) -> Json:
+def cancel(job: GrokJob) -> CancelReply:
     if (prior := job.state) not in ACTIVE:
         raise BifrostError(f"The job has already ended as {prior}.", "Read grok_build_result.")
     ending = None if job.read(start.is_abandoned) else _stop(job)
@@ -143,7 +143,7 @@ def cancel(job: GrokJob) -> Json:
     return {"job_id": job.id, "prior_status": prior, "status": job.state, "termination": ending}
 
 
-def _stop(job: GrokJob) -> Json:
+def _stop(job: GrokJob) -> Termination:
     asked_to_end, outlasted = job.read(_processes), None
     signals.send(job.spool, job.id, "cancel")
     for waited in start.waiting(job.config, job.id, _STOP_SECONDS):

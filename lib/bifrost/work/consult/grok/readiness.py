@@ -4,10 +4,10 @@ import os
 import tempfile
 from pathlib import Path
 
-from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.spool.layout import Spool
 from bifrost.work.consult.grok import answer, place, probe, settings
+from bifrost.work.consult.grok.records import Arguments, SetupReply, SmokeResult
 
 MAX_SMOKE_MODELS = 8
 _ADVICE = {
@@ -20,7 +20,7 @@ _ADVICE = {
 class Readiness:
     """What the probes found. None of them reaches a model."""
 
-    def __init__(self, config_path: str | None, arguments: Json) -> None:
+    def __init__(self, config_path: str | None, arguments: Arguments) -> None:
         self._arguments = arguments
         self._steps: list[str] = []
         try:
@@ -94,7 +94,7 @@ class Readiness:
             )
         return [*names]
 
-    def report(self, tried: list[Json]) -> Json:
+    def report(self, tried: list[SmokeResult]) -> SetupReply:
         """`tried` holds the results of the smoke tests."""
         known, states = self._known, {result["status"] for result in tried}
         local = known.signed_in and self._model_ok and self._writable

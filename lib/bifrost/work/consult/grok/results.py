@@ -1,6 +1,7 @@
 """An ended job, as each of the delegate's tools reports it."""
 
-from bifrost.base.documents import Json
+from typing import cast
+
 from bifrost.base.errors import BifrostError
 from bifrost.evidence import seal
 from bifrost.evidence.audit import auditor
@@ -9,6 +10,7 @@ from bifrost.spool.layout import Task
 from bifrost.spool.records.audit import not_passed
 from bifrost.spool.records.consult import Answer
 from bifrost.work.consult.grok import answer, jobs, settings
+from bifrost.work.consult.grok.records import PromptReply, ReviewReply, Run, TaskReply
 from bifrost.work.consult.jobs import start
 from bifrost.work.task import status
 from bifrost.work.task.request import Request
@@ -30,7 +32,7 @@ def _said(task: Task) -> Answer:
     return task.load_if_sound(stored.ANSWER) or answer.nothing()
 
 
-def _of_any_run(task: Task, said: Answer) -> Json:
+def _of_any_run(task: Task, said: Answer) -> Run:
     """Which model answered, and what went wrong."""
     job = Request.of(task).job
     models = {
@@ -40,22 +42,24 @@ def _of_any_run(task: Task, said: Answer) -> Json:
         "cli_default": job.get("default_model"),
     }
     origin = next((name for name, model in models.items() if model), "unresolved_cli_default")
-    error, warnings = start.error_of(status.current(task)), task.load(stored.RESULT)["warnings"]
-    return {
+    run: Run = {
         "source": said["source"],
         "model": models.get(origin),
         "effective_model": models.get(origin),
         "requested_model": models["requested"],
         "configured_model": models["environment"],
         "model_source": origin,
-        **({"error": error} if error else {}),
-        **({"warnings": warnings} if warnings else {}),
     }
+    if error := start.error_of(status.current(task)):
+        run["error"] = error
+    if warnings := task.load(stored.RESULT)["warnings"]:
+        run["warnings"] = warnings
+    return run
 
 
-def of_prompt(task: Task) -> Json:
+def of_prompt(task: Task) -> PromptReply:
     said, request = _said(task), Request.of(task)
-    reply: Json = {"text": said["text"], **_of_any_run(task, said)}
+    reply = cast(PromptReply, {"text": said["text"], **_of_any_run(task, said)})
     if said["source"] == answer.API:
         reply["write_supported"] = False
     else:
@@ -70,7 +74,7 @@ def of_prompt(task: Task) -> Json:
     return reply
 
 
-def of_review(task: Task) -> Json:
+def of_review(task: Task) -> ReviewReply:
     said, sent = _said(task), task.load_if_sound(stored.DISCLOSURE)
     run = _of_any_run(task, said)
     return {
@@ -83,7 +87,7 @@ def of_review(task: Task) -> Json:
     }
 
 
-def of_task(task: Task) -> Json:
+def of_task(task: Task) -> TaskReply:
     shown = status.current(task)
     if not task.ended:
         raise BifrostError(
@@ -91,8 +95,8 @@ def of_task(task: Task) -> Json:
             "Follow it with grok_build_status. If that shows its liveness as gone, cancel it.",
         )
     said = _said(task)
-    usual: Json = {**dict.fromkeys(_EVIDENCE), "protected_path_changes": []}
-    reply: Json = {
+    usual: dict[str, object] = {**dict.fromkeys(_EVIDENCE), "protected_path_changes": []}
+    reply: TaskReply = {
         "job_id": task.id,
         "status": jobs.state_of(shown),
         "stop_reason": said["stop_reason"],

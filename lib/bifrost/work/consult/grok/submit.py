@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 
-from bifrost.base.documents import Json
 from bifrost.base.errors import BifrostError
 from bifrost.base.text import clip, start_of
 from bifrost.spool.layout import Spool
@@ -12,6 +11,7 @@ from bifrost.spool.records.consult import JobSettings, ReviewScope
 from bifrost.spool.writing import overlaps
 from bifrost.work.consult.grok import answer, conversations, probe, scopes, settings
 from bifrost.work.consult.grok.place import JobContext, require_a_sandbox
+from bifrost.work.consult.grok.records import Arguments, ReviewPreview
 from bifrost.work.consult.jobs import start
 from bifrost.work.consult.jobs.disclosure import for_a_model, require_acknowledgement
 from bifrost.work.queue import prune
@@ -25,13 +25,13 @@ SERVICE = "xAI Grok"
 _KEPT_SECONDS = 30 * 86_400
 
 
-def preview(place: JobContext, arguments: Json) -> Json:
+def preview(place: JobContext, arguments: Arguments) -> ReviewPreview:
     scope, base_ref = _scope(place, arguments)
     disclosure = scopes.Checkout(place.config, place.folder).disclosure(scope, base_ref)
     return {"scope": scope, "target": scopes.target(scope, base_ref), **disclosure.preview(SERVICE)}
 
 
-def review(place: JobContext, arguments: Json) -> str:
+def review(place: JobContext, arguments: Arguments) -> str:
     require_acknowledgement(arguments.get("external_disclosure_acknowledged", False), SERVICE)
     scope, base_ref = _scope(place, arguments)
     if base_ref:
@@ -45,11 +45,11 @@ def review(place: JobContext, arguments: Json) -> str:
     return _start(place, "grok-review", f"Review {scopes.target(scope, base_ref)}", arguments, job)
 
 
-def prompt(place: JobContext, arguments: Json) -> str:
+def prompt(place: JobContext, arguments: Arguments) -> str:
     return _start(place, "grok-prompt", arguments["prompt"], arguments, _reading(place, arguments))
 
 
-def task(place: JobContext, arguments: Json) -> str:
+def task(place: JobContext, arguments: Arguments) -> str:
     if not arguments.get("write"):
         return _start(place, "grok-task", arguments["task"], arguments, _reading(place, arguments))
     settings.require_write(place.config, bool(arguments.get("always_approve")))
@@ -57,7 +57,7 @@ def task(place: JobContext, arguments: Json) -> str:
     return _start(place, "grok-task", arguments["task"], arguments, {"write": True})
 
 
-def _scope(place: JobContext, arguments: Json) -> tuple[ReviewScope, str | None]:
+def _scope(place: JobContext, arguments: Arguments) -> tuple[ReviewScope, str | None]:
     """The scope of a review, and the commit that a branch is compared with."""
     place.require_git("A review")
     scope, base_ref = arguments.get("scope", "working-tree"), arguments.get("base_ref")
@@ -68,7 +68,7 @@ def _scope(place: JobContext, arguments: Json) -> tuple[ReviewScope, str | None]
     return "branch" if base_ref else scope, base_ref
 
 
-def _reading(place: JobContext, arguments: Json) -> JobSettings:
+def _reading(place: JobContext, arguments: Arguments) -> JobSettings:
     if shares_files := bool(arguments.get("external_disclosure_acknowledged")):
         place.require_git("Sharing files")
     return {"shares_files": shares_files}
@@ -82,7 +82,7 @@ def _outgoing(place: JobContext, text: str) -> str:
     return for_a_model(place.config, text)
 
 
-def _start(place: JobContext, kind: Kind, text: str, arguments: Json, job: JobSettings) -> str:
+def _start(place: JobContext, kind: Kind, text: str, arguments: Arguments, job: JobSettings) -> str:
     config, writes = place.config, bool(job.get("write"))
     settings.refuse_nesting()
     require_a_sandbox(config)
@@ -118,7 +118,7 @@ def _start(place: JobContext, kind: Kind, text: str, arguments: Json, job: JobSe
     return start.start(config, request, kind, text, lambda: _refuse_rivals(place, job))
 
 
-def _timeout_ms(place: JobContext, arguments: Json) -> int:
+def _timeout_ms(place: JobContext, arguments: Arguments) -> int:
     most = place.config.max_timeout * 1000
     if (given := int(arguments.get("timeout_ms", min(DEFAULT_TIMEOUT_MS, most)))) > most:
         raise BifrostError(
@@ -128,7 +128,7 @@ def _timeout_ms(place: JobContext, arguments: Json) -> int:
     return given
 
 
-def _conversation(place: JobContext, arguments: Json, writes: bool) -> JobSettings:
+def _conversation(place: JobContext, arguments: Arguments, writes: bool) -> JobSettings:
     name, resume = arguments.get("session_id"), bool(arguments.get("resume"))
     if resume and not name:
         raise BifrostError(
