@@ -189,3 +189,15 @@ def test_agents_can_be_left_running_and_compared_later(world):
     assert "bifrost compare" in left.stderr
     cards = json.loads(world.script("bifrost", "compare", second, "--json").stdout)
     assert [(c["agent"], c["status"]) for c in cards] == [("slow", "done"), ("broken", "failed")]
+
+
+@pytest.mark.slow
+def test_a_batch_that_is_waited_for_runs_in_its_order(world, night):
+    world.configure(startWatcher=True, maxParallelTasks=1)
+    write(world.root / "night", {f"{n}.md": f"# Plan {n}\nDo it." for n in range(6)})
+    words = ("submit", "--batch", "night", "--repo", "app", "--agent", "coder", "--wait")
+
+    world.script("bifrost", *words, "--isolation", "worktree")
+
+    tasks = sorted(world.tasks(), key=lambda task: task.load("status")["started_at"])
+    assert [task.load("task")["title"] for task in tasks] == [f"Plan {n}" for n in range(6)]

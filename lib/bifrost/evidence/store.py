@@ -7,7 +7,7 @@ filter, hook or index flag can touch them.
 import os
 import secrets
 import subprocess
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -135,7 +135,7 @@ class Store:
     def reader(self, env: Mapping[str, str] | None = None) -> AbstractContextManager["BlobReader"]:
         return blob_reader(self.git.with_env(**env or {}))
 
-    def contents(self, blobs: Iterable[Blob]) -> Iterator[bytes]:
+    def contents(self, blobs: Iterable[Blob]) -> Generator[bytes, None, None]:
         """In their order. Asking for many at once spares git a wait for each question."""
         waiting = iter(blobs)
         with self.reader() as reader:

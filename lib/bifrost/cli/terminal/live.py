@@ -78,7 +78,8 @@ def follow(
                 spinner.update(text=notes.text((said, "dim")))
                 live.start()
                 live.update(spinner, refresh=True)
-            time.sleep(_POLL_SECONDS)
+            # Each task costs a look, and the tasks need the processor more.
+            time.sleep(_POLL_SECONDS * min(len(busy), 10))
 
 
 def _looks(

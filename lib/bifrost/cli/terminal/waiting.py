@@ -59,10 +59,13 @@ def wait(cli: Command, names: list[str], *, as_list: bool = False) -> int:
 def _see_through(cli: Command, names: list[str]) -> None:
     config, runners = cli.config, []
     if not presence.is_watched(cli.spool):
-        # Someone is waiting here, so these tasks are run even if no watcher may be started.
         left = [task for task in map(cli.tasks.get, names) if task.folder.state == "pending"]
-        runners = [Runner(config, task.id, launched=True) for task in left]
-        advice = presence.summon(config) if left else None
+        slots = admission.Admission(config, admission.running_tasks(config))
+        later = [t for t in left if slots.consider(admission.queued_task(config, t.id))]
+        runners = [Runner(config, task.id, launched=True) for task in left if task not in later]
+        # A watcher starts the rest in their order. They are run even if none may be started.
+        if advice := presence.summon(config) if left else None:
+            runners += [Runner(config, task.id, launched=True) for task in later]
         awaited = {other for task in left for other in task.request.depends_on} - set(names)
         if advice and any(not cli.spool.get(name).ended for name in awaited):
             cli.console.note(f"This command does not run the tasks that it depends on. {advice}")

@@ -1,6 +1,7 @@
 """The files of a snapshot as text, and the difference of two snapshots."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 
 from bifrost.evidence.audit.finding import FileChange
@@ -20,11 +21,14 @@ class Diff:
 
 def read_diff(store: Store, before: str, after: str) -> Diff:
     files, unread, room = [], [], MAX_TOTAL_BYTES
-    with store.reader() as blobs:
-        for delta in store.deltas(before, after, "-M"):
-            # A submodule is a commit, and has no content here.
-            found = [b if b and b.mode != SUBMODULE else None for b in (delta.before, delta.after)]
-            sides = [blobs.read(blob) if blob else None for blob in found]
+    deltas = store.deltas(before, after, "-M")
+    # A submodule is a commit, and has no content here.
+    pairs = [
+        [b if b and b.mode != SUBMODULE else None for b in (d.before, d.after)] for d in deltas
+    ]
+    with closing(store.contents(blob for pair in pairs for blob in pair if blob)) as contents:
+        for delta, found in zip(deltas, pairs, strict=True):
+            sides = [next(contents) if blob else None for blob in found]
             if not any(found) or any(side and is_binary(delta.path, side) for side in sides):
                 continue
             size = max(len(side or b"") for side in sides)

@@ -101,9 +101,17 @@ def _ask(site: Site, supervisor: Supervisor, question: str) -> list[str]:
     settings = [read_small(copy) for copy in site.machine.settings.values()]
     key = digest.of(question, settings, site.machine.registries)
     path = Spool(site.config.spool_dir).cache / f"{key}.{stored.HOSTS.name}"
-    with suppress(OSError):
-        if time.time() - path.stat().st_mtime < _KEPT_SECONDS:
-            return _load(path)
+    # One at a time, so that a night's first tasks share one answer.
+    with supervisor.not_counting():
+        held = locks.lock(Spool(site.config.spool_dir), "asking")
+    with held:
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime < _KEPT_SECONDS:
+                return _load(path)
+        return _ask_anew(site, supervisor, question, path)
+
+
+def _ask_anew(site: Site, supervisor: Supervisor, question: str, path: Path) -> list[str]:
     scratch = site.scratch / "asking"
     (folder := scratch / "empty").mkdir(parents=True)
     empty = replace(site, repo=folder, folder=folder, scratch=scratch, copy=None, is_open=True)
