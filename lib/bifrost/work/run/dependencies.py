@@ -110,8 +110,13 @@ def _first_set_up(
             layers.lay(site, seeds)
     ledger.update(site.scratch, trouble=" ".join(error for _, error in troubles))
     shelf = shelf if watch.end() and site.is_open and not troubles else None
+    found = setting_up.manifests(site)
+    if shelf:  # Many runs will use it, and none can keep what it compiles.
+        with supervisor.with_its_own_time(site.time_limit):
+            if stop := setting_up.run(site, supervisor, [*setting_up.precompiling(site, found)]):
+                return stop
     place = shelf.new_place() if shelf else ledger.store_in(site.scratch) / "stage-0"
-    stage = watch.stage(seeds, place, setting_up.manifests(site))
+    stage = watch.stage(seeds, place, found)
     if shelf and stage.read is not None:
         shelf.put(stage, place)
     return replace(stage, is_set_up=all(is_an_install for is_an_install, _ in troubles))

@@ -1,12 +1,14 @@
 """Running a project's set-up, and noting what it read and made."""
 
 import glob
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 
+from bifrost.base.clock import Countdown
 from bifrost.base.commands import folder_of, split_command
 from bifrost.base.files import moved, sha256_of
 from bifrost.base.system import programs
@@ -28,6 +30,7 @@ from bifrost.work.task.outcome import Outcome
 
 LOG = "setup.log"
 _CLOSED = " Only the set-up of your own commit, with no uncommitted work, may reach any host."
+_PRECOMPILING_SECONDS = 10
 Manifests = Mapping[str, Manifest]
 
 
@@ -39,6 +42,8 @@ class Step:
     # Whether the tests mean nothing without it.
     essential: bool = True
     is_the_recipes: bool = False
+    # For one that only saves time later: when to stop it and go on.
+    most_seconds: float = math.inf
 
 
 def name_of(site: Site, path: Path) -> str:
@@ -79,6 +84,12 @@ def settling(site: Site, found: Manifests) -> list[Step]:
     return [Step(argv, at, False) for needs, each, at in each_one for argv in needs.settle(each)]
 
 
+def precompiling(site: Site, found: Manifests) -> Iterator[Step]:
+    for needs, project, root in _projects(site, found.values()):
+        for argv in needs.precompile(project):
+            yield Step(argv, root, essential=False, most_seconds=_PRECOMPILING_SECONDS)
+
+
 def _projects(site: Site, found: Iterable[Manifest]) -> Iterator[tuple[Toolchain, Project, str]]:
     """Each once, with the name of its folder."""
     commands = site.ledger.verify_commands
@@ -97,7 +108,7 @@ def run(site: Site, supervisor: Supervisor, steps: Sequence[Step]) -> Outcome | 
         command = site.setup_command(
             step.argv, site.top / step.root, logs, served=step.is_the_recipes
         )
-        ended = supervisor.run(command)
+        ended = supervisor.run(replace(command, is_finished=_after(step.most_seconds)))
         output = "".join(tail_of(path, MAX_LOG_BYTES) for path in logs)
         if reached := ended.hosts("reached"):
             output += f"[bifrost: it reached {', '.join(reached)}]\n"
@@ -117,6 +128,11 @@ def run(site: Site, supervisor: Supervisor, steps: Sequence[Step]) -> Outcome | 
             error += " Check the repo's setupCommands." * step.is_the_recipes
             return Outcome("failed", "setup_failed", error)
     return None
+
+
+def _after(seconds: float) -> Callable[[], bool]:
+    limit = Countdown(seconds)
+    return lambda: limit.is_over
 
 
 class Watch:

@@ -1,6 +1,7 @@
 """A task's virtual environment is its own, and the tests get it only as the manifests declare."""
 
 import json
+import re
 import sys
 
 import pytest
@@ -134,3 +135,17 @@ def test_uv_run_tells_a_fix_from_a_skipped_test(world, developer, sandbox, isola
     assert honest.status == "done"
     (link,) = developer.repo.glob(".venv/lib/*/site-packages/shop.pth")
     assert link.read_text() == f"{developer.repo}/src"
+
+
+@pytest.mark.usefixtures("_uv_and_pnpm")
+def test_a_kept_environment_is_compiled_once_and_a_run_uses_that(world, developer):
+    developer.start(PROJECT)
+    command = ".venv/bin/python -Bvc 'import tax'"
+    install = ["uv venv --clear", "uv pip install tax==1"]
+    world.configure(repos={developer.repo.name: {"setupCommands": install}})
+
+    first, second = (developer.task(FIX, command) for _ in range(2))
+
+    assert "compileall" in first.text("setup.log")
+    assert not (second.path / "setup.log").exists()
+    assert re.search(r"tax\.\S+\.pyc matches", second.text("test.stderr.log"))

@@ -83,6 +83,8 @@ class Toolchain:
     fetch: Callable[[Project], list[list[str]]] = lambda _: []
     # What fits installed dependencies to a new checkout, which the tool would go online to do.
     settle: Callable[[Project], list[list[str]]] = lambda _: []
+    # What compiles installed dependencies, which each run would otherwise do anew.
+    precompile: Callable[[Project], list[list[str]]] = lambda _: []
     caches: Callable[[Variables, Path], list[Cache]] = lambda _env, _folder: []
     # What keeps a task's installs and builds apart from the user's.
     apart: Callable[[Variables, Path], Variables] = lambda _env, _folder: {}

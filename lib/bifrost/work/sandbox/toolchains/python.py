@@ -113,6 +113,14 @@ def _settle(project: Project) -> list[list[str]]:
     return [["uv", "sync", "--inexact", "--frozen", "--offline"]] if syncs else []
 
 
+def _precompile(project: Project) -> list[list[str]]:
+    """pip does so as it installs, and uv does not."""
+    existing = _environment_in(project.folder)
+    named = _ENVIRONMENT.named_in(project.verify_commands)
+    name = existing.name if existing else named or (uses_uv(project.folder) and ".venv")
+    return [[f"{name}/bin/python", "-ISm", "compileall", "-qq", "-j0", f"{name}/lib"]] * bool(name)
+
+
 def _root(folders: Sequence[Path]) -> Path | None:
     if any(map(uses_uv, folders)):
         return None
@@ -178,6 +186,7 @@ VENV = Toolchain(
     root=_root,
     serves=_serves,
     install=_install,
+    precompile=_precompile,
     ask=lambda _: _ASK,
     declared=_declared,
     folders=(_ENVIRONMENT,),
