@@ -13,7 +13,8 @@ def test_a_cancel_while_files_are_stored_is_not_taken_for_success(tmp_path):
     def files():
         yield "kept", FILE, b"still in our buffer"
         # Once git is gone, that buffer cannot be flushed.
-        (git,) = (p for p in psutil.Process().children() if "fast-import" in p.cmdline())
+        children = psutil.Process().children()
+        (git,) = until(lambda: [p for p in children if "fast-import" in p.cmdline()], "git")
         git.kill()
         until(lambda: git.status() == psutil.STATUS_ZOMBIE, "git to end")
         raise CutShort

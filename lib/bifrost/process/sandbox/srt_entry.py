@@ -49,7 +49,8 @@ def _unpacked() -> Order:
 
 
 def _outside(desk: str, path: str, node: str, srt: str) -> int:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise OSError("Windows has no sandbox.")
     order, stdin = _unpacked(), None
     with open(path) as file:
         settings = json.load(file)
@@ -79,7 +80,8 @@ def _outside(desk: str, path: str, node: str, srt: str) -> int:
 
 
 def _inside() -> None:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise OSError("Windows has no sandbox.")
     order = _unpacked()
     env = order["env"] | {"PWD": order["cwd"], "TMPDIR": os.path.abspath("tmp")}
     if order["proxy_port"]:

@@ -66,7 +66,8 @@ def obstacle(config: Config, *, afresh: bool = False) -> str | None:
 
 def _unless_passed(chosen: sandbox.Backend, afresh: bool) -> str | None:
     """A pass is noted among this machine's temporary files, which no task can write."""
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise OSError("Windows has no sandbox.")
     programs = [*map(os.path.realpath, (*chosen.programs(), sys.executable))]
     marks = [(path, (its := os.stat(path)).st_size, its.st_ctime_ns) for path in programs]
     facts = marks, platform.uname()[:4], __version__, os.getuid()
