@@ -21,5 +21,13 @@ jobs:
         with: {persist-credentials: false}
       - uses: actions/setup-python@v6
         with: {python-version: "3.11"}
+      - if: runner.os == 'macOS'
+        uses: actions/setup-node@v6
+        with: {node-version: "22"}
+      - if: runner.os == 'macOS'
+        name: Install srt where the demo and the tests look for it
+        run: |
+          npm install -g --prefix .cache/srt @anthropic-ai/sandbox-runtime@0.0.84
+          echo "$PWD/.cache/srt/bin" >> "$GITHUB_PATH"
       - run: ${{ matrix.make }} demo
       - run: ${{ matrix.make }} test

@@ -45,7 +45,8 @@ def obstacle() -> str | None:
         found = json.loads(read_small(Path(srt).resolve().parent.with_name("package.json")))
         package = f"{found['name']}@{found['version']}"
     if package != f"{_PACKAGE}@{_VERSION}":
-        return f"{srt} is {package}, and Bifrost needs srt {_VERSION}. {_INSTALL}"
+        shim = "If it is a version manager's shim, put the real srt's folder first on the PATH."
+        return f"{srt} is {package}, and Bifrost needs srt {_VERSION}. {_INSTALL} {shim}"
     with suppress(OSError, subprocess.SubprocessError):
         asked = [node, "--version"]
         version = subprocess.check_output(asked, stdin=subprocess.DEVNULL, text=True, timeout=30)

@@ -100,11 +100,9 @@ def in_lock_files(top: Path, commit: str) -> Iterator[str]:
 def _ask(site: Site, supervisor: Supervisor, question: str) -> list[str]:
     settings = [read_small(copy) for copy in site.machine.settings.values()]
     key = digest.of(question, settings, site.machine.registries)
-    path = Spool(site.config.spool_dir).cache / f"{key}.{stored.HOSTS.name}"
-    # One at a time, so that a night's first tasks share one answer.
-    with supervisor.not_counting():
-        held = locks.lock(Spool(site.config.spool_dir), "asking")
-    with held:
+    spool = Spool(site.config.spool_dir)
+    path = spool.cache / f"{key}.{stored.HOSTS.name}"
+    with supervisor.one_at_first(spool, key):
         with suppress(OSError):
             if time.time() - path.stat().st_mtime < _KEPT_SECONDS:
                 return _load(path)

@@ -11,8 +11,8 @@ from bifrost.base.system.processes import has_died
 from bifrost.base.system.wakeups import HANG_UP, STOP_SIGNALS
 from bifrost.process.command import Command, Exit, Stop, run
 from bifrost.process.spawn import Child
-from bifrost.spool import signals
-from bifrost.spool.layout import Task
+from bifrost.spool import locks, signals
+from bifrost.spool.layout import Spool, Task
 from bifrost.spool.records.status import Attempt, Phase
 from bifrost.work.run.patience import NOTHING_TO_RECORD, RECORDING, VERIFIER, Patience
 from bifrost.work.task import traffic
@@ -45,6 +45,25 @@ class Supervisor:
             yield
         finally:
             self.time.skip()
+
+    @contextmanager
+    def one_at_first(self, spool: Spool, key: str) -> Iterator[None]:
+        """Wait while another task does the same work, to find it in the cache afterwards.
+
+        Those who waited go on together, so that they take no turns at work that cannot be kept.
+        """
+        name = f"run-{key}"
+        if held := locks.try_lock(spool, name):
+            with held:
+                try:
+                    yield
+                finally:
+                    locks.discard(spool, name)
+            return
+        with self.not_counting():
+            locks.lock(spool, name).release()
+        locks.discard(spool, name)
+        yield
 
     @contextmanager
     def with_its_own_time(self, seconds: float) -> Iterator[None]:

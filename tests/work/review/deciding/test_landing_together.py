@@ -1,5 +1,6 @@
 """`accept --ready --into`: one test run for many tasks, and no tip that was not tested."""
 
+import shutil
 from itertools import count
 
 import pytest
@@ -99,3 +100,19 @@ def test_after_a_kill_at_any_write_all_or_none_are_on_the_branch_and_the_same_co
         for name in ("history", "decided"):
             (world.spool / name).rename(log / name)
     assert step > 10
+
+
+def test_a_commit_of_the_users_while_the_files_are_written_stops_no_task(owner):
+    night(owner, [edits(3), edits(15)])
+    shim, git = owner.world.root / "shim", shutil.which("git")
+    mine = owner.git("commit-tree", "-p", "main", "-m", "Mine", "main^{tree}")
+    commits = f"{git} -C {owner.repo} update-ref refs/heads/main {mine}"
+    once = f"*update-ref*refs/heads/main*) mkdir {shim}/raced 2>/dev/null && {commits};;"
+    write(shim, {"git": f'#!/bin/sh\ncase "$*" in {once} esac\nexec {git} "$@"\n'})
+    (shim / "git").chmod(0o755)
+    owner.world.env["PATH"] = f"{shim}:{owner.world.env['PATH']}"
+
+    assert "Accepted 2 of 2." in owner.bifrost(*READY)
+
+    assert owner.git("log", "-3", "--format=%s").splitlines() == ["T1", "T0", "Mine"]
+    assert owner.git("status", "--porcelain") == ""

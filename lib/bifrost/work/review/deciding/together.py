@@ -65,7 +65,7 @@ def _land(
     tested, notes = landing.check(repo, Candidate(tasks, new, old, into), False, say)
     try:
         if not branch.move(repo, into, old, arrivals):
-            return {}
+            raise Blocked("branch_in_use", f"{into} moved meanwhile.", "Accept the task again.")
     except BifrostError as refusal:
         for task in tasks:  # Or the files that were taken out again would read as the user's undo.
             if placement.of(task.task).operation == "undo":

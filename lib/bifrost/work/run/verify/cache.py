@@ -1,13 +1,11 @@
 """Completed runs, kept for a day under a digest of all that could change them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from bifrost.base import clock
 from bifrost.base.errors import InvalidFile
-from bifrost.spool import locks, stored
+from bifrost.spool import stored
 from bifrost.spool.layout import Spool
-from bifrost.work.run.supervisor import Supervisor
 from bifrost.work.run.verify import causes
 from bifrost.work.run.verify.commands import CommandRun
 
@@ -35,23 +33,3 @@ def put(spool: Spool, key: str, run: CommandRun) -> None:
     stored.CACHED_RUN.save(
         path, {"record": run.record, "results": run.results, "last_error": run.last_error}
     )
-
-
-@contextmanager
-def one_at_first(spool: Spool, key: str, supervisor: Supervisor) -> Iterator[None]:
-    """Wait while another task makes the same runs, to find them in the cache afterwards.
-
-    Those who waited go on together, so that they take no turns at runs that cannot be kept.
-    """
-    name = f"run-{key}"
-    if held := locks.try_lock(spool, name):
-        with held:
-            try:
-                yield
-            finally:
-                locks.discard(spool, name)
-        return
-    with supervisor.not_counting():
-        locks.lock(spool, name).release()
-    locks.discard(spool, name)
-    yield

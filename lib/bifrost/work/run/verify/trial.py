@@ -70,7 +70,7 @@ class Trial:
         with ExitStack() as stack:
             if self._key and self.reuse == "any":
                 spool, key = Spool(self.site.config.spool_dir), digest.of(self._key, [*commands])
-                stack.enter_context(cache.one_at_first(spool, key, self.supervisor))
+                stack.enter_context(self.supervisor.one_at_first(spool, key))
             return [self.run(command, purpose) for command in commands]
 
     def run(self, command: str, purpose: Purpose | None, files: Files | None = None) -> CommandRun:
