@@ -66,7 +66,7 @@ def rows(sizes=(20_000, 200_000)):
                 ),
                 runs=21,
             )
-            yield times_row(f"One task, 100 files, sandbox {sandbox}", small[sandbox], floor, 10)
+            yield Row(f"One task, 100 files, sandbox {sandbox}", ms(small[sandbox]), ms(floor))
             if sandbox == "off":
                 yield from _kill(world, client)
                 yield from _bytes(client, loop(client, agent)["task_id"])
