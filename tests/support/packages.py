@@ -8,7 +8,7 @@ import tarfile
 import zipfile
 from itertools import chain
 
-from support.world import contents, git, write
+from support.world import CHECKOUT, contents, git, write
 
 # More than Bifrost copies, so that a folder which holds it is shared under an overlay.
 BALLAST = bytes(9 << 20)
@@ -115,7 +115,9 @@ class Developer:
     def left_in_the_spool(self, *names):
         # Path.rglob would raise for a folder that is being cleared.
         found = ((at, n) for at, *inside in os.walk(self.world.spool) for n in chain(*inside))
-        return [os.path.join(at, name) for at, name in found if name in names]
+        paths = (os.path.join(at, name) for at, name in found if name in names)
+        # A checkout under /tmp leaves the place where its own environment was mounted.
+        return [path for path in paths if not path.endswith(f"/{CHECKOUT.name}/.venv")]
 
 
 def ending(task):

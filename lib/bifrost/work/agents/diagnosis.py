@@ -44,7 +44,7 @@ _FORGOTTEN = re.compile(
     r"(?:session|thread)\b.{0,60}not found",
     re.I,
 )
-_NOISE = re.compile(r"\x1b\[[0-9;]*m|^\s+at .*\n", re.M)
+_NOISE = re.compile(r"\x1b\[[0-9;]*m|^[ \t]+at .*\n", re.M)
 
 
 def last_words(stderr: Path) -> str:

@@ -15,8 +15,8 @@ PROXY_SETTING = re.compile(
     r"""(?P<name>\b(?:https?|all)_proxy["']?\s*[:=]\s*["']?)([^\s"']+)""", re.I
 )
 # A whole value, and not a word in a text, as of a rule about commands.
-_ADDRESS = re.compile(r"""(?:(?:^|[:=,\[])\s*["']|=\s*)((?:http|ws)s?://[^\s"',]+)""", re.M)
-_NO_SETTING = re.compile(r"""^\s*(#|//).*|"\$schema"\s*:\s*"[^"]*"|"\w+\([^"]*\)\"""", re.M)
+_ADDRESS = re.compile(r"""(?:(?:^[^\S\n]*|[:=,\[]\s*)["']|=\s*)((?:http|ws)s?://[^\s"',]+)""", re.M)
+_NO_SETTING = re.compile(r"""^[^\S\n]*(#|//).*|"\$schema"\s*:\s*"[^"]*"|"\w+\([^"]*\)\"""", re.M)
 _NAMES_A_PROVIDER = re.compile(
     r"((?<!data)base.?url|api.?(base|url|host)|endpoint(.url)?|ollama.host)$", re.I
 )

@@ -34,7 +34,7 @@ _USUAL_KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY")
 
 
 def _goose_hosts(_agent: Agent, env: Mapping[str, str]) -> Iterator[str]:
-    settings = re.sub(r"(?m)^\s*#.*", "", read_settings(_GOOSE.place(env) / "config.yaml"))
+    settings = re.sub(r"(?m)^[ \t]*#.*", "", read_settings(_GOOSE.place(env) / "config.yaml"))
     chosen = [env.get("GOOSE_PROVIDER", ""), *re.findall(r"(?i)_provider: *\W?([\w-]+)", settings)]
     yield from (host for name in chosen for host in PROVIDERS.get(name, ()))
     yield from filter(None, map(entry_for, re.findall(r"(?m): +(https?://\S+)\s*$", settings)))

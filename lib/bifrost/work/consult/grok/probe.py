@@ -15,7 +15,7 @@ from bifrost.work.consult.grok import settings
 
 _SECONDS = 15
 _CACHE_SECONDS = 60
-_LISTED = re.compile(r"^\s+[-*] +(\S+)", re.M)
+_LISTED = re.compile(r"^[ \t]+[-*] +(\S+)", re.M)
 _DEFAULT = re.compile(r"^Default model: *(\S+)", re.M)
 _SIGNED_OUT = re.compile(r"not (?:authenticated|signed in|logged in)", re.I)
 

@@ -24,7 +24,7 @@ _LASTING = re.compile(
     re.VERBOSE,
 )
 _ASSIGNED = re.compile(r"(?:^|[;:])\s*(?:del\s+(\w+)|(\w+)([.\[][^=(]*?)?\s*[-+*|]?=(?!=))")
-_IMPORTS = re.compile(r"^\s*(?:from \S+ )?import (?:\([^)]*\)|.*)", re.MULTILINE)
+_IMPORTS = re.compile(r"^[ \t]*(?:from \S+ )?import (?:\([^)]*\)|.*)", re.MULTILINE)
 # Python runs all else at the top of a file before any test starts.
 _DECLARES = re.compile(
     r"""[\s#@)\]}"']|(?:from|import|def|async|class)\s|\w+ *[:=]|if __name__ ="""

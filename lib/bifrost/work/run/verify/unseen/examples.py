@@ -83,7 +83,7 @@ def _comments(outline: Outline, test: Block) -> dict[str, str]:
 
 def cause_of(example: Example) -> tuple[object, ...]:
     """Failures are taken for one if the code raises at one place, or only their values differ."""
-    place = re.search(r'(?m)^\s*(?:at |File ")(.*\d)', example["message"])
+    place = re.search(r'(?m)^[ \t]*(?:at |File ")(.*\d)', example["message"])
     if place and not line_in(place[1], example["path"]):
         return (place[1],)
     steps = example["brief"].partition("`: ")[0].lstrip("`")
