@@ -89,7 +89,7 @@ def test_a_server_that_claude_leaves_running_is_cut_off_and_named(cli, model, wo
     world.drain()
 
     assert (task.status, task.load("agent")["message"]) == ("done", "It is up.")
-    assert "when its turn ended: `Dev server`." in world.script("bifrost", "show", task.id).stdout
+    assert "so they were stopped: `Dev server`." in world.script("bifrost", "show", task.id).stdout
 
 
 @pytest.mark.parametrize(
