@@ -19,6 +19,8 @@ from support.world import BIN
 
 # Only root can become another user, and anyone else is an ordinary user already.
 USERS = {"self": None, "nobody": "nobody"} if os.geteuid() == 0 else {"self": None}
+# A night of the others takes minutes, so only the ordinary user has one.
+ALSO_AS_ROOT = ("cargo", "go", "uv")
 
 
 def pytest_generate_tests(metafunc):
@@ -34,7 +36,7 @@ def pytest_generate_tests(metafunc):
             marks=pytest.mark.xdist_group(f"{name}-{user}"),
         )
         for name, project in PROJECTS.items()
-        for user in USERS
+        for user in (USERS if name in ALSO_AS_ROOT else [*USERS][-1:])
         for kind in ([(kind,) for kind in ("fix", *project.changes)] if by_kind else [()])
     ]
     metafunc.parametrize(["night", "kind"] if by_kind else ["night"], cases, indirect=["night"])
