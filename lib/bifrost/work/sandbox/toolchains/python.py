@@ -80,11 +80,13 @@ def _installed_in(folder: Path) -> dict[str, Path]:
 
 def _is_in_use(name: str, as_the_user_has_it: Iterable[object], installed: Iterable[str]) -> bool:
     """Whether an extra, a group or a requirements file belongs in the environment."""
+    lines = (re.match(r"(\w[\w.-]*)[^;]*(;?)", x) for x in as_the_user_has_it if isinstance(x, str))
+    has_a_marker = {_normal(line[1]): bool(line[2]) for line in lines if line}
+    if not (present := set(installed)) or not has_a_marker:
+        return bool(_FOR_TESTS.search(name))
     # One with a marker may be for another system.
-    lines = (line for line in as_the_user_has_it if isinstance(line, str) and ";" not in line)
-    wanted = {_normal(found[0]) for line in lines if (found := re.match(r"\w[\w.-]*", line))}
-    present = set(installed)
-    return wanted <= present if wanted and present else bool(_FOR_TESTS.search(name))
+    needed = {package for package, is_marked in has_a_marker.items() if not is_marked}
+    return needed <= present and not present.isdisjoint(has_a_marker)
 
 
 def _lists_in_use(project: Project, *table: str) -> list[str]:
