@@ -70,11 +70,12 @@ def _median(costs):
 
 def timed_row(work, ours, floor, factor):
     processor = f"{ms(ours.processor)} of processor time, {ours.processor / floor.processor:.2f}x"
-    if (load := max(ours.load, floor.load)) > _MOST_OTHER_LOAD:
-        note = f"not judged: other work kept {load:.1f} cores busy"
-        return Row(work, f"{processor}; {note}", ms(floor.processor), f"{factor}x")
     ratio = ours.clock / floor.clock
     both = f"{ms(ours.clock)}, {ratio:.2f}x; {processor}"
+    if max(ours.load, floor.load) > _MOST_OTHER_LOAD:
+        # That includes a server which was killed, and so was never waited for.
+        note = f"not judged: other work kept {ours.load:.1f} and {floor.load:.1f} cores busy"
+        return Row(work, f"{both}; {note}", ms(floor.clock), f"{factor}x")
     return Row(work, both, ms(floor.clock), f"{factor}x", ratio <= factor)
 
 
