@@ -181,8 +181,8 @@ def _project_rows(name, night):
 
 def dependency_rows():
     """What the files add to a whole task: laid for the agent and for the tests, then dropped."""
-    manifest = {"scripts": {"test": "true"}}
-    files = {".gitignore": "node_modules\n", "package.json": json.dumps(manifest)}
+    manifest = {"scripts": {"test": "node a.js"}}
+    files = {".gitignore": "node_modules\n", "package.json": json.dumps(manifest), "a.js": "0\n"}
     bare = Project("app", (), lambda: files, lambda *_: None, "true", 0, (), {}, None, "", None)
     with new_developer() as developer:
         night = Night(developer, bare)
